@@ -1,0 +1,102 @@
+import { readFileSync } from 'node:fs';
+import { parse } from 'yaml';
+import { codeOf, messageOf, UserError } from '../errors.ts';
+import { isObject, type JsonObject, kindOf, objectOf } from '../json.ts';
+import { type Environment, type Paths, shippedFile } from '../paths.ts';
+import { type Fault, findFault } from '../validate.ts';
+import { type Config, ConfigSchema } from './schema.ts';
+
+export interface Flags {
+  host?: string;
+  port?: string;
+}
+
+interface Override {
+  path: string[];
+  value: unknown;
+  origin: string;
+}
+
+/** The defaults, then the user's file, the environment and the flags. */
+export function loadConfig(paths: Paths, env: Environment, flags: Flags = {}): Config {
+  const settings = readYaml(shippedFile('config/default.yaml'));
+  const overrides = [...fromFile(paths.config, settings), ...fromEnvironment(env, settings), ...fromFlags(flags)];
+  for (const { path, value } of overrides) {
+    const [section = '', key] = path;
+    settings[section] = key === undefined ? value : { ...objectOf(settings[section]), [key]: value };
+  }
+  const fault = findFault(ConfigSchema, settings) ?? findConflict(settings as Config);
+  if (!fault) return settings as Config;
+  const blamed =
+    overrides.findLast(({ path }) => path.every((part, index) => part === fault.path[index])) ??
+    overrides.findLast(({ path }) => path[0] === fault.path[0]);
+  throw new UserError(
+    `Bad setting ${fault.path.join('.')}: ${fault.problem} (from ${blamed?.origin ?? 'the defaults'})`,
+  );
+}
+
+function findConflict({ context, relay }: Config): Fault | undefined {
+  if (context.yellow > context.orange || context.orange > context.red) {
+    const got = `${context.yellow}, ${context.orange} and ${context.red}`;
+    return { path: ['context'], problem: `expected yellow, orange and red in rising order, got ${got}` };
+  }
+  if (relay.url && !relay.token) {
+    return { path: ['relay', 'token'], problem: "expected the hub's ingest token beside relay.url, got nothing" };
+  }
+  return undefined;
+}
+
+function fromFile(file: string, defaults: JsonObject): Override[] {
+  return Object.entries(readYaml(file)).flatMap(([section, value]): Override[] => {
+    // A heading whose lines are all commented out.
+    if (value === null && section in defaults) return [];
+    if (!isObject(value) || !isObject(defaults[section])) return [{ path: [section], value, origin: file }];
+    return Object.entries(value).map(([key, inner]) => ({ path: [section, key], value: inner, origin: file }));
+  });
+}
+
+function fromEnvironment(env: Environment, defaults: JsonObject): Override[] {
+  return Object.entries(defaults).flatMap(([section, keys]) =>
+    Object.entries(objectOf(keys)).flatMap(([key, usual]) => {
+      const name = `HEADSPACE_${section}_${key}`.toUpperCase();
+      const text = env[name];
+      return text ? [{ path: [section, key], value: readLike(usual, text), origin: name }] : [];
+    }),
+  );
+}
+
+function fromFlags({ host, port }: Flags): Override[] {
+  return [
+    ...(host === undefined ? [] : [{ path: ['server', 'host'], value: host, origin: '--host' }]),
+    ...(port === undefined ? [] : [{ path: ['server', 'port'], value: readLike(0, port), origin: '--port' }]),
+  ];
+}
+
+/** Reads text as the kind of value that its default is. What does not fit stays text, for the schema to refuse. */
+function readLike(usual: unknown, text: string): unknown {
+  if (usual === null) return text === 'null' ? null : text;
+  if (typeof usual === 'string') return text;
+  try {
+    return parse(Array.isArray(usual) && !text.startsWith('[') ? `[${text}]` : text);
+  } catch {
+    return text;
+  }
+}
+
+function readYaml(file: string): JsonObject {
+  let document: unknown;
+  try {
+    document = parse(decode(readFileSync(file)), { logLevel: 'error' });
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return {};
+    throw new UserError(`Cannot read ${file}: ${messageOf(error).trim()}`);
+  }
+  if (document === null || isObject(document)) return document ?? {};
+  throw new UserError(`Cannot read ${file}: expected sections such as "server:", got ${kindOf(document)}`);
+}
+
+// Notepad and PowerShell save UTF-16 with a byte order mark.
+function decode(bytes: Buffer): string {
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n');
+}

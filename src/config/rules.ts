@@ -1,0 +1,3 @@
+import { Type } from 'typebox';
+
+export const RuleSchema = Type.Object({}, { description: 'a rule' });

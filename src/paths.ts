@@ -1,0 +1,50 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export type Environment = Record<string, string | undefined>;
+
+export interface Paths {
+  home: string;
+  config: string;
+  database: string;
+  lock: string;
+  /** Where a running server says how it can be reached. */
+  serverInfo: string;
+  token: string;
+  ingestToken: string;
+  socket: string;
+  outbox: string;
+  claude: string;
+  claudeSettings: string;
+  registry: string;
+  projects: string;
+  installedScript: string;
+}
+
+export function pathsFor(env: Environment): Paths {
+  const user = env.HOME || homedir();
+  const folder = (given: string | undefined, usual: string): string =>
+    resolve(given ? given.replace(/^~(?=\/|$)/, () => user) : join(user, usual));
+  const home = folder(env.HEADSPACE_HOME, '.headspace');
+  const claude = folder(env.CLAUDE_CONFIG_DIR, '.claude');
+  return {
+    home,
+    config: join(home, 'config.yaml'),
+    database: join(home, 'headspace.db'),
+    lock: join(home, 'server.lock'),
+    serverInfo: join(home, 'server.json'),
+    token: join(home, 'token'),
+    ingestToken: join(home, 'ingest-token'),
+    socket: join(home, 'hooks.sock'),
+    outbox: join(home, 'outbox'),
+    claude,
+    claudeSettings: join(claude, 'settings.json'),
+    registry: join(claude, 'sessions'),
+    projects: join(claude, 'projects'),
+    installedScript: join(claude, 'hooks', 'notify-headspace.sh'),
+  };
+}
+
+/** A file that ships with Headspace, by its path from the package's root. */
+export const shippedFile = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));

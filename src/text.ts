@@ -1,0 +1,26 @@
+/** At most `length` characters, with an ellipsis if any were cut. */
+export function clip(text: string, length: number): string {
+  if (text.length <= length) return text;
+  return `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+/** One line with no control characters, safe for a terminal, a log or a database column. */
+export function oneLine(text: string, length = 200): string {
+  const flat = text.slice(0, length * 4).replace(/[\s\p{Cc}]+/gu, ' ');
+  return clip(flat.trim(), length).toWellFormed();
+}
+
+export const lastSegment = (path: string): string => path.split(/[\\/]/).findLast(Boolean) ?? path;
+
+export const isoTime = (ms: number): string => new Date(ms).toISOString();
+
+/** "3s", from a minute "3m", from an hour "3h". */
+export function shortDuration(ms: number): string {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  if (seconds < 60) return `${seconds}s`;
+  return seconds < 3600 ? `${Math.floor(seconds / 60)}m` : `${Math.floor(seconds / 3600)}h`;
+}
+
+/** Whether a dotted version such as "2.1.358" is `minimum` or later. */
+export const versionAtLeast = (version: string, minimum: string): boolean =>
+  version.localeCompare(minimum, 'en', { numeric: true }) >= 0;
