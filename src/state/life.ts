@@ -1,0 +1,81 @@
+// A session's start, end and revival, and the process that it runs in.
+import { hasEnded } from './activity.ts';
+import type { FactOf, Moment, Observation } from './observation.ts';
+import type { Attributes, ProcessId, Session } from './session.ts';
+import { markRest } from './turns.ts';
+
+// What a session was doing as it ended can be reported this much later, and what it does first this much sooner.
+const OVERLAP_MS = 2000;
+
+export const isSameProcess = (a: ProcessId | undefined, b: ProcessId | undefined): boolean =>
+  a !== undefined &&
+  b !== undefined &&
+  a.pid === b.pid &&
+  (a.start === b.start || a.start === null || b.start === null);
+
+export function start(session: Session, { resumed }: FactOf<'started'>, moment: Moment): Session {
+  const revived = revive(session, moment.at);
+  // The run before this one may have been killed in mid-turn.
+  return resumed ? markRest(revived, { ...moment, at: moment.at - OVERLAP_MS }) : revived;
+}
+
+export function end(session: Session, { reason, presumed = false }: FactOf<'ended'>, { at, source }: Moment): Session {
+  const ending = { at, source, reason, presumed };
+  const known = session.end;
+  // A guess never overrules a process that we can probe, or hooks that would have said so.
+  if (presumed && (session.attributes.process || session.lastHookAt > 0)) return session;
+  if (!known || !hasEnded(session)) return at >= (known?.at ?? 0) ? { ...session, end: ending } : session;
+  return source === 'hook' && known.source !== 'hook' ? { ...session, end: ending } : session;
+}
+
+/** Takes in what an observation says in passing, and revives an ended session that it shows to be running. */
+export function witness(session: Session, observation: Observation): Session {
+  const { at, source, passive, attributes = {} } = observation;
+  const next = {
+    ...(showsLife(session, observation) ? revive(session, Math.max(at, (session.end?.at ?? 0) + 1)) : session),
+  };
+  const current = passive || source === 'registry' || at >= session.lastActiveAt;
+  next.attributes = merge(session.attributes, attributes, current);
+  if (isReplaced(session.attributes.process, next.attributes.process)) next.registry = null;
+  if (attributes.cwd && (session.root === null || at < session.startedAt)) next.root = attributes.cwd;
+  if (passive) return next;
+  next.startedAt = Math.min(session.startedAt, at);
+  next.lastActiveAt = Math.max(session.lastActiveAt, at);
+  if (source === 'hook') next.lastHookAt = Math.max(session.lastHookAt, at);
+  return next;
+}
+
+/** The last words of a process that the session has since left, as when a pane is respawned. */
+export function isFromFormerProcess(session: Session, { attributes, facts }: Observation): boolean {
+  const ends = facts.some(({ kind }) => kind === 'ended');
+  return (
+    ends && !hasEnded(session) && session.revivedAt > 0 && isReplaced(attributes?.process, session.attributes.process)
+  );
+}
+
+const isReplaced = (before: ProcessId | undefined, after: ProcessId | undefined): boolean =>
+  before !== undefined && after !== undefined && !isSameProcess(before, after);
+
+const revive = (session: Session, at: number): Session => ({ ...session, revivedAt: Math.max(session.revivedAt, at) });
+
+function showsLife(session: Session, { at, source, facts, passive, attributes }: Observation): boolean {
+  const { end } = session;
+  if (!end || !hasEnded(session) || passive || facts.some(({ kind }) => kind === 'ended')) return false;
+  if (end.presumed) return source === 'registry' || at > end.at;
+  // The registry is read only for processes that are alive, and a resume can start before we see the old one go.
+  if (isReplaced(session.attributes.process, attributes?.process)) return source === 'registry' || at > end.at;
+  return at > end.at + OVERLAP_MS && (source === 'registry' || facts.some(({ kind }) => kind === 'turn-started'));
+}
+
+function merge(known: Attributes, told: Attributes, current: boolean): Attributes {
+  const given = Object.fromEntries(Object.entries(told).filter(([, value]) => value !== undefined));
+  const merged: Attributes = current ? { ...known, ...given } : { ...given, ...known };
+  const { process, terminal } = known;
+  if (!process || !told.process) return merged;
+  if (!isSameProcess(process, told.process)) return current ? { ...merged, terminal: told.terminal } : merged;
+  merged.process = { pid: process.pid, start: process.start ?? told.process.start };
+  // The registry names the pane, but only a hook knows its tmux server.
+  if (terminal?.tmuxSocket || terminal?.terminalId) merged.terminal = terminal;
+  else if (told.terminal) merged.terminal = told.terminal;
+  return merged;
+}

@@ -1,0 +1,147 @@
+import { hasEnded, inTurn, isCurrent, latest, openCalls } from './activity.ts';
+import { clearCall, endCall, startCall, writeFile } from './calls.ts';
+import { end, isFromFormerProcess, start, witness } from './life.ts';
+import type { Fact, Moment, Observation } from './observation.ts';
+import { readRegistry } from './registry.ts';
+import { answerElicitation, answerRequest, hintRequest, holdRequest, openRequest } from './requests.ts';
+import type { Session } from './session.ts';
+import { statusOf } from './status.ts';
+import { adoptBackground, endSubagent, linkSubagent, startSubagent } from './subagents.ts';
+import { changeTask, listTasks } from './tasks.ts';
+import { blockStop, datedAt, endCompaction, endTurn, seeTurn, startCompaction, startTurn } from './turns.ts';
+
+export interface Rules {
+  sessionTimeoutMs: number;
+}
+
+// How long a reply with no stop reason must stand alone to count as the end of its turn.
+const REPLY_SILENCE_MS = 600;
+
+/** The session after an observation. Pure: the same input always gives the same session. */
+export function reduce(session: Session, observation: Observation, rules: Rules): Session {
+  if (isFromFormerProcess(session, observation)) return session;
+  const { at, source, turnId = null, subagentId = null } = observation;
+  const moment = { at, source, turnId, subagentId };
+  let next = witness(session, observation);
+  for (const fact of observation.facts) {
+    if (OPENS_TURN.has(fact.kind)) next = seeTurn(next, moment);
+    next = apply(next, fact, { ...moment, at: datedAt(next, fact, moment) }, rules);
+  }
+  return settle(next);
+}
+
+/** When the mere passing of time will change the session; the tracker then sends it a tick. */
+export function tickDueAt(session: Session, rules: Rules): number | null {
+  if (hasEnded(session)) return null;
+  const reply = unansweredReply(session);
+  if (reply) return reply.at + REPLY_SILENCE_MS;
+  return session.attributes.process ? null : session.lastActiveAt + rules.sessionTimeoutMs;
+}
+
+/** A session known only from an old transcript is history, until something shows that it runs. */
+export function asHistory(session: Session): Session {
+  const ending = {
+    at: Math.max(session.lastActiveAt, session.revivedAt),
+    source: 'transcript',
+    reason: null,
+    presumed: true,
+  } as const;
+  return settle({ ...session, end: ending });
+}
+
+const OPENS_TURN = new Set<Fact['kind']>([
+  'turn-started',
+  'turn-ended',
+  'compacting',
+  'call-started',
+  'call-ended',
+  'request-opened',
+]);
+
+function apply(session: Session, fact: Fact, moment: Moment, rules: Rules): Session {
+  switch (fact.kind) {
+    case 'started':
+      return start(session, fact, moment);
+    case 'ended':
+      return end(session, fact, moment);
+    case 'turn-started':
+      return startTurn(session, fact, moment);
+    case 'turn-ended':
+      return adoptBackground(endTurn(session, fact, moment), fact, moment);
+    case 'stop-blocked':
+      return blockStop(session, moment);
+    case 'replied':
+      return { ...session, tentativeReply: { at: moment.at, message: fact.message } };
+    case 'compacting':
+      return startCompaction(session, fact, moment);
+    case 'compacted':
+      return endCompaction(session, fact, moment);
+    case 'call-started':
+      return startCall(session, fact, moment);
+    case 'call-cleared':
+      return clearCall(session, fact, moment);
+    case 'call-ended':
+      return endCall(session, fact, moment);
+    case 'file-written':
+      return writeFile(session, fact, moment);
+    case 'request-opened':
+      return openRequest(session, fact, moment);
+    case 'request-hinted':
+      return hintRequest(session, fact, moment);
+    case 'request-held':
+      return holdRequest(session, fact, moment);
+    case 'request-answered':
+      return answerRequest(session, fact, moment);
+    case 'elicitation-answered':
+      return answerElicitation(session, fact, moment);
+    case 'subagent-started':
+      return startSubagent(session, fact, moment);
+    case 'subagent-linked':
+      return linkSubagent(session, fact, moment);
+    case 'subagent-ended':
+      return endSubagent(session, fact, moment);
+    case 'task-changed':
+      return changeTask(session, fact, moment);
+    case 'tasks-listed':
+      return listTasks(session, fact, moment);
+    case 'context-used':
+      if (moment.at < session.context.at) return session;
+      return { ...session, context: { ...session.context, tokens: fact.tokens, at: moment.at } };
+    case 'window-sized':
+      return { ...session, context: { ...session.context, window: fact.tokens } };
+    case 'usage-totalled':
+      return { ...session, usage: fact.usage };
+    case 'registry-read':
+      return readRegistry(session, fact);
+    case 'noted':
+      return { ...session, notes: { ...session.notes, ...fact.notes } };
+    case 'tick':
+      return tick(session, moment.at, rules);
+  }
+}
+
+function tick(session: Session, now: number, rules: Rules): Session {
+  const due = tickDueAt(session, rules);
+  if (due === null || now < due) return session;
+  const reply = unansweredReply(session);
+  if (!reply) return { ...session, end: { at: due, source: 'timeout', reason: null, presumed: true } };
+  const outcome = { kind: 'done', message: reply.message, error: null } as const;
+  return endTurn(
+    session,
+    { kind: 'turn-ended', outcome },
+    { at: reply.at, source: 'transcript', turnId: null, subagentId: null },
+  );
+}
+
+/** A reply with nothing after it, in a session where no better source will tell that the turn is over. */
+function unansweredReply(session: Session): Session['tentativeReply'] {
+  const { tentativeReply: reply, registry, lastHookAt, busy } = session;
+  if (!reply || registry || lastHookAt > 0 || reply.at < latest(busy)) return null;
+  return inTurn(session) && openCalls(session).length === 0 ? reply : null;
+}
+
+function settle(session: Session): Session {
+  const requests = session.requests.filter((request) => isCurrent(session, request));
+  const tidied = requests.length === session.requests.length ? session : { ...session, requests };
+  return { ...tidied, status: statusOf(tidied) };
+}

@@ -1,0 +1,76 @@
+// When Claude Code's own status file may overrule what hooks and the transcript say.
+import { PLAN_TOOL, QUESTION_TOOL } from '../events/tools.ts';
+import { hasEnded, latest, openCalls, unclearedCalls } from './activity.ts';
+import type { FactOf } from './observation.ts';
+import { presumedRequest } from './requests.ts';
+import type { RegistryReading, Request, Session, State } from './session.ts';
+
+// The file trails a hook by up to 310 ms, so an older status counts only if it is still there after that.
+const TRAIL_MS = 400;
+// It flashes idle between two turns, and can lead the hook that says what a wait is for.
+const FLASH_MS = 110;
+// With no hooks, what a wait is for comes from the transcript, which takes longer.
+const TRANSCRIPT_LAG_MS = 300;
+// A request that the registry has not shown for this long is closed for good; until then it is only hidden.
+const GIVE_UP_MS = 3000;
+
+export function stateIn({ status }: RegistryReading): Exclude<State, 'ended'> {
+  if (status === 'busy') return 'processing';
+  return status === 'permission' || status === 'input' ? 'waiting' : 'idle';
+}
+
+/** The time from which a reading counts against the other sources. */
+export function settlesAt(session: Session, reading: RegistryReading): number {
+  const { busy, rest, answeredAt, revivedAt, requests } = session;
+  const toldAt = Math.max(
+    latest(busy),
+    latest(rest),
+    answeredAt,
+    revivedAt,
+    ...requests.map(({ shownAt }) => shownAt ?? 0),
+  );
+  const unexplained = stateIn(reading) === 'waiting' && openCalls(session).length === 0;
+  const steadyAt = reading.at + (unexplained ? TRANSCRIPT_LAG_MS : FLASH_MS);
+  return reading.at > toldAt ? steadyAt : toldAt + TRAIL_MS;
+}
+
+export const isSettled = (session: Session, reading: RegistryReading): boolean =>
+  reading.readAt >= settlesAt(session, reading);
+
+/** When reading the file again could change the session, though the file may not change. */
+export function nextRegistryCheck(session: Session): number | null {
+  const { registry, status, requests, rest } = session;
+  if (!registry || hasEnded(session)) return null;
+  const state = stateIn(registry);
+  const undecided = state !== status.state || (state === 'idle' && rest.registry < registry.at);
+  if (undecided && !isSettled(session, registry)) return settlesAt(session, registry);
+  const shown = requests.flatMap(({ shownAt }) => shownAt ?? []);
+  return state === 'waiting' || shown.length === 0 ? null : Math.min(...shown) + GIVE_UP_MS;
+}
+
+export function readRegistry(session: Session, { reading }: FactOf<'registry-read'>): Session {
+  if (!reading) return session;
+  const known = session.registry;
+  const isNews = !known || reading.at > known.at || (reading.at === known.at && reading.readAt >= known.readAt);
+  const next = { ...session, registry: isNews ? reading : known };
+  if (stateIn(reading) === 'waiting') return next;
+
+  const goneBefore = Math.max(reading.at - TRAIL_MS, reading.readAt - GIVE_UP_MS);
+  next.requests = session.requests.filter(({ shownAt }) => shownAt === null || shownAt > goneBefore);
+  if (reading.status === 'idle' && reading.readAt >= reading.at + FLASH_MS) {
+    next.rest = { ...session.rest, registry: Math.max(session.rest.registry, reading.at) };
+  }
+  return next;
+}
+
+/** The wait that the registry reports and no hook has described. */
+export function requestInRegistry(session: Session, { status, at }: RegistryReading): Request {
+  const moment = { at, source: 'registry' } as const;
+  if (status === 'permission') {
+    const call = unclearedCalls(session).find(({ tool }) => tool !== QUESTION_TOOL);
+    return presumedRequest(call?.tool === PLAN_TOOL ? 'plan_approval' : 'permission_prompt', call, moment);
+  }
+  const question = unclearedCalls(session).find(({ tool }) => tool === QUESTION_TOOL);
+  const mcpCall = openCalls(session).find(({ tool }) => tool.startsWith('mcp__'));
+  return presumedRequest(mcpCall && !question ? 'elicitation' : 'askUserQuestion', question ?? mcpCall, moment);
+}

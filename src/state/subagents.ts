@@ -1,0 +1,49 @@
+import { isRunning } from './activity.ts';
+import { bounded, upsert } from './lists.ts';
+import type { FactOf, Moment } from './observation.ts';
+import type { Session, Subagent } from './session.ts';
+
+const SUBAGENTS_KEPT = 40;
+// A finished subagent can be given more work. A start sooner than this after its end is only a late report.
+const RESTART_MS = 2000;
+
+export function startSubagent(session: Session, { id, type }: FactOf<'subagent-started'>, { at }: Moment): Session {
+  return change(session, id, at, (known) => {
+    const restarted = known.endedAt !== null && at > known.endedAt + RESTART_MS;
+    return { type: known.type ?? type, startedAt: restarted ? at : Math.min(known.startedAt, at) };
+  });
+}
+
+export function linkSubagent(session: Session, fact: FactOf<'subagent-linked'>, { at }: Moment): Session {
+  return change(session, fact.id, at, (known) => ({
+    type: known.type ?? fact.type,
+    task: known.task ?? fact.task,
+    callId: fact.callId,
+    background: known.background || fact.background,
+  }));
+}
+
+export function endSubagent(session: Session, { id }: FactOf<'subagent-ended'>, { at, subagentId }: Moment): Session {
+  const background = { ...session.background, tasks: session.background.tasks.filter((task) => task.id !== id) };
+  // A task notification is about a background command as often as about a subagent.
+  if (subagentId !== id && !session.subagents.some((subagent) => subagent.id === id)) return { ...session, background };
+  return change({ ...session, background }, id, at, (known) => ({ endedAt: Math.max(known.endedAt ?? 0, at) }));
+}
+
+/** Stop lists the subagents that outlive it, some of which we may not have seen start. */
+export function adoptBackground(session: Session, { background = [] }: FactOf<'turn-ended'>, { at }: Moment): Session {
+  return background
+    .filter(({ type }) => type === 'subagent')
+    .reduce(
+      (next, { id, description }) =>
+        change(next, id, at, (known) => ({ background: true, task: known.task ?? description })),
+      session,
+    );
+}
+
+function change(session: Session, id: string, at: number, update: (known: Subagent) => Partial<Subagent>): Session {
+  const unseen = { id, type: null, task: null, callId: null, background: false, startedAt: at, endedAt: null };
+  const known = session.subagents.find((subagent) => subagent.id === id) ?? unseen;
+  const subagents = upsert(session.subagents, { ...known, ...update(known) });
+  return { ...session, subagents: bounded(subagents, SUBAGENTS_KEPT, (subagent) => isRunning(session, subagent)) };
+}
