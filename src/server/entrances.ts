@@ -1,0 +1,75 @@
+import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { createServer, type Server } from 'node:http';
+import type { AddressInfo, Socket } from 'node:net';
+import type { FastifyInstance } from 'fastify';
+import type { Core } from '../core.ts';
+import { codeOf, messageOf, UserError } from '../errors.ts';
+import { type Entrance, hostNameOf } from '../trust/policy.ts';
+import { withSocketPath } from './socket-path.ts';
+
+const MOST_CONNECTIONS = 1024;
+
+/** The listeners through which requests reach the one Fastify instance. */
+export class Entrances {
+  readonly #core: Core;
+  readonly #bySocket = new WeakMap<Socket, Entrance>();
+  readonly #extra: Server[] = [];
+  /** The dashboard's address, once it listens. */
+  url = '';
+
+  constructor(core: Core) {
+    this.#core = core;
+  }
+
+  of(socket: Socket): Entrance {
+    return this.#bySocket.get(socket) ?? 'main';
+  }
+
+  async open(http: FastifyInstance): Promise<void> {
+    const { config, paths } = this.#core;
+    const { host, port, ingest_listen: ingest } = config.server;
+    await http.ready();
+    http.server.maxConnections = MOST_CONNECTIONS;
+    await explained(
+      `${host}:${port}`,
+      'server.port or --port',
+      once(http.server.listen(port, hostNameOf(`${host}:0`)), 'listening'),
+    );
+    const bound = http.server.address() as AddressInfo;
+    const reachable = { '0.0.0.0': '127.0.0.1', '::': '::1' }[bound.address] ?? bound.address;
+    this.url = `http://${reachable.includes(':') ? `[${reachable}]` : reachable}:${bound.port}`;
+
+    if (ingest) {
+      const server = this.#add(http, 'ingest').listen(Number(ingest.split(':').at(-1)), hostNameOf(ingest));
+      await explained(ingest, 'server.ingest_listen', once(server, 'listening'));
+    }
+    // We hold the home's lock, so a socket file there is a dead server's.
+    rmSync(paths.socket, { force: true });
+    const listening = withSocketPath(paths.socket, (path) => once(this.#add(http, 'socket').listen(path), 'listening'));
+    await explained(paths.socket, 'HEADSPACE_HOME', listening);
+  }
+
+  close(): void {
+    for (const server of this.#extra) server.close().closeAllConnections();
+    rmSync(this.#core.paths.socket, { force: true });
+  }
+
+  #add(http: FastifyInstance, entrance: Entrance): Server {
+    const server = createServer((request, response) => http.routing(request, response));
+    server.maxConnections = MOST_CONNECTIONS;
+    server.on('connection', (socket) => this.#bySocket.set(socket, entrance));
+    server.on('upgrade', (...upgrade) => http.server.emit('upgrade', ...upgrade));
+    this.#extra.push(server);
+    return server;
+  }
+}
+
+async function explained(address: string, setting: string, listening: Promise<unknown>): Promise<void> {
+  try {
+    await listening;
+  } catch (error) {
+    const cause = codeOf(error) === 'EADDRINUSE' ? 'the port is already in use' : messageOf(error);
+    throw new UserError(`Cannot listen on ${address}: ${cause}. Choose another with ${setting}.`);
+  }
+}

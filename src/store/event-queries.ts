@@ -1,0 +1,80 @@
+import type { Entry } from '../events/entry.ts';
+import type { Sql, SqlValue } from './sql.ts';
+
+export interface EventFilter {
+  sessionId?: string;
+  machineId?: string;
+  project?: string;
+  type?: string;
+  /** Whatever the user typed. */
+  search?: string;
+}
+
+export interface EventPage {
+  entries: Entry[];
+  /** The `before` of the next page. */
+  next: number | null;
+}
+
+export type EventRow = Omit<Entry, 'data' | 'trusted'> & { data: string; trusted: number };
+
+export const EVENT_COLUMNS =
+  'id, seq, at, machine_id AS machineId, session_id AS sessionId, project, type, source, trusted, summary, data';
+
+const MOST_SEARCH_TERMS = 16;
+
+export const entryFrom = (row: EventRow): Entry => ({ ...row, trusted: row.trusted === 1, data: JSON.parse(row.data) });
+
+/** Reads the event log. */
+export class EventQueries {
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
+
+  get(id: number): Entry | undefined {
+    return this.#sql.all<EventRow>(`SELECT ${EVENT_COLUMNS} FROM events WHERE id = ?`, id).map(entryFrom)[0];
+  }
+
+  /** Newest first. */
+  page(filter: EventFilter, limit: number, before: number = Number.MAX_SAFE_INTEGER): EventPage {
+    const { search, sessionId, type, project, machineId } = filter;
+    const match = search?.trim() ? matchExpression(search) : undefined;
+    // The narrowest filter comes first, and the "+" keeps SQLite from walking the index of a wider one.
+    const given = Object.entries({ session_id: sessionId, type, project, machine_id: machineId }).filter(
+      ([, value]) => value !== undefined,
+    );
+    const conditions = given.map(([column], index) => `AND ${index > 0 || match ? '+' : ''}${column} = ?`).join(' ');
+    const values = given.map(([, value]): SqlValue => value ?? null);
+    const from = match
+      ? `event_words CROSS JOIN events ON id = event_words.rowid WHERE event_words MATCH ? AND event_words.rowid < ? ${conditions} ORDER BY event_words.rowid`
+      : `events WHERE id < ? ${conditions} ORDER BY id`;
+    const rows = this.#sql.all<EventRow>(
+      `SELECT ${EVENT_COLUMNS} FROM ${from} DESC LIMIT ?`,
+      ...(match ? [match] : []),
+      before,
+      ...values,
+      limit + 1,
+    );
+    const entries = rows.slice(0, limit).map(entryFrom);
+    return { entries, next: rows.length > limit ? (entries.at(-1)?.id ?? null) : null };
+  }
+
+  /** In the order of commit. */
+  after(seq: number, limit: number): Entry[] {
+    return this.#sql
+      .all<EventRow>(`SELECT ${EVENT_COLUMNS} FROM events WHERE seq > ? ORDER BY seq LIMIT ?`, seq, limit)
+      .map(entryFrom);
+  }
+}
+
+/** Every word must occur, the last perhaps unfinished. Each is quoted, so nothing typed is read as FTS5 syntax. */
+function matchExpression(search: string): string {
+  const words = search
+    .toWellFormed()
+    .split(/[\s\0]+/)
+    .filter((word) => /[\p{L}\p{N}]/u.test(word))
+    .slice(0, MOST_SEARCH_TERMS);
+  return words.length === 0 ? '""' : `${words.map((word) => `"${word.replaceAll('"', '""')}"`).join(' ')}*`;
+}

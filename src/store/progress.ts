@@ -1,0 +1,29 @@
+import type { Sql } from './sql.ts';
+
+/** What tells one delivery from every other. `sentAt` is the sender's own time for it, or 0 if it has none. */
+export interface Receipt {
+  id: string;
+  sentAt: number;
+}
+
+/** What has been taken in already, so that nothing counts twice. */
+export class ProgressStore {
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
+
+  /** False if this delivery has been committed before. */
+  claim({ id, sentAt }: Receipt): boolean {
+    return this.#sql.run('INSERT OR IGNORE INTO receipts VALUES (?, ?)', Math.floor(sentAt), id).changes === 1;
+  }
+
+  cursor(name: string): number | undefined {
+    return this.#sql.get<{ position: number }>('SELECT position FROM cursors WHERE name = ?', name)?.position;
+  }
+
+  setCursor(name: string, position: number): void {
+    this.#sql.run('INSERT OR REPLACE INTO cursors VALUES (?, ?)', name, position);
+  }
+}

@@ -1,0 +1,42 @@
+import type { Config } from '../config/schema.ts';
+import { openDatabase } from './database.ts';
+import { EventLog } from './event-log.ts';
+import { EventQueries } from './event-queries.ts';
+import { KeyStore } from './keys.ts';
+import { MachineStore } from './machines.ts';
+import { MetaStore } from './meta.ts';
+import { ProgressStore } from './progress.ts';
+import { SessionStore } from './sessions.ts';
+import type { Sql } from './sql.ts';
+import { UsageStore } from './usage.ts';
+
+export interface Store {
+  /** For the store classes of features, which live in this folder too. */
+  sql: Sql;
+  meta: MetaStore;
+  machines: MachineStore;
+  sessions: SessionStore;
+  log: EventLog;
+  events: EventQueries;
+  progress: ProgressStore;
+  usage: UsageStore;
+  keys: KeyStore;
+}
+
+export const PRUNED_SEQ = 'pruned_seq';
+
+export function openStore(file: string, config: Config): Store {
+  const sql = openDatabase(file);
+  const meta = new MetaStore(sql);
+  return {
+    sql,
+    meta,
+    machines: new MachineStore(sql),
+    sessions: new SessionStore(sql),
+    log: new EventLog(sql, meta.get(PRUNED_SEQ) ?? 0),
+    events: new EventQueries(sql),
+    progress: new ProgressStore(sql),
+    usage: new UsageStore(sql, config.usage.prices),
+    keys: new KeyStore(sql),
+  };
+}
