@@ -1,0 +1,3 @@
+import type { Core, Service } from '../core.ts';
+
+export const createAutomation = (_core: Core): Service => ({ start() {}, stop() {} });

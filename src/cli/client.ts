@@ -1,0 +1,35 @@
+// How commands talk to the running server: over its Unix socket, which needs neither a port nor a token.
+import { type IncomingMessage, request } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { codeOf, UserError } from '../errors.ts';
+import { objectOf } from '../json.ts';
+import type { Paths } from '../paths.ts';
+import { withSocketPath } from '../server/socket-path.ts';
+
+export class NoServerError extends UserError {}
+
+const PATIENCE_MS = 10_000;
+
+/** The reply as a stream. Rejects with a NoServerError if none runs. */
+export function callServer(paths: Paths, method: 'GET' | 'POST', path: string): Promise<IncomingMessage> {
+  const send = (socketPath: string): Promise<IncomingMessage> =>
+    new Promise((resolve, reject) => {
+      const call = request({ socketPath, method, path, timeout: PATIENCE_MS, agent: false }, resolve);
+      call.on('timeout', () =>
+        call.destroy(new UserError(`The server did not answer within ${PATIENCE_MS / 1000} s.`)),
+      );
+      call.on('error', (error) => {
+        const absent = ['ENOENT', 'ECONNREFUSED'].includes(codeOf(error) ?? '');
+        reject(absent ? new NoServerError('Headspace is not running. Start it with "headspace serve".') : error);
+      });
+      call.end();
+    });
+  return withSocketPath(paths.socket, send);
+}
+
+export async function askServer<Reply>(paths: Paths, method: 'GET' | 'POST', path: string): Promise<Reply> {
+  const response = await callServer(paths, method, path);
+  const body = await json(response);
+  if (response.statusCode !== 200) throw new UserError(String(objectOf(body).message));
+  return body as Reply;
+}

@@ -1,0 +1,80 @@
+import { Command } from 'commander';
+import { UserError } from '../errors.ts';
+import { VERSION } from '../version.ts';
+
+// Each command is loaded only when it runs, so that the quick ones start quickly.
+const program = new Command('headspace')
+  .description('See which Claude Code session needs you, and answer it from one dashboard')
+  .version(VERSION)
+  .enablePositionalOptions();
+
+program
+  .command('serve', { isDefault: true })
+  .description('run the server and the dashboard')
+  .option('--host <address>', 'address to bind')
+  .option('--port <number>', 'port to listen on')
+  .action(async (options) => (await import('./serve.ts')).serve(options));
+
+program
+  .command('install-hooks')
+  .description("add Headspace's hooks to Claude Code's settings")
+  .option('--dry-run', 'show the change without making it')
+  .option('--claude-version <version>', 'install for this version of Claude Code, not the one on PATH')
+  .option('--autostart', 'start the server when a session starts, if none runs')
+  .action(async (options) => (await import('./install-hooks.ts')).installHooks(options));
+
+program
+  .command('uninstall-hooks')
+  .description("take Headspace's hooks out again")
+  .option('--dry-run', 'show the change without making it')
+  .action(async (options) => (await import('./install-hooks.ts')).uninstallHooks(options));
+
+program
+  .command('status')
+  .description('print the board')
+  .option('--json', 'as JSON, for scripts and status bars')
+  .action(async (options) => (await import('./status.ts')).status(options));
+
+program
+  .command('open')
+  .description('open the dashboard in a browser, signed in')
+  .option('--print', 'only print the link')
+  .action(async (options) => (await import('./open.ts')).open(options));
+
+program
+  .command('stop')
+  .description('end the running server')
+  .action(async () => (await import('./stop.ts')).stop());
+
+program
+  .command('doctor')
+  .description('check the installation, and say how to mend it')
+  .action(async () => (await import('./doctor.ts')).doctor());
+
+program
+  .command('demo')
+  .description('serve a sample fleet from a temporary home')
+  .option('--port <number>', 'port to listen on')
+  .option('--agents <number>', 'how many sample agents to run')
+  .action(async (options) => (await import('./demo.ts')).demo(options));
+
+program
+  .command('import')
+  .description('read all past transcripts into history and usage')
+  .action(async () => (await import('./import.ts')).importHistory());
+
+program
+  .command('pipe')
+  .description('report the event lines in stdin, or in the output of a command')
+  .argument('[command...]', 'the command to run, after --')
+  .option('--session <id>', 'the session for lines that name none')
+  .passThroughOptions()
+  .action(async (command, options) => (await import('./pipe.ts')).pipe(command, options));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof UserError)) throw error;
+  console.error(error.message);
+  process.exitCode = 1;
+}

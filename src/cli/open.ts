@@ -1,0 +1,1 @@
+export async function open(_options: object): Promise<void> {}

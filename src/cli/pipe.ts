@@ -1,0 +1,1 @@
+export async function pipe(_command: string[], _options: object): Promise<void> {}

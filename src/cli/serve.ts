@@ -1,0 +1,17 @@
+import closeWithGrace from 'close-with-grace';
+import { startApp } from '../app.ts';
+import type { Flags } from '../config/load.ts';
+import { setupFrom } from './setup.ts';
+
+export async function serve(flags: Flags): Promise<void> {
+  const setup = setupFrom(process.env, flags);
+  const app = await startApp(setup);
+  closeWithGrace({ delay: 5000 }, async ({ err }) => {
+    if (err) setup.log.fatal({ err }, 'Headspace failed');
+    await app.stop();
+  });
+  console.log(`Headspace is running at ${app.url}`);
+  console.log(`To answer agents there, sign in once: ${app.url}${app.parts.credentials.signInPath()}`);
+  if (!app.parts.hookStatus.report().installed)
+    console.log('Hooks are not installed yet. Run: headspace install-hooks');
+}

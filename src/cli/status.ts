@@ -1,0 +1,1 @@
+export async function status(_options: object): Promise<void> {}

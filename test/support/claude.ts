@@ -1,0 +1,120 @@
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa, execaSync } from 'execa';
+import { onTestFinished } from 'vitest';
+import { shippedFile } from '../../src/paths.ts';
+import type { User } from './user.ts';
+import { until } from './wait.ts';
+
+export const CLAUDE_BINARIES = {
+  '2.1.358': shippedFile('test/clis/node_modules/@anthropic-ai/claude-code/bin/claude.exe'),
+  '2.1.50': shippedFile('test/clis/node_modules/claude-code-2.1.50/cli.js'),
+};
+
+const API_KEY = 'sk-ant-not-a-key-only-the-scripted-model-sees-it';
+
+interface Options {
+  version?: keyof typeof CLAUDE_BINARIES;
+  env?: Record<string, string>;
+}
+
+/**
+ * Installs the real Claude Code for a throw-away user: `claude` on their PATH, a trusted project, no first-run dialogs,
+ * and a tmux server of their own. Call it before starting Headspace, which reads the same PATH.
+ */
+export function claudeCode(user: User, model: { url: string }, { version = '2.1.358', env: extra }: Options = {}) {
+  const project = join(user.home, 'shop');
+  const bin = join(user.root, 'bin', 'claude');
+  for (const folder of [project, join(user.root, 'bin')]) mkdirSync(folder, { recursive: true });
+  symlinkSync(CLAUDE_BINARIES[version], bin);
+  user.env.PATH = `${join(user.root, 'bin')}:${user.env.PATH}`;
+  const firstRun = {
+    hasCompletedOnboarding: true,
+    theme: 'dark',
+    customApiKeyResponses: { approved: [API_KEY.slice(-20)], rejected: [] },
+    projects: { [project]: { hasTrustDialogAccepted: true } },
+  };
+  writeFileSync(join(user.home, '.claude.json'), JSON.stringify(firstRun));
+
+  const env = {
+    ...user.env,
+    TERM: 'xterm-256color',
+    SHELL: '/bin/bash',
+    ANTHROPIC_BASE_URL: model.url,
+    ANTHROPIC_API_KEY: API_KEY,
+    // Whatever else the CLI would fetch ends at the scripted model, which tunnels nothing.
+    HTTPS_PROXY: model.url,
+    HTTP_PROXY: model.url,
+    NO_PROXY: '127.0.0.1',
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+    CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: '1',
+    DISABLE_AUTOUPDATER: '1',
+    ...extra,
+  };
+  const tmux = (...args: string[]) =>
+    execaSync('tmux', ['-S', join(user.root, 'tmux.sock'), ...args], { env, extendEnv: false }).stdout;
+  let opened = false;
+  onTestFinished(() => {
+    if (opened) closePanes(tmux);
+  });
+
+  return {
+    project,
+    bin,
+    env,
+    tmux,
+    print: (args: string[]) =>
+      execa(bin, ['-p', ...args], { cwd: project, env, extendEnv: false, stdin: 'ignore', reject: false }),
+    /** An interactive session in a new pane, ready for a prompt. */
+    async open(args = ['--permission-mode', 'default']) {
+      // The server outlives its last pane, so that a test can still look at it.
+      const start = [
+        'start-server',
+        ';',
+        'set-option',
+        '-s',
+        'exit-empty',
+        'off',
+        ';',
+        'new-session',
+        '-d',
+        '-x',
+        '140',
+        '-y',
+        '45',
+      ];
+      const [pane, pid] = tmux(...start, '-c', project, '-P', '-F', '#{pane_id} #{pane_pid}', bin, ...args).split(' ');
+      opened = true;
+      const terminal = terminalOf(tmux, pane);
+      await terminal.see(/❯|^> /m, 90_000);
+      return { pane, pid: Number(pid), ...terminal };
+    },
+  };
+}
+
+/** A CLI that is only hung up on goes on writing to the home that is about to be removed. */
+function closePanes(tmux) {
+  const panes = tmux('list-sessions') ? tmux('list-panes', '-a', '-F', '#{pane_dead} #{pane_pid}').split('\n') : [];
+  for (const [dead, pid] of panes.map((pane) => pane.split(' '))) {
+    if (dead === '0') execaSync('kill', ['-9', pid], { reject: false });
+  }
+  tmux('kill-server');
+}
+
+function terminalOf(tmux, pane: string) {
+  const screen = () => tmux('capture-pane', '-p', '-t', pane);
+  const keys = (...names: string[]) => tmux('send-keys', '-t', pane, ...names);
+  const see = (pattern: RegExp, ms?: number) =>
+    until(() => pattern.test(screen()), String(pattern), ms).catch((error) => {
+      throw new Error(`${error.message} on this screen:\n${screen()}`);
+    });
+  const echoes = (text: string) => screen().split(text.slice(-20)).length;
+  /** Types a line and submits it. Text and Enter that arrive together would be taken for a paste. */
+  async function type(text: string) {
+    const before = echoes(text);
+    keys('-l', text);
+    await until(() => echoes(text) > before, `the echo of "${text}"`);
+    keys('Enter');
+  }
+  return { screen, keys, see, type };
+}

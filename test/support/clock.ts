@@ -1,0 +1,37 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Clock } from '../../src/clock.ts';
+
+/** A clock that moves only when told to. */
+export class FakeClock implements Clock {
+  #now;
+  #timers = new Set<{ at: number; run: () => void }>();
+
+  constructor(now = Date.now()) {
+    this.#now = now;
+  }
+
+  now() {
+    return this.#now;
+  }
+
+  after(ms: number, run: () => void) {
+    const timer = { at: this.#now + Math.max(0, ms), run };
+    this.#timers.add(timer);
+    return () => this.#timers.delete(timer);
+  }
+
+  /** Fires each timer on the way at its own time, and lets the commits that it queues go through. */
+  async advance(ms: number) {
+    const end = this.#now + ms;
+    for (;;) {
+      const [timer] = [...this.#timers].filter(({ at }) => at <= end).sort((a, b) => a.at - b.at);
+      if (!timer) break;
+      this.#timers.delete(timer);
+      this.#now = Math.max(this.#now, timer.at);
+      timer.run();
+      await nextTurn();
+      await nextTurn();
+    }
+    this.#now = end;
+  }
+}
