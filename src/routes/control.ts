@@ -1,3 +1,108 @@
+import type { FastifyRequest } from 'fastify';
+import { type TProperties, Type } from 'typebox';
+import type { JsonObject } from '../json.ts';
+import { ErrorSchema } from '../present/schemas.ts';
+import type { Action, Door } from '../state/action.ts';
+import { findSession, MachineQuery, SessionParams } from './find-session.ts';
+import { holdRoutes } from './holds.ts';
 import type { Http, Parts } from './parts.ts';
 
-export function controlRoutes(_http: Http, _parts: Parts): void {}
+const SESSION = '/api/sessions/:session_id';
+const LONGEST_TEXT = 100_000;
+
+const config = { access: 'act' } as const;
+const closed = { additionalProperties: false };
+const Text = Type.String({ maxLength: LONGEST_TEXT, description: `text of at most ${LONGEST_TEXT} characters` });
+const ItemParams = Type.Object({ ...SessionParams.properties, id: Type.String() });
+const AwaySchema = Type.Object({ away: Type.Boolean({ description: 'true or false' }) });
+
+const AnswerBody = Type.Object(
+  {
+    decision: Type.Enum(['allow', 'allow_always', 'deny'], { description: 'allow, allow_always or deny' }),
+    message: Type.Optional(Text),
+    answers: Type.Optional(
+      Type.Record(
+        // A question can have several lines.
+        Type.String({ pattern: '^[\\s\\S]*$' }),
+        Type.Union([Text, Type.Array(Text)], { description: 'a string, or an array of them for a multi-select' }),
+      ),
+    ),
+  },
+  closed,
+);
+
+const STEERING: [kind: 'interrupt' | 'reload' | 'focus' | 'peek', summary: string, fields?: TProperties][] = [
+  ['interrupt', 'Stops the running turn, as Escape does'],
+  ['reload', "Restarts Claude Code in the session's tmux pane, and resumes the session"],
+  ['focus', "Brings the session's terminal to the front"],
+  ['peek', "Gives the text in the session's tmux pane", { text: Type.String() }],
+];
+
+type SessionRequest = FastifyRequest & Parameters<typeof findSession>[1];
+
+const doorOf = ({ caller }: FastifyRequest): Door => (caller.credential === 'browser' ? 'dashboard' : 'api');
+
+export function controlRoutes(http: Http, parts: Parts): void {
+  const { away } = parts.control;
+  const act = async (request: SessionRequest, action: Action): Promise<JsonObject> => ({
+    status: 'ok',
+    ...(await parts.perform(findSession(parts, request), action, doorOf(request))),
+  });
+  const replies = (fields: TProperties = {}): JsonObject => ({
+    200: Type.Object({ status: Type.Literal('ok'), ...fields }),
+    '4xx': ErrorSchema,
+  });
+  const ofSession = { params: SessionParams, querystring: MachineQuery, response: replies() };
+  const ofItem = { ...ofSession, params: ItemParams };
+
+  holdRoutes(http, parts);
+
+  http.post(
+    `${SESSION}/requests/:id`,
+    { config, schema: { ...ofItem, summary: 'Answers a held request, once', body: AnswerBody } },
+    (request) => act(request, { kind: 'answer', requestId: request.params.id, answer: request.body }),
+  );
+
+  http.post(
+    `${SESSION}/prompt`,
+    {
+      config,
+      schema: {
+        ...ofSession,
+        summary: 'Queues a prompt, to be typed once the session is idle',
+        body: Type.Object({ text: Text }, closed),
+        response: replies({ prompt_id: Type.String({ description: "its id among the session's queued_prompts" }) }),
+      },
+    },
+    (request) => act(request, { kind: 'prompt', text: request.body.text }),
+  );
+
+  http.post(
+    `${SESSION}/prompts/:id/cancel`,
+    { config, schema: { ...ofItem, summary: 'Withdraws a queued prompt, or dismisses a failed one' } },
+    (request) => act(request, { kind: 'cancel-prompt', promptId: request.params.id }),
+  );
+
+  for (const [kind, summary, fields] of STEERING) {
+    const schema = { ...ofSession, summary, response: replies(fields) };
+    http.post(`${SESSION}/${kind}`, { config, schema }, (request) => act(request, { kind }));
+  }
+
+  http.get(
+    '/api/away',
+    { config: { access: 'read' }, schema: { summary: 'Whether Away mode is on', response: { 200: AwaySchema } } },
+    () => ({ away: away.on }),
+  );
+
+  http.post(
+    '/api/away',
+    {
+      config,
+      schema: { summary: 'Turns Away mode on or off', body: AwaySchema, response: replies(AwaySchema.properties) },
+    },
+    async (request) => {
+      await away.set(request.body.away, doorOf(request));
+      return { status: 'ok', away: away.on };
+    },
+  );
+}

@@ -1,0 +1,58 @@
+// How an action reads in the event log.
+import type { Draft } from '../events/entry.ts';
+import { maskCredentials, sanitize } from '../events/sanitize.ts';
+import { describeCall } from '../events/tools.ts';
+import type { JsonObject } from '../json.ts';
+import type { Action, Answer, Door } from '../state/action.ts';
+import { alwaysGrants } from '../state/action.ts';
+import type { Request, Session } from '../state/session.ts';
+import { oneLine } from '../text.ts';
+
+interface Description {
+  what: string;
+  details?: JsonObject;
+}
+
+const PLAIN = {
+  interrupt: 'Interrupt',
+  reload: 'Reload',
+  focus: 'Jump to the terminal',
+  peek: 'Peek at the pane',
+};
+
+/** `session` is as it was before the action. A refused one keeps its details apart, lest they be read as done. */
+export function actionDraft(session: Session, action: Action, door: Door, refused?: string): Draft {
+  const { what, details } = describe(session, action);
+  const line = `${oneLine(maskCredentials(what), 160)} (${door})`;
+  const outcome = refused === undefined ? details : { refused, attempted: details };
+  return {
+    type: 'Action',
+    summary: refused === undefined ? line : `Refused: ${line}. ${oneLine(maskCredentials(refused))}`,
+    data: sanitize({ action: action.kind, door, ...outcome }),
+  };
+}
+
+function describe({ requests }: Session, action: Action): Description {
+  switch (action.kind) {
+    case 'answer': {
+      const request = requests.find(({ id }) => id === action.requestId);
+      const { decision, message, answers } = action.answer;
+      const granted = request && decision === 'allow_always' ? alwaysGrants(request) : undefined;
+      const details = { request_id: action.requestId, tool_name: request?.tool, decision, message, answers, granted };
+      return { what: describeAnswer(request, action.answer), details };
+    }
+    case 'prompt':
+      return { what: `Prompt: ${action.text}`, details: { prompt: action.text } };
+    case 'cancel-prompt':
+      return { what: 'Withdraw a prompt', details: { prompt_id: action.promptId } };
+    default:
+      return { what: PLAIN[action.kind] };
+  }
+}
+
+function describeAnswer(request: Request | undefined, { decision, answers }: Answer): string {
+  if (request?.reason === 'plan_approval') return decision === 'deny' ? 'Send the plan back' : 'Approve the plan';
+  if (answers && decision === 'allow') return `Answer: ${Object.values(answers).flat().join(', ')}`;
+  const verb = { allow: 'Allow', allow_always: 'Always allow', deny: 'Deny' }[decision];
+  return `${verb} ${request?.tool ? describeCall(request.tool, sanitize(request.input)) : 'a request'}`;
+}

@@ -1,0 +1,40 @@
+import type { FastifyReply } from 'fastify';
+import { Type } from 'typebox';
+import type { PollReply } from '../control/hold.ts';
+import type { Http, Parts } from './parts.ts';
+import { senderOf } from './sender.ts';
+
+export function holdRoutes(http: Http, parts: Parts): void {
+  http.post(
+    '/hook/hold/:id',
+    {
+      config: { access: 'report' },
+      schema: {
+        summary: "The hook script's poll for the answer to a held request",
+        description: 'Within 5 s: 200 with the JSON to print, 202 to poll again, or 204 to exit in silence.',
+        params: Type.Object({ id: Type.String() }),
+      },
+    },
+    (request, reply) => {
+      const { machineId, trusted } = senderOf(request, parts);
+      if (!trusted) return void reply.code(204).send();
+      parts.control.poll(request.params.id, {
+        machineId,
+        reply: (told) => send(reply, told),
+        onClose: (listener) => reply.raw.once('close', listener),
+      });
+    },
+  );
+}
+
+function send(reply: FastifyReply, told: PollReply): Promise<boolean> {
+  const { raw } = reply;
+  if (raw.destroyed || !raw.socket?.writable) return Promise.resolve(false);
+  return new Promise((resolve) => {
+    const { socket } = raw;
+    raw.once('finish', () => resolve(!socket?.errored));
+    raw.once('close', () => resolve(false));
+    if (typeof told === 'object') reply.send(told);
+    else reply.code(told === 'again' ? 202 : 204).send();
+  });
+}
