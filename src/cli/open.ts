@@ -1,1 +1,12 @@
-export async function open(_options: object): Promise<void> {}
+import openInBrowser from 'open';
+import { messageOf } from '../errors.ts';
+import { pathsFor } from '../paths.ts';
+import { askServer } from './client.ts';
+
+export async function open({ print }: { print?: boolean }): Promise<void> {
+  const { url } = await askServer<{ url: string }>(pathsFor(process.env), 'POST', '/api/sign-in-links');
+  // Over SSH or in a container no browser comes up and nothing says so, which is why the link is always printed.
+  console.log(print ? url : `Opening the dashboard. If no browser appears, this link signs one in, once:\n${url}`);
+  if (print) return;
+  await openInBrowser(url).catch((error) => console.error(`Cannot start a browser: ${messageOf(error)}`));
+}

@@ -1,1 +1,11 @@
-export async function status(_options: object): Promise<void> {}
+import { pathsFor } from '../paths.ts';
+import type { SessionJson } from '../present/schemas.ts';
+import { askServer } from './client.ts';
+import { boardJson, boardText } from './status-board.ts';
+
+export async function status({ json }: { json?: boolean }): Promise<void> {
+  const { env, stdout } = process;
+  const { agents } = await askServer<{ agents: SessionJson[] }>(pathsFor(env), 'GET', '/api/agents');
+  const screen = { columns: (stdout.isTTY && stdout.columns) || Infinity, colour: stdout.isTTY && stdout.hasColors() };
+  console.log(json ? boardJson(agents) : boardText(agents, Date.now(), screen));
+}

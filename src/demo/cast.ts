@@ -1,0 +1,61 @@
+import type { Turn } from './script.ts';
+import { CHORES, FLAKY_TEST, GUIDE, INDEXING, MIGRATION, OFFLINE, RATE_LIMITED, SIGN_IN } from './turns.ts';
+
+export interface Role {
+  project: string;
+  title: string;
+  branch: string;
+  model: string;
+  /** The turn that a visitor finds it in, or just after. */
+  turn: Turn;
+  /** How long before the demo's start that turn began. */
+  leadSeconds: number;
+  /** How long it rests between turns. */
+  restSeconds: number;
+}
+
+export const USUAL_AGENTS = 8;
+export const MOST_AGENTS = 100;
+
+export const inRotation = <Item>(items: Item[], index: number): Item => items[index % items.length] as Item;
+
+const OPUS = 'claude-opus-4-5';
+const SONNET = 'claude-sonnet-4-5';
+const HAIKU = 'claude-haiku-4-5';
+
+type Line = [project: string, title: string, model: string, turn: Turn, leadSeconds: number, restSeconds: number];
+
+const LEADS: Line[] = [
+  ['payments', 'Refunds table', OPUS, MIGRATION, 290, 40],
+  ['search', 'Faster reindex', OPUS, INDEXING, 75, 8],
+  ['admin', 'Single sign-on', SONNET, SIGN_IN, 140, 40],
+  ['docs', 'New quick start', HAIKU, GUIDE, 110, 240],
+  ['infra', 'Provider upgrade', SONNET, RATE_LIMITED, 100, 600],
+  ['storefront', 'Flaky checkout test', SONNET, FLAKY_TEST, 12, 12],
+  ['mobile', 'Offline mode', OPUS, OFFLINE, 55, 40],
+  ['storefront', 'Branch review', HAIKU, inRotation(CHORES, 0), 1500, 1800],
+];
+
+const PROJECTS = ['billing', 'gateway', 'analytics', 'design-system', 'mailer', 'inventory', 'cli'];
+const TITLES = ['Branch review', 'Lint clean-up', 'Release notes'];
+const PACES: [leadSeconds: number, restSeconds: number][] = [
+  [5, 10],
+  [400, 600],
+  [10, 25],
+  [2400, 3000],
+];
+
+export const castOf = (size: number): Role[] =>
+  Array.from({ length: size }, (_, index) => roleOf(LEADS[index] ?? extra(index - LEADS.length)));
+
+const extra = (index: number): Line => [
+  inRotation(PROJECTS, index),
+  inRotation(TITLES, index),
+  inRotation([SONNET, OPUS], index),
+  inRotation(CHORES, index),
+  ...inRotation(PACES, index),
+];
+
+function roleOf([project, title, model, turn, leadSeconds, restSeconds]: Line): Role {
+  return { project, title, branch: title.toLowerCase().replaceAll(' ', '-'), model, turn, leadSeconds, restSeconds };
+}

@@ -1,0 +1,55 @@
+import { setMaxListeners } from 'node:events';
+import { type App, startApp } from '../app.ts';
+import type { Setup } from '../core.ts';
+import { Actor, type Stage } from './actor.ts';
+import { castOf, type Role } from './cast.ts';
+
+const HOUR_MS = 3_600_000;
+const PAST_DAYS = 6;
+// More agents than this add a crowd to the board, but no more days to the history.
+const AGENTS_WITH_A_PAST = 8;
+
+/** The real app, with sample sessions reporting to it. It resolves once they have all caught up with the present. */
+export async function startDemo(setup: Setup, size: number): Promise<App> {
+  const app = await startApp({ ...setup, demo: true });
+  const ending = new AbortController();
+  setMaxListeners(0, ending.signal);
+  const stage = { parts: app.parts, signal: ending.signal };
+  const now = setup.clock.now();
+  for (const [index, role] of castOf(size).entries()) {
+    if (index < AGENTS_WITH_A_PAST) await playPastDays(stage, role, now);
+    await enter(stage, role, now);
+  }
+  return {
+    ...app,
+    stop() {
+      ending.abort();
+      return app.stop();
+    },
+  };
+}
+
+async function playPastDays(stage: Stage, role: Role, now: number): Promise<void> {
+  for (let day = PAST_DAYS; day > 0; day--) {
+    const start = now - (day * 24 + 1 + Math.random() * 3) * HOUR_MS;
+    const actor = new Actor(stage, role, start);
+    await actor.rehearse(start + (0.6 + Math.random()) * HOUR_MS);
+    await actor.leave();
+    await readTranscript(stage, actor);
+  }
+}
+
+async function enter(stage: Stage, role: Role, now: number): Promise<void> {
+  const opening = now - role.leadSeconds * 1000;
+  const actor = new Actor(stage, role, opening - (1.5 + Math.random() * 2) * HOUR_MS);
+  await actor.rehearse(opening);
+  actor.perform().catch((err) => stage.signal.aborted || stage.parts.log.error({ err }, 'A sample agent failed'));
+  await actor.present;
+  await readTranscript(stage, actor);
+}
+
+async function readTranscript({ parts: { tracker, machines, poller } }: Stage, actor: Actor): Promise<void> {
+  tracker.flush();
+  const session = tracker.session(machines.localId, actor.session.id);
+  if (session) await poller.catchUp(session);
+}
