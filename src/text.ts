@@ -10,6 +10,10 @@ export function oneLine(text: string, length = 200): string {
   return clip(flat.trim(), length).toWellFormed();
 }
 
+/** A short name from a field that others wrote; undefined if it is not text, or is empty. */
+export const labelOf = (value: unknown): string | undefined =>
+  (typeof value === 'string' && oneLine(value)) || undefined;
+
 export const lastSegment = (path: string): string => path.split(/[\\/]/).findLast(Boolean) ?? path;
 
 export const isoTime = (ms: number): string => new Date(ms).toISOString();

@@ -1,1 +1,74 @@
-export async function importHistory(): Promise<void> {}
+import { createInterface } from 'node:readline';
+import { createContext } from '../context/context.ts';
+import { openCore } from '../core.ts';
+import { messageOf, Refusal, UserError } from '../errors.ts';
+import { type Paths, pathsFor } from '../paths.ts';
+import { type ImportProgress, importTranscripts } from '../polling/import.ts';
+import { TranscriptReader } from '../polling/transcript-reader.ts';
+import { callServer, NoServerError } from './client.ts';
+import { setupFrom } from './setup.ts';
+
+type OnProgress = (progress: ImportProgress) => void;
+
+const BAR_WIDTH = 30;
+
+export async function importHistory(): Promise<void> {
+  let last: ImportProgress | undefined;
+  let shown = '';
+  const onProgress: OnProgress = (progress) => {
+    last = progress;
+    const bar = barFor(progress, process.stderr.isTTY ? 1 : 10);
+    if (bar !== shown && progress.bytes > 0) process.stderr.write(process.stderr.isTTY ? `\r${bar}` : `${bar}\n`);
+    shown = bar;
+  };
+  try {
+    // A home has one writer, so a server that runs does the work.
+    await importThroughServer(pathsFor(process.env), onProgress);
+  } catch (error) {
+    if (!(error instanceof NoServerError)) throw error;
+    await importHere(onProgress);
+  }
+  if (process.stderr.isTTY) process.stderr.write('\n');
+  if (!last?.finished) throw new UserError('The server stopped during the import. Run it again to go on from there.');
+  for (const fault of last.faults) console.error(fault);
+  console.log(
+    last.sessions === 0
+      ? 'Nothing new to import.'
+      : `Imported ${last.sessions} session(s), ${megabytes(last.bytesDone)}.`,
+  );
+}
+
+async function importThroughServer(paths: Paths, onProgress: OnProgress): Promise<void> {
+  const input = await callServer(paths, 'POST', '/api/import');
+  try {
+    for await (const line of createInterface({ input })) {
+      const told: ImportProgress | { message: string } = JSON.parse(line);
+      if ('message' in told) throw new UserError(told.message);
+      onProgress(told);
+    }
+  } catch (error) {
+    throw new UserError(`The import broke off: ${messageOf(error)}. Run it again to go on from there.`);
+  }
+}
+
+async function importHere(onProgress: OnProgress): Promise<void> {
+  const core = openCore(setupFrom(process.env));
+  // Tool statistics and subagent results are derived as events are committed.
+  const context = createContext(core, async () => {});
+  try {
+    await context.start();
+    await importTranscripts(new TranscriptReader(core), core.paths.projects, onProgress);
+  } catch (error) {
+    throw error instanceof Refusal ? new UserError(error.message) : error;
+  } finally {
+    await context.stop();
+    core.close();
+  }
+}
+
+function barFor({ bytes, bytesDone, finished }: ImportProgress, step: number): string {
+  const percent = finished ? 100 : Math.min(100, Math.floor((bytesDone * 100) / bytes / step) * step);
+  return `[${'#'.repeat((percent * BAR_WIDTH) / 100).padEnd(BAR_WIDTH, '.')}] ${percent}% of ${megabytes(bytes)}`;
+}
+
+const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;

@@ -2,7 +2,7 @@
 import { amountOf, type JsonObject, objectOf, objectsOf, textOf } from '../json.ts';
 import type { Fact, Observation } from '../state/observation.ts';
 import type { Attributes, BackgroundTask, Outcome, Source } from '../state/session.ts';
-import { clip, oneLine } from '../text.ts';
+import { clip, labelOf } from '../text.ts';
 import { callEnded, callStarted, callSucceeded, taskChanged } from './call-facts.ts';
 import { elicitationFingerprint, elicitationRequested, notified, permissionRequested } from './request-facts.ts';
 import { parseTaskNotification } from './task-notification.ts';
@@ -25,17 +25,19 @@ const BACKGROUND_TASKS_KEPT = 100;
 
 export function observe(told: Told): Observation {
   const { payload, at, source } = told;
-  const subagentId = label(payload.agent_id);
+  const subagentId = labelOf(payload.agent_id);
   const window = subagentId ? undefined : amountOf(objectOf(payload.context_window).context_window_size);
   return {
     at,
     source,
     subagentId,
-    turnId: label(payload.prompt_id),
+    turnId: labelOf(payload.prompt_id),
     attributes: attributesIn(payload, subagentId),
     facts: [...factsIn(told, subagentId), ...(window ? [{ kind: 'window-sized', tokens: window } as const] : [])],
   };
 }
+
+export const replyPreview = (text: string): string => clip(text, LONGEST_REPLY);
 
 function factsIn({ name, payload, raw, requestId }: Told, subagentId: string | undefined): Fact[] {
   switch (name) {
@@ -44,7 +46,7 @@ function factsIn({ name, payload, raw, requestId }: Told, subagentId: string | u
       return payload.source === 'compact' ? [started, { kind: 'compacted', manual: null }] : [started];
     }
     case 'SessionEnd':
-      return [{ kind: 'ended', reason: label(payload.reason) ?? null }];
+      return [{ kind: 'ended', reason: labelOf(payload.reason) ?? null }];
     case 'UserPromptSubmit':
       return prompted(textOf(payload.prompt));
     case 'Stop':
@@ -72,7 +74,9 @@ function factsIn({ name, payload, raw, requestId }: Told, subagentId: string | u
     case 'Notification':
       return notified(payload, requestId);
     case 'SubagentStart':
-      return subagentId ? [{ kind: 'subagent-started', id: subagentId, type: label(payload.agent_type) ?? null }] : [];
+      return subagentId
+        ? [{ kind: 'subagent-started', id: subagentId, type: labelOf(payload.agent_type) ?? null }]
+        : [];
     case 'SubagentStop':
       // With an empty type it is one of Claude Code's own helpers.
       return subagentId && payload.agent_type !== '' ? [{ kind: 'subagent-ended', id: subagentId }] : [];
@@ -99,7 +103,7 @@ function prompted(prompt: string | undefined): Fact[] {
 function turnEnded(kind: Outcome['kind'], payload: JsonObject, subagentId: string | undefined): Fact[] {
   if (subagentId) return [{ kind: 'subagent-ended', id: subagentId }];
   const text = textOf(payload.last_assistant_message) ?? textOf(payload.error_details);
-  const outcome = { kind, message: text ? clip(text, LONGEST_REPLY) : null, error: label(payload.error) ?? null };
+  const outcome = { kind, message: text ? replyPreview(text) : null, error: labelOf(payload.error) ?? null };
   const background = Array.isArray(payload.background_tasks) ? runningTasks(payload.background_tasks) : undefined;
   return [{ kind: 'turn-ended', outcome, background, firstStop: kind === 'done' && payload.stop_hook_active !== true }];
 }
@@ -109,9 +113,9 @@ const runningTasks = (tasks: unknown[]): BackgroundTask[] =>
     .filter(({ status }) => status === undefined || status === 'running' || status === 'pending')
     .slice(0, BACKGROUND_TASKS_KEPT)
     .map(({ id, type, description }) => ({
-      id: label(id) ?? '',
-      type: label(type) ?? 'task',
-      description: label(description) ?? '',
+      id: labelOf(id) ?? '',
+      type: labelOf(type) ?? 'task',
+      description: labelOf(description) ?? '',
     }));
 
 function attributesIn(payload: JsonObject, subagentId: string | undefined): Attributes {
@@ -122,11 +126,9 @@ function attributesIn(payload: JsonObject, subagentId: string | undefined): Attr
   return {
     cwd,
     transcriptPath,
-    model: label(payload.model),
-    agentType: label(payload.agent_type),
-    name: label(payload.session_title),
-    reportedPane: label(payload.tmux_pane),
+    model: labelOf(payload.model),
+    agentType: labelOf(payload.agent_type),
+    name: labelOf(payload.session_title),
+    reportedPane: labelOf(payload.tmux_pane),
   };
 }
-
-const label = (value: unknown): string | undefined => (typeof value === 'string' && oneLine(value)) || undefined;

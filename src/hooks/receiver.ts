@@ -9,7 +9,7 @@ import { projectOf } from '../state/board.ts';
 import type { Attributes } from '../state/session.ts';
 import type { Receipt } from '../store/progress.ts';
 import type { ReceivedHook } from '../tracker/received-hook.ts';
-import type { Accepted, Report } from '../tracker/report.ts';
+import { type Accepted, deliveryAt, type Report } from '../tracker/report.ts';
 import { checkerFor } from '../validate.ts';
 import { NamedPayloadSchema, PayloadSchema } from './payload.ts';
 import type { HookStatus } from './status.ts';
@@ -35,9 +35,6 @@ export type Reception =
   ({ status: 'ok' } & ReceivedHook) | { status: 'ignored'; reason: 'hooks_disabled' | 'not_claude_code' };
 
 export type Receiver = (arrival: Arrival) => Promise<Reception>;
-
-// An event older than this waited for us somewhere, and says nothing of whether hooks work now.
-const FRESH_MS = 10_000;
 
 const checkPayload = checkerFor(PayloadSchema, 'body');
 const checkNamedPayload = checkerFor(NamedPayloadSchema, 'body');
@@ -109,7 +106,7 @@ function reportOf(arrival: Arrival, { name, payload, raw, requestId }: Read, now
   return {
     machineId,
     sessionId: String(raw.session_id),
-    delivery: arrival.backlog || now - at > FRESH_MS ? 'backlog' : 'live',
+    delivery: arrival.backlog ? 'backlog' : deliveryAt(at, now),
     trusted,
     receipt,
     observation: origin ? { ...observation, attributes: { ...observation.attributes, ...origin } } : observation,

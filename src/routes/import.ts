@@ -1,3 +1,34 @@
+import { PassThrough } from 'node:stream';
+import { messageOf } from '../errors.ts';
+import { importTranscripts } from '../polling/import.ts';
 import type { Http, Parts } from './parts.ts';
 
-export function importRoutes(_http: Http, _parts: Parts): void {}
+const PROGRESS_EVERY_MS = 100;
+
+export function importRoutes(http: Http, { poller, paths, clock }: Parts): void {
+  const schema = {
+    summary: 'Reads all past transcripts',
+    description: 'Replies with JSON Lines of progress. Hanging up stops it.',
+  };
+
+  http.post('/api/import', { config: { access: 'act' }, schema }, (_request, reply) => {
+    const lines = new PassThrough();
+    const hungUp = new AbortController();
+    reply.raw.on('close', () => hungUp.abort());
+    let toldAt = 0;
+    importTranscripts(
+      poller.reader,
+      paths.projects,
+      (progress) => {
+        if (!progress.finished && (clock.now() - toldAt < PROGRESS_EVERY_MS || lines.writableNeedDrain)) return;
+        toldAt = clock.now();
+        lines.write(`${JSON.stringify(progress)}\n`);
+      },
+      hungUp.signal,
+    ).then(
+      () => lines.end(),
+      (error) => lines.end(`${JSON.stringify({ status: 'error', message: messageOf(error) })}\n`),
+    );
+    return reply.type('application/jsonl').send(lines);
+  });
+}

@@ -20,7 +20,7 @@ export function start(session: Session, { resumed }: FactOf<'started'>, moment: 
 }
 
 export function end(session: Session, { reason, presumed = false }: FactOf<'ended'>, { at, source }: Moment): Session {
-  const ending = { at, source, reason, presumed };
+  const ending = { at: presumed ? Math.max(at, session.lastActiveAt) : at, source, reason, presumed };
   const known = session.end;
   // A guess never overrules a process that we can probe, or hooks that would have said so.
   if (presumed && (session.attributes.process || session.lastHookAt > 0)) return session;
@@ -39,7 +39,7 @@ export function witness(session: Session, observation: Observation): Session {
   if (isReplaced(session.attributes.process, next.attributes.process)) next.registry = null;
   if (attributes.cwd && (session.root === null || at < session.startedAt)) next.root = attributes.cwd;
   if (passive) return next;
-  next.startedAt = Math.min(session.startedAt, at);
+  next.startedAt = Math.min(session.startedAt, observation.began ?? at);
   next.lastActiveAt = Math.max(session.lastActiveAt, at);
   if (source === 'hook') next.lastHookAt = Math.max(session.lastHookAt, at);
   return next;
@@ -48,9 +48,7 @@ export function witness(session: Session, observation: Observation): Session {
 /** The last words of a process that the session has since left, as when a pane is respawned. */
 export function isFromFormerProcess(session: Session, { attributes, facts }: Observation): boolean {
   const ends = facts.some(({ kind }) => kind === 'ended');
-  return (
-    ends && !hasEnded(session) && session.revivedAt > 0 && isReplaced(attributes?.process, session.attributes.process)
-  );
+  return ends && !hasEnded(session) && isReplaced(attributes?.process, session.attributes.process);
 }
 
 const isReplaced = (before: ProcessId | undefined, after: ProcessId | undefined): boolean =>

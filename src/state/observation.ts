@@ -62,7 +62,7 @@ export type Fact =
   | { kind: 'subagent-ended'; id: string }
   | { kind: 'task-changed'; id: string; subject?: string; status?: Task['status'] }
   | { kind: 'tasks-listed'; tasks: Omit<Task, 'at'>[] }
-  | { kind: 'context-used'; tokens: number }
+  | { kind: 'context-used'; tokens: number | null }
   | { kind: 'window-sized'; tokens: number }
   | { kind: 'usage-totalled'; usage: Usage }
   | { kind: 'registry-read'; reading: RegistryReading | null }
@@ -75,6 +75,8 @@ export interface Observation {
   source: Source;
   facts: Fact[];
   attributes?: Attributes;
+  /** When the session began, if the source knows. */
+  began?: number;
   /** Claude Code's `prompt_id`. */
   turnId?: string;
   subagentId?: string;

@@ -40,6 +40,7 @@ export function tickDueAt(session: Session, rules: Rules): number | null {
 
 /** A session known only from an old transcript is history, until something shows that it runs. */
 export function asHistory(session: Session): Session {
+  if (hasEnded(session) && !session.end?.presumed) return session;
   const ending = {
     at: Math.max(session.lastActiveAt, session.revivedAt),
     source: 'transcript',

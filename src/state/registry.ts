@@ -49,7 +49,7 @@ export function nextRegistryCheck(session: Session): number | null {
 }
 
 export function readRegistry(session: Session, { reading }: FactOf<'registry-read'>): Session {
-  if (!reading) return session;
+  if (!reading) return { ...session, registry: null };
   const known = session.registry;
   const isNews = !known || reading.at > known.at || (reading.at === known.at && reading.readAt >= known.readAt);
   const next = { ...session, registry: isNews ? reading : known };

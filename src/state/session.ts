@@ -270,3 +270,7 @@ export const sessionKey = ({ machineId, id }: Pick<Session, 'machineId' | 'id'>)
 
 /** Ids become file names and command arguments, so they keep to a plain alphabet. */
 export const SESSION_ID_PATTERN = '^[A-Za-z0-9_][A-Za-z0-9_.:@-]{0,199}$';
+
+const SESSION_ID = new RegExp(SESSION_ID_PATTERN);
+
+export const isSessionId = (value: unknown): value is string => typeof value === 'string' && SESSION_ID.test(value);

@@ -1,4 +1,5 @@
 // From a session's facts to the one state that its card shows.
+import { versionAtLeast } from '../text.ts';
 import { hasEnded, inTurn, latest, restedAt, runningSubagents, unclearedCalls } from './activity.ts';
 import { isSettled, requestInRegistry, stateIn } from './registry.ts';
 import { presumedRequest, reasonFor } from './requests.ts';
@@ -6,10 +7,13 @@ import type { Request, Session, Source, State, Status } from './session.ts';
 
 type Verdict = Pick<Status, 'state' | 'source' | 'since'>;
 
+const FIRST_WITH_INTERRUPT = '2.1.335';
+
 export function statusOf(session: Session): Status {
   const { state, source, since } = verdictOn(session);
   const reason = state === 'waiting' ? (requestsFacing(session)[0]?.reason ?? 'permission_prompt') : null;
-  const confidence = source === 'transcript' || source === 'timeout' ? 'low' : 'high';
+  const confidence =
+    source === 'transcript' || source === 'timeout' || mayHaveMovedOn(session, state, reason) ? 'low' : 'high';
   const before = session.status;
   if (state !== before.state || reason !== before.reason) {
     return {
@@ -21,6 +25,16 @@ export function statusOf(session: Session): Status {
     };
   }
   return source === before.source && confidence === before.confidence ? before : { ...before, source, confidence };
+}
+
+/** With no registry status and no Interrupt hook, a version tells of neither an approval nor an early Esc. */
+function mayHaveMovedOn(
+  { attributes: { version }, registry }: Session,
+  state: State,
+  reason: Status['reason'],
+): boolean {
+  const isMute = !registry && version !== undefined && !versionAtLeast(version, FIRST_WITH_INTERRUPT);
+  return isMute && (state === 'processing' || reason === 'permission_prompt');
 }
 
 /** The requests that the user faces now, oldest first. */
@@ -66,6 +80,9 @@ function toldVerdict(session: Session): Verdict {
   const by = (state: State, byHook: boolean, since: number): Verdict => ({ state, source: sourceOf(byHook), since });
   if (inTurn(session)) return by('processing', busy.hook > rested, Math.max(latest(busy), answeredAt));
   if (worksInBackground(session, rested)) return by('processing', lastHookAt > 0, Math.max(rested, answeredAt));
+  // A registry entry with no status is all that a session shows before its first prompt.
+  if (lastHookAt === 0 && session.attributes.process && latest(busy) === 0)
+    return { state: 'idle', source: 'registry', since: startedAt };
   const byHook = lastHookAt > 0 && Math.max(rest.hook, revivedAt) >= latest(busy);
   const subagentsEndedAt = session.subagents.map(({ endedAt, background }) => (background && endedAt) || 0);
   return by('idle', byHook, Math.max(rested, revivedAt, startedAt, ...subagentsEndedAt));

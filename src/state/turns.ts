@@ -80,7 +80,7 @@ export function endTurn(session: Session, fact: FactOf<'turn-ended'>, moment: Mo
   const { at, turnId, source } = moment;
   const ended = markRest(session, moment);
   if (turnId && source === 'hook') ended.turns = upsert(session.turns, { id: turnId, endedAt: at });
-  if (fact.firstStop) ended.firstStopAt = Math.max(session.firstStopAt, at);
+  if (fact.firstStop && source === 'hook') ended.firstStopAt = Math.max(session.firstStopAt, at);
   if (fact.background && at >= session.background.at) ended.background = { at, tasks: fact.background };
   if (fact.outcome) ended.outcomes = withOutcome(session, fact.outcome, at);
   return ended;

@@ -60,7 +60,7 @@ export class Batch {
     // The same hook by a second road has nothing to add, and would look like a second request.
     const next = withRoad(logged === 'hook' && observation.source === 'hook' ? before : reduced, draft);
 
-    const historic = delivery === 'import' && next.agentId === null;
+    const historic = delivery === 'import' && (!previous || previous.status.state === 'ended');
     const [session, correlation] = historic ? [asHistory(next), 'session_id' as const] : this.#seat(next, previous);
     const entries = typeof logged === 'object' ? [logged] : [];
     const stateChange = historic ? undefined : stateChangeDraft(previous, session);

@@ -45,3 +45,8 @@ export interface Accepted {
   /** Its receipt had been committed before, so nothing was done. */
   repeated: boolean;
 }
+
+// An event older than this has waited for us somewhere.
+const FRESH_MS = 10_000;
+
+export const deliveryAt = (at: number, now: number): Delivery => (now - at > FRESH_MS ? 'backlog' : 'live');

@@ -1,0 +1,70 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { mainFileIn, projectFolders, sessionsIn, subagentsOf, transcriptAt } from './transcript-files.ts';
+import type { TranscriptReader } from './transcript-reader.ts';
+
+export interface ImportProgress {
+  sessions: number;
+  sessionsDone: number;
+  /** What had not been read before. */
+  bytes: number;
+  bytesDone: number;
+  faults: string[];
+  finished: boolean;
+}
+
+interface Unread {
+  sessionId: string;
+  paths: string[];
+  bytes: number;
+  createdAt: number;
+}
+
+const FAULTS_KEPT = 50;
+const SESSIONS_PER_TURN = 100;
+
+/** Reads every transcript that has unread lines into history and usage. It can be stopped and repeated at any point. */
+export async function importTranscripts(
+  reader: TranscriptReader,
+  projects: string,
+  onProgress: (progress: ImportProgress) => void,
+  signal?: AbortSignal,
+): Promise<void> {
+  const unread = await findUnread(reader, projects);
+  const progress: ImportProgress = {
+    sessions: unread.length,
+    sessionsDone: 0,
+    bytes: unread.reduce((sum, { bytes }) => sum + bytes, 0),
+    bytesDone: 0,
+    faults: [],
+    finished: false,
+  };
+  const onBytes = (count: number): void => {
+    progress.bytesDone += count;
+    onProgress(progress);
+  };
+  const onFault = (message: string): void => {
+    if (progress.faults.length < FAULTS_KEPT) progress.faults.push(message);
+  };
+  for (const { sessionId, paths } of unread) {
+    await reader.read(sessionId, () => paths, { importing: true, signal, onBytes, onFault });
+    if (signal?.aborted || reader.stopped) return;
+    progress.sessionsDone++;
+  }
+  onProgress({ ...progress, finished: true });
+}
+
+/** Oldest first, so that what a fork repeats is credited to its parent. */
+async function findUnread(reader: TranscriptReader, projects: string): Promise<Unread[]> {
+  const found: Unread[] = [];
+  for (const folder of projectFolders(projects)) {
+    for (const sessionId of sessionsIn(folder)) {
+      const paths = [mainFileIn(folder, sessionId), ...subagentsOf(folder, sessionId).files];
+      const files = paths.flatMap((path) => transcriptAt(path, sessionId) ?? []);
+      const bytes = files.reduce((sum, file) => sum + reader.unreadBytes(file), 0);
+      // A running server goes on answering hooks meanwhile.
+      if (found.push({ sessionId, paths, bytes, createdAt: files[0]?.createdAt ?? 0 }) % SESSIONS_PER_TURN === 0)
+        await nextTurn();
+    }
+  }
+  return found.filter(({ bytes }) => bytes > 0).sort((a, b) => a.createdAt - b.createdAt);
+}

@@ -1,0 +1,53 @@
+// The one place that knows the format of <claude folder>/sessions/<pid>.json.
+import { readFileSync } from 'node:fs';
+import { amountOf, type JsonObject, parseObject, textOf } from '../json.ts';
+import { type Attributes, isSessionId, type RegistryReading } from '../state/session.ts';
+import { labelOf } from '../text.ts';
+import { orAbsent } from './files.ts';
+
+export interface RegistryEntry {
+  sessionId: string;
+  procStart: string | null;
+  pidDomain: string | undefined;
+  startedAt: number;
+  /** Null in versions that write no status, and for a moment at start. */
+  reading: RegistryReading | null;
+  attributes: Attributes;
+}
+
+/** The pid that a file of the registry is about. Keys and other files there are not ours to read. */
+export const pidOfEntry = (name: string): number | undefined =>
+  /^[1-9]\d{0,8}\.json$/.test(name) ? Number.parseInt(name, 10) : undefined;
+
+/** Undefined if the file is gone, or caught half-written. */
+export function readRegistryEntry(file: string, now: number): RegistryEntry | undefined {
+  const fields = parseObject(orAbsent(() => readFileSync(file, 'utf8')) ?? '');
+  if (!fields || !isSessionId(fields.sessionId)) return undefined;
+  const startedAt = Math.min(amountOf(fields.startedAt) ?? now, now);
+  const status = statusIn(fields);
+  const at = Math.min(amountOf(fields.statusUpdatedAt) ?? amountOf(fields.updatedAt) ?? startedAt, now);
+  const tmuxPane = /%\d+$/.exec(textOf(fields.tmux) ?? '')?.[0];
+  return {
+    sessionId: fields.sessionId,
+    procStart: labelOf(typeof fields.procStart === 'number' ? String(fields.procStart) : fields.procStart) ?? null,
+    pidDomain: textOf(fields.pidDomain),
+    startedAt,
+    reading: status ? { status, at, readAt: now } : null,
+    attributes: {
+      cwd: textOf(fields.cwd),
+      // A derived name is only the folder's with two letters added.
+      name: fields.nameSource === 'derived' ? undefined : labelOf(fields.name),
+      version: labelOf(fields.version),
+      entrypoint: labelOf(fields.entrypoint),
+      terminal: tmuxPane ? { tmuxSocket: null, tmuxPane, terminalId: null } : undefined,
+    },
+  };
+}
+
+function statusIn({ status, waitingFor }: JsonObject): RegistryReading['status'] | undefined {
+  if (status === 'idle' || status === 'shell') return 'idle';
+  if (status === 'busy') return 'busy';
+  if (status !== 'waiting') return undefined;
+  if (waitingFor === 'dialog open') return 'panel';
+  return waitingFor === 'input needed' ? 'input' : 'permission';
+}

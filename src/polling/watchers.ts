@@ -1,0 +1,59 @@
+import { type FSWatcher, watch } from 'node:fs';
+import { basename } from 'node:path';
+import { codeOf, messageOf } from '../errors.ts';
+import type { Problems } from '../problems.ts';
+
+/** Watches folders as far as the system lets us. Whatever is missed here, the reconciliation finds. */
+export class Watchers {
+  readonly #byFolder = new Map<string, FSWatcher>();
+  readonly #problems: Problems;
+  #closed = false;
+
+  constructor(problems: Problems) {
+    this.#problems = problems;
+  }
+
+  get count(): number {
+    return this.#byFolder.size;
+  }
+
+  has(folder: string): boolean {
+    return this.#byFolder.has(folder);
+  }
+
+  add(folder: string, onChange: (name: string) => void): void {
+    if (this.#closed || this.has(folder)) return;
+    try {
+      const watcher = watch(folder, (event, name) => {
+        // The folder itself has gone. One made in its place needs a watcher of its own.
+        if (event === 'rename' && name === basename(folder)) this.remove(folder);
+        if (name) onChange(name);
+      });
+      this.#byFolder.set(
+        folder,
+        watcher.on('error', () => this.remove(folder)),
+      );
+    } catch (error) {
+      if (codeOf(error) === 'ENOENT') return;
+      this.#problems.report(
+        'watch',
+        `Cannot watch Claude Code's files (${codeOf(error) ?? messageOf(error)}), so changes show only at the next poll.`,
+      );
+    }
+  }
+
+  /** Stops watching a folder and those below it. */
+  remove(top: string): void {
+    for (const [folder, watcher] of this.#byFolder) {
+      if (folder !== top && !folder.startsWith(`${top}/`)) continue;
+      watcher.close();
+      this.#byFolder.delete(folder);
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const watcher of this.#byFolder.values()) watcher.close();
+    this.#byFolder.clear();
+  }
+}
