@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { mkdirSync } from 'node:fs';
 import { type App, startApp } from '../app.ts';
 import type { Setup } from '../core.ts';
 import { Actor, type Stage } from './actor.ts';
@@ -11,6 +12,8 @@ const AGENTS_WITH_A_PAST = 8;
 
 /** The real app, with sample sessions reporting to it. It resolves once they have all caught up with the present. */
 export async function startDemo(setup: Setup, size: number): Promise<App> {
+  // Made first, so that the poller watches it from the start.
+  mkdirSync(setup.paths.projects, { recursive: true });
   const app = await startApp({ ...setup, demo: true });
   const ending = new AbortController();
   setMaxListeners(0, ending.signal);
@@ -35,7 +38,7 @@ async function playPastDays(stage: Stage, role: Role, now: number): Promise<void
     const actor = new Actor(stage, role, start);
     await actor.rehearse(start + (0.6 + Math.random()) * HOUR_MS);
     await actor.leave();
-    await readTranscript(stage, actor);
+    await actor.session.settle();
   }
 }
 
@@ -45,11 +48,5 @@ async function enter(stage: Stage, role: Role, now: number): Promise<void> {
   await actor.rehearse(opening);
   actor.perform().catch((err) => stage.signal.aborted || stage.parts.log.error({ err }, 'A sample agent failed'));
   await actor.present;
-  await readTranscript(stage, actor);
-}
-
-async function readTranscript({ parts: { tracker, machines, poller } }: Stage, actor: Actor): Promise<void> {
-  tracker.flush();
-  const session = tracker.session(machines.localId, actor.session.id);
-  if (session) await poller.catchUp(session);
+  await actor.session.settle();
 }

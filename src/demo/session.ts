@@ -51,6 +51,12 @@ export class SampleSession {
     return receive({ name, payload, at, machineId: machines.localId, trusted: true, origin: { entrypoint: 'cli' } });
   }
 
+  /** Resolves once all that it has sent and written is stored. */
+  async settle(): Promise<void> {
+    this.#parts.tracker.flush();
+    await this.#parts.poller.reader.read(this.id, () => [this.#transcript]);
+  }
+
   /** A reply of the model that adds `tokens` to the context. */
   reply(at: number, tokens: number): void {
     const usage = {
