@@ -1,0 +1,46 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { pathsFor } from '../../src/paths.ts';
+import { clientFor } from '../support/client.ts';
+import { product } from '../support/product.ts';
+import { until } from '../support/wait.ts';
+
+test('the demo serves a fleet with a past, takes answers, and leaves nothing behind', async () => {
+  const { user, run } = product();
+  const demo = run(['demo'], { env: { TMPDIR: user.root, HEADSPACE_HOME: user.paths.home } });
+  onTestFinished(() => demo.kill('SIGKILL'));
+  let output = '';
+  demo.stdout.on('data', (chunk) => {
+    output += chunk;
+  });
+  const [, url, home] = await until(() => /running at (\S+),.*home is (\S+)\. /s.exec(output), 'the demo', 90_000);
+  const api = clientFor(pathsFor({ HEADSPACE_HOME: home }), () => url);
+
+  const agents = await api.agents();
+  const waiting = agents.filter(({ state }) => state === 'waiting');
+  expect(agents).toHaveLength(8);
+  expect(waiting.map(({ waiting_reason }) => waiting_reason)).toEqual(
+    expect.arrayContaining(['permission_prompt', 'askUserQuestion']),
+  );
+  expect(agents.map(({ last_turn }) => last_turn?.error)).toContain('rate_limit');
+  expect(agents.filter(({ branch, context, usage }) => branch && context && usage.cost_usd > 0)).toHaveLength(8);
+  expect((await api.get('/api/usage?by=day')).groups.length).toBeGreaterThanOrEqual(6);
+
+  const { session_id, requests } = waiting.find(({ waiting_reason }) => waiting_reason === 'permission_prompt');
+  const answer = await api.act(`/api/sessions/${session_id}/requests/${requests[0].id}`, { decision: 'deny' });
+  expect(answer.status).toBe(200);
+  await expect.poll(async () => (await api.session(session_id)).last_turn?.message).toContain('I have stopped');
+
+  demo.kill('SIGINT');
+  expect(await demo).toMatchObject({ exitCode: 0, stderr: '' });
+  expect(output.trim().split('\n')).toHaveLength(3);
+  expect(existsSync(dirname(home))).toBe(false);
+  expect(readdirSync(user.home, { recursive: true })).toEqual(['.claude']);
+});
+
+test.each(['many', '-1', '101'])('--agents %s is refused with the range', async (count) => {
+  const { exitCode, stderr } = await product().run(['demo', '--agents', count]);
+  expect(exitCode).toBe(1);
+  expect(stderr).toBe(`--agents: expected a whole number from 0 to 100, got "${count}"`);
+});
