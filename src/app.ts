@@ -22,6 +22,7 @@ import { systemRoutes } from './routes/system.ts';
 import { Entrances } from './server/entrances.ts';
 import { removeServerInfo, writeServerInfo } from './server/info.ts';
 import type { Perform } from './state/action.ts';
+import { createLaneRecorder } from './tracker/lane-recorder.ts';
 import { createTicker } from './tracker/ticker.ts';
 import { Credentials } from './trust/credentials.ts';
 
@@ -57,7 +58,8 @@ export async function startApp(setup: Setup): Promise<App> {
     for (const addRoutes of ROUTES) addRoutes(http, parts);
     // Those that listen come before those that report, and the outbox is drained before the first reconciliation.
     const { control, context, outbox, poller, relay, entrances } = parts;
-    for (const service of [control, context, createAutomation(core), outbox, poller, createTicker(core), relay]) {
+    const listeners = [control, context, createAutomation(core), createLaneRecorder(core)];
+    for (const service of [...listeners, outbox, poller, createTicker(core), relay]) {
       undo.push(() => service.stop());
       await service.start();
     }

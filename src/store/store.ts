@@ -2,6 +2,8 @@ import type { Config } from '../config/schema.ts';
 import { openDatabase } from './database.ts';
 import { EventLog } from './event-log.ts';
 import { EventQueries } from './event-queries.ts';
+import { HistoryQueries } from './history.ts';
+import { InsightStore } from './insights.ts';
 import { KeyStore } from './keys.ts';
 import { MachineStore } from './machines.ts';
 import { MetaStore } from './meta.ts';
@@ -21,6 +23,8 @@ export interface Store {
   progress: ProgressStore;
   usage: UsageStore;
   keys: KeyStore;
+  history: HistoryQueries;
+  insights: InsightStore;
 }
 
 export const PRUNED_SEQ = 'pruned_seq';
@@ -38,5 +42,7 @@ export function openStore(file: string, config: Config): Store {
     progress: new ProgressStore(sql),
     usage: new UsageStore(sql, config.usage.prices),
     keys: new KeyStore(sql),
+    history: new HistoryQueries(sql),
+    insights: new InsightStore(sql),
   };
 }
