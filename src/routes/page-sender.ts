@@ -1,0 +1,62 @@
+import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
+import { groupOf } from '../state/board.ts';
+import { assets } from '../views/assets.ts';
+import { render } from '../views/render.ts';
+import { compress, negotiateEncoding } from './compress.ts';
+import type { Parts } from './parts.ts';
+
+export interface Page {
+  template: string;
+  title: string;
+  tab?: 'agents' | 'logging' | 'insights';
+  /** The template's `it`, to which `now` is added. */
+  data: object;
+}
+
+export interface PageSender {
+  /** Route options for a page: it only reads, and a refusal is a page too. */
+  options: {
+    config: { access: 'read' };
+    errorHandler(error: FastifyError, request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply>;
+  };
+  /** A template inside the frame that all pages share. */
+  page(reply: FastifyReply, page: Page): Promise<FastifyReply>;
+  /** A template alone. */
+  fragment(reply: FastifyReply, template: string, data: object): Promise<FastifyReply>;
+  /** For a visitor who may not read yet, so its frame says nothing about the sessions. */
+  signIn(reply: FastifyReply): Promise<FastifyReply>;
+}
+
+export function pageSender({ clock, tracker, control, demo }: Parts): PageSender {
+  const withTime = (template: string, data: object): string => render(template, { now: clock.now(), ...data });
+
+  function page(reply: FastifyReply, { template, title, tab, data }: Page): Promise<FastifyReply> {
+    const needsYou = tracker.cards().filter((session) => groupOf(session) === 'needs_you').length;
+    const frame = { title, tab, demo, needsYou, away: control.away.on, live: true, assets: assets() };
+    return sendHtml(reply, withTime('layout', { ...frame, body: withTime(template, data) }));
+  }
+
+  const signIn = (reply: FastifyReply): Promise<FastifyReply> =>
+    sendHtml(reply, withTime('layout', { title: 'Sign in', demo, assets: assets(), body: render('sign-in', {}) }));
+
+  async function errorHandler(error: FastifyError, _: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
+    const { statusCode, message } = error;
+    if (statusCode === 401) return signIn(reply.code(401));
+    // A foreign Host or Origin gets nothing of the frame.
+    if (statusCode !== 400 && statusCode !== 404) throw error;
+    const title = statusCode === 404 ? 'Not found' : 'This address cannot be read';
+    return page(reply.code(statusCode), { template: 'refusal', title, data: { title, message } });
+  }
+
+  return {
+    options: { config: { access: 'read' }, errorHandler },
+    page,
+    fragment: (reply, template, data) => sendHtml(reply, withTime(template, data)),
+    signIn,
+  };
+}
+
+async function sendHtml(reply: FastifyReply, html: string): Promise<FastifyReply> {
+  const body = await compress(html, negotiateEncoding(reply), 'quick');
+  return reply.type('text/html; charset=utf-8').header('cache-control', 'no-store').send(body);
+}

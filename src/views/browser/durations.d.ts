@@ -1,0 +1,2 @@
+export function shortDuration(ms: number): string;
+export function longDuration(ms: number): string;

@@ -1,0 +1,49 @@
+import { isoTime } from '../text.ts';
+import { longDuration, shortDuration } from './browser/durations.js';
+
+const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+const DOLLARS = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD' });
+
+/** "240ms", "3.2s", "4m 12s", "32h 38m" */
+export function duration(ms: number): string {
+  if (ms < 999.5) return `${Math.max(0, Math.round(ms))}ms`;
+  if (ms < 9950) return `${(ms / 1000).toFixed(1)}s`;
+  const seconds = Math.round(ms / 1000);
+  return seconds >= 60 && seconds < 3600
+    ? `${Math.floor(seconds / 60)}m ${seconds % 60}s`
+    : longDuration(seconds * 1000);
+}
+
+/** "950", "20.3k", "1.2M" */
+export const tokens = (count: number): string => COMPACT.format(count).replace('K', 'k');
+
+/** An unknown price is a dash, and never a zero. */
+export function cost(dollars: number | null): string {
+  if (dollars === null) return '–';
+  return dollars > 0 && dollars < 0.005 ? '<$0.01' : DOLLARS.format(dollars);
+}
+
+/** "1 file", "1,200 files" */
+export const plural = (count: number, noun: string): string =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+
+/** The time since `at`, as an element that the page keeps ticking: "3m", or in the long style "32h 38m". */
+export function since(at: number, now: number, style: 'short' | 'long' = 'short'): string {
+  const text = (style === 'long' ? longDuration : shortDuration)(now - at);
+  return `<time datetime="${isoTime(at)}" data-since="${style}">${text}</time>`;
+}
+
+/** A time of day, as an element that the page puts into the reader's time zone. Another day's has its date too. */
+export function clockTime(at: number): string {
+  const iso = isoTime(at);
+  return `<time datetime="${iso}" data-clock>${iso.slice(11, 19)}Z</time>`;
+}
+
+export const shortId = (sessionId: string): string => sessionId.slice(0, 8);
+
+/** A card's number, as in its header. */
+export const agentNumber = (agentId: number): string => String(agentId).padStart(2, '0');
+
+/** A path inside the session's directory is shown from there. */
+export const relativePath = (path: string, directory: string | null | undefined): string =>
+  directory && path.startsWith(`${directory}/`) ? path.slice(directory.length + 1) : path;
