@@ -5,7 +5,7 @@ import { describeCall } from '../events/tools.ts';
 import type { JsonObject } from '../json.ts';
 import type { Action, Answer, Door } from '../state/action.ts';
 import { alwaysGrants } from '../state/action.ts';
-import type { Request, Session } from '../state/session.ts';
+import type { QueuedPrompt, Request, Session } from '../state/session.ts';
 import { oneLine } from '../text.ts';
 
 interface Description {
@@ -32,13 +32,22 @@ export function actionDraft(session: Session, action: Action, door: Door, refuse
   };
 }
 
+/** The action that queued it has its own entry, with the door and the whole text. */
+export const failedPromptDraft = ({ id, text, detail }: QueuedPrompt): Draft => ({
+  type: 'Action',
+  summary: `Not delivered: ${oneLine(text, 100)}. ${oneLine(detail ?? '')}`,
+  data: { action: 'prompt-failed', prompt_id: id, prompt: text, reason: detail },
+});
+
 function describe({ requests }: Session, action: Action): Description {
   switch (action.kind) {
     case 'answer': {
       const request = requests.find(({ id }) => id === action.requestId);
       const { decision, message, answers } = action.answer;
       const granted = request && decision === 'allow_always' ? alwaysGrants(request) : undefined;
-      const details = { request_id: action.requestId, tool_name: request?.tool, decision, message, answers, granted };
+      const call = request?.tool && describeCall(request.tool, sanitize(request.input));
+      const about = { request_id: action.requestId, tool_name: request?.tool, tool_use_id: request?.callId, call };
+      const details = { ...about, decision, message, answers, granted };
       return { what: describeAnswer(request, action.answer), details };
     }
     case 'prompt':

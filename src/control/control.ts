@@ -1,14 +1,21 @@
 import type { Cancel } from '../clock.ts';
 import type { Core, Service } from '../core.ts';
 import { messageOf, Refusal } from '../errors.ts';
+import { maskCredentials } from '../events/sanitize.ts';
 import type { JsonObject } from '../json.ts';
-import type { Action, Perform } from '../state/action.ts';
-import type { Session } from '../state/session.ts';
+import { type Action, type Perform, ruledOut } from '../state/action.ts';
+import type { Session, SteeringAction } from '../state/session.ts';
 import type { ReceivedHook } from '../tracker/received-hook.ts';
 import { actionDraft } from './action-log.ts';
 import { Away } from './away.ts';
+import { jumpToIterm, jumpToPane } from './focus.ts';
 import type { Poll } from './hold.ts';
 import { Holds } from './holds.ts';
+import { Keyboard } from './keyboard.ts';
+import { PaneLocks } from './pane-locks.ts';
+import { Panes } from './panes.ts';
+import { Prompts } from './prompts.ts';
+import { reload } from './reload.ts';
 
 export interface Control extends Service {
   away: Away;
@@ -17,20 +24,59 @@ export interface Control extends Service {
   /** The id under which the script is to poll for an answer, if this hook is to be held. */
   hold(hook: ReceivedHook): string | undefined;
   poll(holdId: string, poll: Poll): void;
-  /** The text in the session's tmux pane, if it has one. Unlike a peek, it is not logged. */
+  /** The text in the session's tmux pane, if it has one. Unlike a peek, it is masked, and not logged. */
   capture(session: Session): Promise<string | undefined>;
 }
 
 export function createControl(core: Core): Control {
-  const { tracker, log } = core;
+  const { tracker, log, env } = core;
   const away = new Away(core);
   const holds = new Holds(core, away);
+  const panes = new Panes(core);
+  const locks = new PaneLocks();
+  const keyboard = new Keyboard(core, panes);
+  const prompts = new Prompts(core, keyboard, locks);
   let subscriptions: Cancel[] = [];
 
   async function carryOut(session: Session, action: Action): Promise<JsonObject> {
-    if (action.kind !== 'answer') throw new Refusal(409, 'This session is not in tmux.');
-    await holds.answer(session, action.requestId, action.answer);
+    if (action.kind === 'answer') await holds.answer(session, action.requestId, action.answer);
+    else if (action.kind === 'cancel-prompt') await prompts.of(session).cancel(action.promptId);
+    else return steer(session, action);
     return {};
+  }
+
+  async function steer(session: Session, action: Extract<Action, { kind: SteeringAction }>): Promise<JsonObject> {
+    const why = ruledOut(session)[action.kind];
+    if (why) throw new Refusal(409, why);
+    if (action.kind === 'focus' && !session.attributes.terminal?.tmuxPane) {
+      await jumpToIterm(session, env);
+      return {};
+    }
+    const place = await panes.locate(session);
+    switch (action.kind) {
+      case 'prompt':
+        return { prompt_id: await prompts.of(session).add(action.text) };
+      case 'interrupt':
+        return {
+          confirmed: await locks.exclusively(session, 'interrupting', () => keyboard.interrupt(session, place)),
+        };
+      case 'reload':
+        return { confirmed: await locks.exclusively(session, 'reloading', () => reload(core, session, place)) };
+      case 'focus':
+        return jumpToPane(session, place.tmux, place.pane, env);
+      case 'peek':
+        return { text: await place.tmux.text(place.pane) };
+    }
+  }
+
+  async function capture(session: Session): Promise<string | undefined> {
+    try {
+      const { tmux, pane } = await panes.locate(session);
+      return maskCredentials(await tmux.text(pane));
+    } catch (error) {
+      if (error instanceof Refusal) return undefined;
+      throw error;
+    }
   }
 
   const perform: Perform = async (given, action, door) => {
@@ -55,17 +101,21 @@ export function createControl(core: Core): Control {
     perform,
     hold: (hook) => holds.open(hook),
     poll: (holdId, poll) => holds.poll(holdId, poll),
-    capture: () => Promise.resolve(undefined),
+    capture,
     async start() {
       subscriptions = [
         away.changed.subscribe(() => holds.reviewAll()),
         tracker.subscribe(({ session }) => session && holds.review(session)),
+        tracker.subscribe((change) => prompts.follow(change)),
       ];
+      panes.start();
+      prompts.abandonFormer();
       await holds.forgetFormer();
     },
-    stop() {
+    async stop() {
       for (const cancel of subscriptions) cancel();
       holds.releaseAll();
+      await Promise.all([prompts.stop(), panes.stop()]);
     },
   };
 }

@@ -1,6 +1,6 @@
 import type { Config } from '../config/schema.ts';
 import type { Entry } from '../events/entry.ts';
-import { alwaysGrants } from '../state/action.ts';
+import { alwaysGrants, unavailableActions } from '../state/action.ts';
 import { isRunning, lastOutcome, openCalls, sendsNoHooks, taskList } from '../state/activity.ts';
 import { projectOf, titleOf } from '../state/board.ts';
 import { gaugeOf } from '../state/gauge.ts';
@@ -58,7 +58,7 @@ export class Presenter {
         agent_id: agentId,
       })),
       queued_prompts: (notes.prompts ?? []).map(({ id, text, status, detail }) => ({ id, text, status, detail })),
-      unavailable: notes.unavailable ?? {},
+      unavailable: unavailableActions(session),
       usage: usageJson(session.usage),
       context: gauge && {
         tokens: gauge.tokens,

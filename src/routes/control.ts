@@ -31,10 +31,12 @@ const AnswerBody = Type.Object(
   closed,
 );
 
-const STEERING: [kind: 'interrupt' | 'reload' | 'focus' | 'peek', summary: string, fields?: TProperties][] = [
-  ['interrupt', 'Stops the running turn, as Escape does'],
-  ['reload', "Restarts Claude Code in the session's tmux pane, and resumes the session"],
-  ['focus', "Brings the session's terminal to the front"],
+const CONFIRMED = { confirmed: Type.Boolean({ description: 'Whether Claude Code was seen to comply in time' }) };
+
+const STEERING: [kind: 'interrupt' | 'reload' | 'focus' | 'peek', summary: string, fields: TProperties][] = [
+  ['interrupt', 'Stops the running turn, as Escape does', CONFIRMED],
+  ['reload', "Restarts Claude Code in the session's tmux pane, and resumes the session", CONFIRMED],
+  ['focus', "Brings the session's terminal to the front", { detail: Type.Optional(Type.String()) }],
   ['peek', "Gives the text in the session's tmux pane", { text: Type.String() }],
 ];
 

@@ -1,6 +1,6 @@
 // What the user can do to a session. It is plain data, so that a hub can pass it on to the machine that runs the session.
 import type { JsonObject } from '../json.ts';
-import type { Request, Session } from './session.ts';
+import type { Request, Session, SteeringAction } from './session.ts';
 
 export interface Answer {
   decision: 'allow' | 'allow_always' | 'deny';
@@ -25,3 +25,33 @@ export const alwaysGrants = ({ suggestions }: Request): JsonObject[] =>
   suggestions.filter(
     ({ type, behavior }) => type === 'addDirectories' || (type === 'addRules' && behavior === 'allow'),
   );
+
+export const NO_PANE = 'This session is not known to run in tmux.';
+
+/** The same reason against every action. */
+export const refusing = (why: string): Record<SteeringAction, string> => ({
+  prompt: why,
+  interrupt: why,
+  reload: why,
+  peek: why,
+  focus: why,
+});
+
+/** What the session's own state rules out, wherever it runs. */
+export function ruledOut({ status, attributes, firstPrompt }: Session): Partial<Record<SteeringAction, string>> {
+  if (status.state === 'ended') return refusing('This session has ended.');
+  if (attributes.entrypoint?.startsWith('sdk')) {
+    const why = 'This session runs under -p or the SDK, and takes no keys.';
+    return { prompt: why, interrupt: why, reload: why };
+  }
+  return {
+    ...(status.state === 'idle' && { interrupt: 'This session is idle: there is no turn to interrupt.' }),
+    ...(firstPrompt === null && { reload: 'This session has had no prompt, so there is nothing to resume.' }),
+  };
+}
+
+/** Why each action that cannot work now cannot. That there is no pane is the more lasting reason, and comes first. */
+export function unavailableActions(session: Session): Partial<Record<SteeringAction, string>> {
+  const inPane = session.status.state === 'ended' ? {} : (session.notes.unavailable ?? refusing(NO_PANE));
+  return { ...ruledOut(session), ...inPane };
+}
