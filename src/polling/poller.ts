@@ -14,7 +14,9 @@ import { Watchers } from './watchers.ts';
 export interface Poller extends Service {
   /** Reads a session's transcript to its end, unless that takes longer than a hook can wait. */
   catchUp(session: Session): Promise<void>;
-  /** Fires as each full reconciliation begins. */
+  /** Looks at everything again, for what the watchers have missed. */
+  reconcile(): Promise<void>;
+  /** Fires as each reconciliation begins. */
   reconciling: Signal;
   reader: TranscriptReader;
 }
@@ -81,6 +83,7 @@ export function createPoller(core: Core, modeSource: ModeSource): Poller {
 
   return {
     catchUp,
+    reconcile,
     reconciling,
     reader,
     async start() {

@@ -1,0 +1,90 @@
+import { join } from 'node:path';
+import { testApp } from './app.ts';
+import { FakeClock } from './clock.ts';
+import { loadRecording } from './recordings.ts';
+import { appendTranscript, standIn } from './stand-in.ts';
+import { newUser } from './user.ts';
+
+// A checkpoint is what the screen had shown for 700 ms. Only a process's end may take us longer to see.
+const GRACE_MS = 300;
+const ENDED_GRACE_MS = 2000;
+// The clock runs ahead of the real one, so that stand-in processes are older than what they report.
+const LEAD_MS = 3_600_000;
+
+const label = (state: string, reason?: string | null) => (state === 'waiting' ? `${state}/${reason}` : state);
+
+interface Options {
+  hooks: boolean;
+  /** Restarts the app before the steps with these indexes. */
+  restartAt?: number[];
+}
+
+/** Plays a recording to the real app, with real files and processes, on a clock that skips the waiting. */
+export async function replay(version: string, name: string, { hooks, restartAt = [] }: Options) {
+  const user = newUser();
+  const clock = new FakeClock(Date.now() + LEAD_MS);
+  const start = clock.now();
+  const steps = loadRecording(version, name, { start, home: user.home });
+  let app = await testApp({ user, clock });
+  const standIns = new Map();
+  const checkpoints = [];
+
+  async function cli(pid: number) {
+    if (!standIns.has(pid)) standIns.set(pid, await standIn(user));
+    return standIns.get(pid);
+  }
+
+  const play = {
+    process: async ({ pid, alive }) => alive || (await cli(pid)).kill(),
+    async hook({ pid, payload }) {
+      const { receive, machines } = app.parts;
+      const origin = { process: (await cli(pid)).process };
+      if (hooks) await receive({ name: undefined, payload, machineId: machines.localId, trusted: true, origin });
+    },
+    async transcript({ path, line }) {
+      const file = join(user.paths.claude, path);
+      appendTranscript(file, [line], clock.now());
+      await app.parts.poller.reader.read(path.split('/')[2].replace('.jsonl', ''), () => [file]);
+    },
+    async registry({ pid, entry }) {
+      const { process, register, unregister } = await cli(pid);
+      const here = { pid: process.pid, procStart: entry?.procStart && process.start, pidDomain: undefined };
+      if (entry) register({ ...entry, ...here });
+      else unregister();
+      await app.parts.poller.reconcile();
+    },
+    expect({ session_id, state, waiting_reason, note, at }) {
+      const until = at + (state === 'ended' ? ENDED_GRACE_MS : GRACE_MS);
+      checkpoints.push({ name, note, sessionId: session_id, want: label(state, waiting_reason), until });
+    },
+  };
+
+  const undecided = () => checkpoints.filter(({ want, got, until }) => got !== want && clock.now() <= until);
+
+  function check() {
+    for (const checkpoint of undecided()) {
+      const status = app.parts.tracker.session(app.parts.machines.localId, checkpoint.sessionId)?.status;
+      checkpoint.got = label(status?.state ?? 'unknown', status?.reason);
+      checkpoint.confidence = status?.confidence;
+    }
+  }
+
+  async function advanceTo(at: number) {
+    while (clock.now() < at) {
+      await clock.advance(Math.min(at - clock.now(), undecided().length > 0 ? 100 : Infinity));
+      check();
+    }
+  }
+
+  for (const [index, step] of steps.entries()) {
+    await advanceTo(step.at);
+    if (restartAt.includes(index)) {
+      await app.stop();
+      app = await testApp({ user, clock });
+    }
+    await play[step.kind](step);
+    check();
+  }
+  await advanceTo(clock.now() + ENDED_GRACE_MS);
+  return { app, start, steps, checkpoints, misses: checkpoints.filter(({ want, got }) => want !== got) };
+}
