@@ -46,6 +46,7 @@ const STRAGGLES = new Set<Fact['kind']>([
   'turn-started',
   'turn-ended',
   'compacting',
+  'compacted',
   'call-started',
   'call-ended',
   'request-opened',

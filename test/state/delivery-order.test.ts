@@ -80,7 +80,10 @@ test('a restart at any point changes nothing', async () => {
     const { app, start, misses } = await replay('2.1.358', name, options);
     const events = (await app.events()).map(({ type, source, summary }) => `${type} ${source} ${summary}`);
     // A process's end is known only to within a probe, and a restart shifts the probes.
-    const agents = (await app.agents()).map(({ pid, ended_at, duration_ms, ...agent }) => [agent.agent_id, visible(agent)]);
+    const agents = (await app.agents()).map(({ pid, ended_at, duration_ms, ...agent }) => [
+      agent.agent_id,
+      visible(agent),
+    ]);
     await app.stop();
     const sinceStart = (time: string) => `${Math.round(Date.parse(time) - start)} ms`;
     const text = JSON.stringify({ misses, agents, events: events.sort() }).replaceAll(app.user.home, '~');

@@ -13,8 +13,11 @@ export async function standIn({ paths }: User) {
   const { pid } = child;
   const { start } = (await readProcesses([pid])).get(pid);
   const file = join(paths.registry, `${pid}.json`);
-  const kill = () => (child.kill('SIGKILL'), exited);
-  onTestFinished(async () => void (await kill()));
+  async function kill() {
+    child.kill('SIGKILL');
+    await exited;
+  }
+  onTestFinished(kill);
   let writes = 0;
   return {
     process: { pid, start },
