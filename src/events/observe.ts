@@ -18,6 +18,9 @@ export interface Told {
   requestId: string;
 }
 
+/** Not a hook, and so not in the catalogue: headspace/sdk sends it when `canUseTool` returns. */
+export const PERMISSION_ANSWERED = 'PermissionAnswered';
+
 // A card needs only the start of a text; the log has the whole.
 const LONGEST_PROMPT = 1000;
 const LONGEST_REPLY = 2000;
@@ -67,6 +70,8 @@ function factsIn({ name, payload, raw, requestId }: Told, subagentId: string | u
       return objectsOf(payload.tool_calls).flatMap((call) => (textOf(call.tool_use_id) ? callEnded(call, false) : []));
     case 'PermissionRequest':
       return [permissionRequested(payload, raw, requestId)];
+    case PERMISSION_ANSWERED:
+      return [{ kind: 'call-cleared', id: textOf(payload.tool_use_id) ?? '' }];
     case 'Elicitation':
       return [elicitationRequested(payload, raw, requestId)];
     case 'ElicitationResult':

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { eventNamed } from '../catalogue.ts';
 import type { Core } from '../core.ts';
 import { draftOf } from '../events/entry.ts';
-import { observe } from '../events/observe.ts';
+import { observe, PERMISSION_ANSWERED } from '../events/observe.ts';
 import { sanitize } from '../events/sanitize.ts';
 import { type JsonObject, objectOf } from '../json.ts';
 import { projectOf } from '../state/board.ts';
@@ -75,7 +75,9 @@ export function createReceiver({ config, clock, tracker, store, log }: Core, sta
     const requestId = randomUUID();
     const payload = sanitize(raw);
     const report = reportOf(arrival, { name, payload, raw, requestId }, clock.now());
-    const accepted = await (eventNamed(name) ? tracker.submit(report) : logOnly(report));
+    const accepted = await (eventNamed(name) || name === PERMISSION_ANSWERED
+      ? tracker.submit(report)
+      : logOnly(report));
     const { machineId, sessionId, delivery, trusted } = report;
     log.info({ event: name, session_id: sessionId, state: accepted.session?.status.state, delivery }, 'hook');
     const opened = accepted.session?.requests.some(({ id }) => id === requestId);

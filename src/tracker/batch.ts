@@ -42,7 +42,7 @@ export class Batch {
       repeated: false,
     } as const;
     if (receipt && !this.#store.progress.claim(receipt)) return { ...untouched, repeated: true };
-    const observation = inOrder(report.observation, previous);
+    const observation = inOrder(report, previous);
     if (!previous && observation.passive) return untouched;
     if (report.succeeds) this.#endPredecessor(report);
 
@@ -181,10 +181,14 @@ export class Batch {
 const withRoad = (session: Session, draft: Draft | undefined): Session =>
   draft?.road && !session.roads.includes(draft.road) ? { ...session, roads: [...session.roads, draft.road] } : session;
 
-/** Clocks and file times are coarser than hooks are quick. Within a millisecond, the order of arrival decides. */
-function inOrder(observation: Observation, session: Session | undefined): Observation {
+/**
+ * Clocks and file times are coarser than hooks are quick. Within a millisecond, the order of arrival decides.
+ * For the SDK alone it always does: it posts one event at a time, and a slow request makes a remote one look newer.
+ */
+function inOrder({ observation, draft }: Report, session: Session | undefined): Observation {
   const lead = (session?.lastHookAt ?? 0) - observation.at;
-  return observation.source === 'hook' && lead >= 0 && lead < 1
+  const isSerial = draft?.road === 'sdk' && !session?.roads.includes('hook');
+  return observation.source === 'hook' && lead >= 0 && (lead < 1 || isSerial)
     ? { ...observation, at: observation.at + lead + 0.001 }
     : observation;
 }
