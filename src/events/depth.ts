@@ -3,13 +3,13 @@ export const DEEPEST = 200;
 const BACKSLASH = 0x5c;
 
 /** Whether JSON text nests deeper than we walk. It reads the text, because parsing such a thing costs far more. */
-export function isTooDeep(json: string): boolean {
+export function isTooDeep(json: string, deepest = DEEPEST): boolean {
   let depth = 0;
   for (let index = 0; index < json.length; index++) {
     const char = json[index];
     if (char === '"') index = endOfString(json, index);
     else if (char === ']' || char === '}') depth--;
-    else if ((char === '[' || char === '{') && ++depth > DEEPEST) return true;
+    else if ((char === '[' || char === '{') && ++depth > deepest) return true;
   }
   return false;
 }

@@ -5,6 +5,9 @@ import type { Road, Source } from '../state/session.ts';
 import { oneLine } from '../text.ts';
 import { digest } from './tools.ts';
 
+/** `live` is happening now, `backlog` happened while we were not listening, and `import` is history. */
+export type Delivery = 'live' | 'backlog' | 'import';
+
 /** What is to be logged. Its data is already sanitized. */
 export interface Draft {
   /** A hook's name, `StateChange`, `Action` or a feature's own. */

@@ -163,7 +163,7 @@ export interface Notes {
   seenAt?: number;
   tmux?: { session: string; window: string; pane: string; attached: boolean } | null;
   /** Why an action cannot work, for each one that cannot. */
-  unavailable?: Partial<Record<SteeringAction, string>>;
+  unavailable?: Partial<Record<SteeringAction | 'answer', string>>;
   prompts?: QueuedPrompt[];
   collisions?: { path: string; sessionId: string; agentId: number | null }[];
 }

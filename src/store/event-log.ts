@@ -1,9 +1,9 @@
-import { type Entry, searchText, type Twin } from '../events/entry.ts';
+import { type Delivery, type Entry, searchText, type Twin } from '../events/entry.ts';
 import type { JsonObject } from '../json.ts';
 import type { Road } from '../state/session.ts';
 import type { Sql } from './sql.ts';
 
-export type NewEntry = Omit<Entry, 'id' | 'seq'>;
+export type NewEntry = Omit<Entry, 'id' | 'seq'> & { delivery?: Delivery };
 
 const IDS_PER_MS = 1000;
 const ROAD_BITS: Record<Road, number> = { hook: 1, transcript: 2, sdk: 4 };
@@ -30,12 +30,12 @@ export class EventLog {
     return this.#lastSeq;
   }
 
-  append(fields: NewEntry, road?: Road, twin?: Twin): Entry {
+  append({ delivery = 'live', ...fields }: NewEntry, road?: Road, twin?: Twin): Entry {
     const { at, machineId, sessionId, project, type, source, trusted, summary, data } = fields;
     const id = this.#freeId(at);
     const seq = ++this.#lastSeq;
     this.#sql.run(
-      'INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
+      'INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
       id,
       seq,
       at,
@@ -49,6 +49,7 @@ export class EventLog {
       twin?.key ?? null,
       summary,
       JSON.stringify(data),
+      delivery,
     );
     this.#sql.run('INSERT INTO event_words (rowid, words) VALUES (?, ?)', id, searchText(fields));
     return { ...fields, id, seq };

@@ -8,6 +8,7 @@ import { KeyStore } from './keys.ts';
 import { MachineStore } from './machines.ts';
 import { MetaStore } from './meta.ts';
 import { ProgressStore } from './progress.ts';
+import { RelayStore } from './relay.ts';
 import { SessionStore } from './sessions.ts';
 import type { Sql } from './sql.ts';
 import { UsageStore } from './usage.ts';
@@ -25,6 +26,7 @@ export interface Store {
   keys: KeyStore;
   history: HistoryQueries;
   insights: InsightStore;
+  relay: RelayStore;
 }
 
 export const PRUNED_SEQ = 'pruned_seq';
@@ -44,5 +46,6 @@ export function openStore(file: string, config: Config): Store {
     keys: new KeyStore(sql),
     history: new HistoryQueries(sql),
     insights: new InsightStore(sql),
+    relay: new RelayStore(sql),
   };
 }

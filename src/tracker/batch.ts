@@ -55,6 +55,7 @@ export class Batch {
       project: projectOf(reduced),
       source: observation.source,
       trusted,
+      delivery,
     };
     const logged = draft && this.#logOnce(before, { ...fields, ...draft }, draft);
     // The same hook by a second road has nothing to add, and would look like a second request.
@@ -74,7 +75,7 @@ export class Batch {
 
   /** Logs an entry that changes no state. */
   log(fields: NewEntry, delivery: Delivery = 'live'): Entry {
-    const entry = this.#store.log.append(fields);
+    const entry = this.#store.log.append({ ...fields, delivery });
     const session = (fields.sessionId === null ? null : this.session(fields.machineId, fields.sessionId)) ?? null;
     this.changes.push({
       delivery,
@@ -87,16 +88,20 @@ export class Batch {
     return entry;
   }
 
-  /** Takes over a session as another machine's Headspace has worked it out. Only its card is decided here. */
-  mirror(told: Session, delivery: Delivery): Session {
+  /**
+   * Takes over a session as another machine's Headspace has worked it out, with `agentId` already a card of ours.
+   * With `takesCard` it becomes the newest session on that card, or on a new one if it has none.
+   */
+  mirror(told: Session, takesCard: boolean, marks: Pick<Change, 'delivery' | 'trusted'>): Session {
+    const key = sessionKey(told);
     const previous = this.session(told.machineId, told.id);
-    const next = {
-      ...told,
-      agentId: previous?.agentId ?? null,
-      notes: { ...told.notes, seenAt: previous?.notes.seenAt },
-    };
-    const [session] = told.agentId === null ? [next] : this.#seat(next, previous);
-    this.#stage(session, previous, { delivery, trusted: true, entries: [], report: null });
+    const seenAt = Math.max(told.notes.seenAt ?? 0, previous?.notes.seenAt ?? 0) || undefined;
+    const session = { ...told, notes: { ...told.notes, seenAt } };
+    if (takesCard && (told.agentId === null || this.#holderOf(told.agentId) !== key)) {
+      session.agentId = this.#store.sessions.seat(session, told.agentId);
+      this.#seated.set(session.agentId, key);
+    }
+    this.#stage(session, previous, { ...marks, entries: [], report: null });
     return session;
   }
 

@@ -1,13 +1,12 @@
 // What goes into the tracker, and what comes out.
-import type { Draft, Entry } from '../events/entry.ts';
+import type { Delivery, Draft, Entry } from '../events/entry.ts';
 import type { CorrelationMethod } from '../state/correlation.ts';
 import type { Observation } from '../state/observation.ts';
 import type { Session } from '../state/session.ts';
 import type { CostReport, Reply } from '../state/usage.ts';
 import type { Receipt } from '../store/progress.ts';
 
-/** `live` is happening now, `backlog` happened while we were not listening, and `import` is history. */
-export type Delivery = 'live' | 'backlog' | 'import';
+export type { Delivery };
 
 export interface Report {
   machineId: string;
