@@ -2,7 +2,7 @@ import { createAutomation } from './automation/automation.ts';
 import { createContext } from './context/context.ts';
 import { createControl } from './control/control.ts';
 import { type Core, openCore, type Service, type Setup } from './core.ts';
-import { createOutbox } from './hooks/outbox.ts';
+import { Outbox } from './hooks/outbox.ts';
 import { createReceiver } from './hooks/receiver.ts';
 import { HookStatus } from './hooks/status.ts';
 import { createPoller } from './polling/poller.ts';
@@ -89,7 +89,7 @@ function assemble(core: Core): Parts {
     ...core,
     credentials: new Credentials(core),
     entrances: new Entrances(core),
-    outbox: createOutbox(core, receive),
+    outbox: new Outbox(core, receive),
     context: createContext(core, poller.catchUp),
     hookStatus,
     receive,

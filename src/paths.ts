@@ -15,6 +15,10 @@ export interface Paths {
   ingestToken: string;
   socket: string;
   outbox: string;
+  /** Outbox files that could not be read. */
+  setAside: string;
+  /** Where the hook script counts the events that it had to drop. */
+  dropped: string;
   claude: string;
   claudeSettings: string;
   registry: string;
@@ -38,6 +42,8 @@ export function pathsFor(env: Environment): Paths {
     ingestToken: join(home, 'ingest-token'),
     socket: join(home, 'hooks.sock'),
     outbox: join(home, 'outbox'),
+    setAside: join(home, 'set-aside'),
+    dropped: join(home, 'dropped'),
     claude,
     claudeSettings: join(claude, 'settings.json'),
     registry: join(claude, 'sessions'),

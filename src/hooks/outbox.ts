@@ -1,6 +1,151 @@
+import { unlinkSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { eventNamed } from '../catalogue.ts';
+import { type Cancel, every } from '../clock.ts';
 import type { Core, Service } from '../core.ts';
-import type { Receiver } from './receiver.ts';
+import { codeOf, messageOf, Refusal } from '../errors.ts';
+import { type Listed, listInOrder } from './outbox-listing.ts';
+import { Losses } from './outbox-losses.ts';
+import { readEvent } from './outbox-reader.ts';
+import { OutboxWatch } from './outbox-watch.ts';
+import type { Receiver, Reception } from './receiver.ts';
 
-export type Outbox = Service;
+const SWEEP_MS = 2000;
+// One transaction takes at most this much, so that a long backlog never keeps a reply waiting.
+const BATCH_FILES = 100;
+const BATCH_BYTES = 4 * 1024 * 1024;
+// A script asks for its reply within moments, or not at all.
+const UNCLAIMED_MS = 5000;
+const UNCLAIMED_KEPT = 256;
+// With these it is the process that is short of something, and the file may be sound.
+const SHORTAGES = ['EMFILE', 'ENFILE', 'ENOMEM'];
 
-export const createOutbox = (_core: Core, _receive: Receiver): Outbox => ({ start() {}, stop() {} });
+/** Commits the hook script's files, once each and oldest first, and only then deletes them. */
+export class Outbox implements Service {
+  readonly #core: Core;
+  readonly #receive: Receiver;
+  readonly #watch: OutboxWatch;
+  readonly #losses: Losses;
+  /** What became of events whose scripts have yet to ask, by file name. */
+  readonly #unclaimed = new Map<string, { reception: Reception; at: number }>();
+  #lastPass: Promise<void> = Promise.resolve();
+  #nextPass: Promise<void> | undefined;
+  /** Why the last pass failed. Until the next sweep nothing more is tried, since each try may wait for a lock. */
+  #failure: Refusal | undefined;
+  #cancelSweeps: Cancel = () => {};
+  #phase: 'starting' | 'running' | 'stopped' = 'starting';
+
+  constructor(core: Core, receive: Receiver) {
+    this.#core = core;
+    this.#receive = receive;
+    this.#watch = new OutboxWatch(core, () => void this.#drain());
+    this.#losses = new Losses(core);
+  }
+
+  async start(): Promise<void> {
+    await this.#sweep();
+    this.#phase = 'running';
+    this.#cancelSweeps = every(this.#core.clock, SWEEP_MS, () => void this.#sweep());
+  }
+
+  async stop(): Promise<void> {
+    this.#phase = 'stopped';
+    this.#cancelSweeps();
+    await this.#lastPass;
+    this.#watch.close();
+  }
+
+  /** What became of a script's file, once it and all before it are committed. Undefined if no reply is owed for it. */
+  async claim(name: string): Promise<Reception | undefined> {
+    await this.#drain();
+    const reception = this.#unclaimed.get(name)?.reception;
+    this.#unclaimed.delete(name);
+    if (!reception && this.#failure) throw this.#failure;
+    return reception;
+  }
+
+  #sweep(): Promise<void> {
+    const now = this.#core.clock.now();
+    for (const [name, { at }] of this.#unclaimed) if (now - at > UNCLAIMED_MS) this.#unclaimed.delete(name);
+    this.#failure = undefined;
+    try {
+      this.#losses.report();
+    } catch (err) {
+      this.#core.log.debug({ err }, 'Cannot tell what the outbox has lost');
+    }
+    return this.#drain();
+  }
+
+  /** Resolves after a pass that began after this call. All who ask meanwhile share it. */
+  #drain(): Promise<void> {
+    this.#nextPass ??= this.#lastPass.then(async () => {
+      await nextTurn();
+      this.#nextPass = undefined;
+      if (this.#phase !== 'stopped' && !this.#failure) await this.#pass();
+    });
+    this.#lastPass = this.#nextPass;
+    return this.#nextPass;
+  }
+
+  async #pass(): Promise<void> {
+    const { paths, problems } = this.#core;
+    try {
+      this.#watch.ensure();
+      const { files, more } = listInOrder(paths.outbox);
+      for (const batch of batchesOf(files)) {
+        if (this.#phase === 'stopped') return;
+        const results = await Promise.allSettled(batch.map((file) => this.#take(file)));
+        for (const result of results) if (result.status === 'rejected') throw result.reason;
+      }
+      problems.clear('outbox');
+      if (more) void this.#drain();
+    } catch (error) {
+      // The tracker has reported a failure of the database already.
+      this.#failure = error instanceof Refusal ? error : new Refusal(503, `Cannot use the outbox: ${messageOf(error)}`);
+      if (this.#failure !== error) problems.report('outbox', this.#failure.message);
+    }
+  }
+
+  /** Reads and submits before it first waits, so a batch is one transaction, in its order. */
+  async #take(file: Listed): Promise<void> {
+    const { clock, machines } = this.#core;
+    const backlog = this.#phase === 'starting';
+    try {
+      const event = readEvent(file, clock.now());
+      if (!event) return;
+      const reception = await this.#receive({ ...event, backlog, machineId: machines.localId, trusted: true });
+      if (!backlog) this.#keepForScript(file.name, reception);
+    } catch (error) {
+      const mayPass = error instanceof Refusal ? error.statusCode === 503 : SHORTAGES.includes(codeOf(error) ?? '');
+      if (mayPass) throw error;
+      return this.#losses.setAside(file, messageOf(error));
+    }
+    try {
+      unlinkSync(file.path);
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT') throw error;
+    }
+  }
+
+  #keepForScript(name: string, reception: Reception): void {
+    // Names are reused, and an earlier file's reply is not this one's.
+    this.#unclaimed.delete(name);
+    if (reception.status !== 'ok' || reception.repeated || eventNamed(reception.name)?.delivery === 'outbox') return;
+    this.#unclaimed.set(name, { reception, at: this.#core.clock.now() });
+    const [oldest = ''] = this.#unclaimed.keys();
+    if (this.#unclaimed.size > UNCLAIMED_KEPT) this.#unclaimed.delete(oldest);
+  }
+}
+
+function* batchesOf(files: Listed[]): Generator<Listed[]> {
+  let batch: Listed[] = [];
+  let bytes = 0;
+  for (const file of files) {
+    batch.push(file);
+    bytes += file.size;
+    if (batch.length < BATCH_FILES && bytes < BATCH_BYTES) continue;
+    yield batch;
+    [batch, bytes] = [[], 0];
+  }
+  yield batch;
+}

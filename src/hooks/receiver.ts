@@ -28,7 +28,7 @@ export interface Arrival {
   road?: 'hook' | 'sdk';
   receipt?: Receipt;
   /** What the hook script saw around it. A process and a terminal are given for the outbox alone. */
-  origin?: Pick<Attributes, 'process' | 'terminal' | 'entrypoint'>;
+  origin?: Pick<Attributes, 'process' | 'terminal' | 'entrypoint' | 'unattended'>;
 }
 
 export type Reception =

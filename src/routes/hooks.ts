@@ -1,12 +1,14 @@
-import type { FastifyRequest } from 'fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import { type Static, Type } from 'typebox';
 import { CATALOGUE } from '../catalogue.ts';
 import { NamedPayloadSchema, PayloadSchema } from '../hooks/payload.ts';
-import type { Reception } from '../hooks/receiver.ts';
+import type { Arrival, Reception } from '../hooks/receiver.ts';
+import { SenderClocks } from '../hooks/sender-clocks.ts';
 import { HookStatusSchema } from '../hooks/status.ts';
 import { ErrorSchema, StateSchema } from '../present/schemas.ts';
+import { isFromScript, replyToScript, signScriptReplies } from './hook-script.ts';
 import type { Http, Parts } from './parts.ts';
-import { senderOf } from './sender.ts';
+import { arrivalOf } from './sender.ts';
 
 const ReplySchema = Type.Union([
   Type.Object({
@@ -21,19 +23,27 @@ const ReplySchema = Type.Union([
 ]);
 
 export function hookRoutes(http: Http, parts: Parts): void {
-  const receive = async (name: string | undefined, request: FastifyRequest): Promise<Static<typeof ReplySchema>> =>
-    replyTo(await parts.receive({ name, payload: request.body, ...senderOf(request, parts) }));
+  const clocks = new SenderClocks();
+  const take =
+    (name: string | undefined) =>
+    async (request: FastifyRequest, reply: FastifyReply): Promise<void> => {
+      const arrival = (): Arrival => ({ name, ...arrivalOf(request, parts, clocks) });
+      if (isFromScript(request)) return replyToScript(request, reply, parts, arrival);
+      return reply.send(replyTo(await parts.receive(arrival())));
+    };
+  signScriptReplies(http);
+
   // The receiver checks payloads, whichever way they come; the body schemas here only describe them.
   const options = { config: { access: 'report' }, validatorCompiler: () => () => true } as const;
   const response = { 200: ReplySchema, '4xx': ErrorSchema };
 
   for (const { name, slug } of CATALOGUE) {
     const schema = { summary: `Takes a ${name} event`, body: PayloadSchema, response };
-    http.post(`/hook/${slug}`, { ...options, schema }, (request) => receive(name, request));
+    http.post(`/hook/${slug}`, { ...options, schema }, take(name));
   }
 
   const schema = { summary: 'Takes any event, named by hook_event_name', body: NamedPayloadSchema, response };
-  http.post('/hooks', { ...options, schema }, (request) => receive(undefined, request));
+  http.post('/hooks', { ...options, schema }, take(undefined));
 
   http.get(
     '/hook/status',

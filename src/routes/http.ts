@@ -10,16 +10,15 @@ import Fastify, {
   LogController,
 } from 'fastify';
 import type { TSchema } from 'typebox';
-import { messageOf, Refusal } from '../errors.ts';
-import { DEEPEST, isTooDeep } from '../events/depth.ts';
-import { objectOf, withoutBom } from '../json.ts';
+import { Refusal } from '../errors.ts';
+import { LARGEST_BODY, parseBody } from '../events/body.ts';
+import { objectOf } from '../json.ts';
 import { storageFailure } from '../store/failure.ts';
 import { checkerFor } from '../validate.ts';
 import { VERSION } from '../version.ts';
 import { guardRoutes } from './guard.ts';
 import type { Http, Parts } from './parts.ts';
 
-const LARGEST_BODY = 32 * 1024 * 1024;
 const SELF = ["'self'"];
 const NONE = ["'none'"];
 
@@ -71,16 +70,6 @@ export async function createHttp(parts: Parts): Promise<Http> {
   await http.register(swagger, { openapi: { openapi: '3.1.0', info: { title: 'Headspace', version: VERSION } } });
   guardRoutes(http, parts);
   return http;
-}
-
-function parseBody(text: string): unknown {
-  if (text === '') return undefined;
-  if (isTooDeep(text)) throw new Refusal(400, `body: expected JSON at most ${DEEPEST} levels deep`);
-  try {
-    return JSON.parse(withoutBom(text));
-  } catch (error) {
-    throw new Refusal(400, `body: expected valid JSON (${messageOf(error)})`);
-  }
 }
 
 /** A body is taken as it is. In a URL everything is text, so numbers are read there, and an empty field is no field. */

@@ -3,35 +3,53 @@ import type { Core } from '../core.ts';
 import { Refusal } from '../errors.ts';
 import { digest } from '../events/tools.ts';
 import type { Arrival } from '../hooks/receiver.ts';
+import type { SenderClocks } from '../hooks/sender-clocks.ts';
 import { textOf } from '../json.ts';
+import { labelOf } from '../text.ts';
 import { hasGrant } from '../trust/policy.ts';
 
-export type Sender = Pick<Arrival, 'machineId' | 'trusted' | 'road' | 'receipt' | 'at'>;
+export type Sender = Pick<Arrival, 'machineId' | 'trusted'>;
 
-/** Who reported an event, and what its X-Headspace headers say about it. */
+/** An X-Headspace header. Node reads headers as Latin-1, and senders write UTF-8. */
+export function headerOf({ headers }: FastifyRequest, name: string): string | undefined {
+  const text = textOf(headers[`x-headspace-${name}`]);
+  return text && Buffer.from(text, 'latin1').toString();
+}
+
+/** The machine that a request speaks for. */
 export function senderOf(request: FastifyRequest, { machines, clock }: Core): Sender {
-  const { caller, headers, socket } = request;
-  const header = (name: string): string | undefined => textOf(headers[`x-headspace-${name}`]);
-  const time = (name: string): number | undefined => {
-    const text = header(name);
-    if (text === undefined) return undefined;
-    if (!/^\d{1,14}(\.\d+)?$/.test(text))
-      throw new Refusal(400, `X-Headspace-${name}: expected milliseconds since 1970`);
-    return Number(text);
-  };
-  const [happenedAt, sentAt] = [time('time'), time('now')];
-  const name = header('machine') ?? (caller.local ? undefined : (socket.remoteAddress ?? 'unknown'));
+  const { caller, socket } = request;
+  const name = headerOf(request, 'machine') ?? (caller.local ? undefined : (socket.remoteAddress ?? 'unknown'));
+  // The ingest token speaks for other machines. About this one it is worth no more than no token.
+  if (name === undefined) return { machineId: machines.localId, trusted: hasGrant(caller, 'act') };
   // Another machine's id is derived from what it says, so it can never be this machine's or a relay's.
-  const machineId = name === undefined ? machines.localId : `remote-${digest(header('machine-id') ?? name)}`;
-  if (name !== undefined) machines.see({ id: machineId, name, kind: 'remote', lastSeenAt: clock.now() });
-  const id = header('id');
+  const machineId = `remote-${digest(headerOf(request, 'machine-id') ?? name)}`;
+  machines.see({ id: machineId, name, kind: 'remote', lastSeenAt: clock.now() });
+  return { machineId, trusted: hasGrant(caller, 'report') };
+}
+
+/** A POSTed event, with what its X-Headspace headers say about it. */
+export function arrivalOf(request: FastifyRequest, core: Core, clocks: SenderClocks): Omit<Arrival, 'name'> {
+  const [happenedAt, sentAt] = [timeIn(request, 'time'), timeIn(request, 'now')];
+  const { machineId, trusted } = senderOf(request, core);
+  const id = headerOf(request, 'id');
+  const entrypoint = labelOf(headerOf(request, 'entrypoint'));
+  const unattended = headerOf(request, 'unattended') === '1' || undefined;
   return {
+    payload: request.body,
     machineId,
-    // The ingest token speaks for other machines. About this one it is worth no more than no token.
-    trusted: hasGrant(caller, name === undefined ? 'act' : 'report'),
-    road: header('road') === 'sdk' ? 'sdk' : 'hook',
+    trusted,
+    road: headerOf(request, 'road') === 'sdk' ? 'sdk' : 'hook',
     receipt: id === undefined ? undefined : { id: digest([machineId, id]), sentAt: happenedAt ?? 0 },
     // With the sender's own present time, the event's age is known however wrong its clock is.
-    at: happenedAt && sentAt ? clock.now() - (sentAt - happenedAt) : happenedAt,
+    at: happenedAt && sentAt ? clocks.toLocal(machineId, happenedAt, core.clock.now() - sentAt) : happenedAt,
+    origin: trusted && (entrypoint || unattended) ? { entrypoint, unattended } : undefined,
   };
+}
+
+function timeIn(request: FastifyRequest, name: string): number | undefined {
+  const text = headerOf(request, name);
+  if (text === undefined) return undefined;
+  if (!/^\d{1,14}(\.\d+)?$/.test(text)) throw new Refusal(400, `X-Headspace-${name}: expected milliseconds since 1970`);
+  return Number(text);
 }

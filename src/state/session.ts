@@ -36,6 +36,8 @@ export interface Attributes {
   name?: string;
   version?: string;
   entrypoint?: string;
+  /** Claude Code said that nobody is at its terminal, as under `-p`. */
+  unattended?: boolean;
   model?: string;
   /** The named agent that the session runs as. */
   agentType?: string;

@@ -1,0 +1,240 @@
+#!/bin/sh
+# Hands one Claude Code hook event to Headspace:  notify.sh stop < payload.json
+#
+# It always exits 0, and prints nothing but a hook answer from the server. It runs on every tool call, so it keeps to
+# shell builtins: a tool event starts one `cat`, any other also one `curl`. docs/hooks.md has the protocol.
+
+# install-hooks fills these in, since Claude Code's environment need not have Headspace's settings.
+home=
+autostart_node=
+autostart_launcher=
+
+MOST_FILES=20000
+MOST_KB=262144
+MOST_POLLS=25000
+NEWLINE='
+'
+
+main() {
+  case $1 in
+    *[!a-z-]*) event= ;;
+    *) event=$1 ;;
+  esac
+  if ! enter_home; then
+    discard_input
+  elif [ -n "$HEADSPACE_URL" ]; then
+    deliver_remotely
+  else
+    deliver_locally
+  fi
+}
+
+# Relative paths keep the socket's under the 104 bytes that macOS allows.
+enter_home() {
+  home=${home:-${HEADSPACE_HOME:-$HOME/.headspace}}
+  case $home in \~/*) home=$HOME${home#?} ;; esac
+  [ -d "$home/outbox" ] || mkdir -p -- "$home/outbox"
+  cd -- "$home" >/dev/null || return
+}
+
+# Claude Code reports a hook that leaves its input unread.
+discard_input() {
+  cat >/dev/null
+}
+
+is_tool_event() {
+  case $event in pre-tool-use | post-tool-use | post-tool-use-failure | post-tool-batch) return 0 ;; esac
+  return 1
+}
+
+# --- To the server on this machine
+
+deliver_locally() {
+  save_event || return
+  is_tool_event && return
+  server_is_stalled && return
+  if [ -S hooks.sock ] && post 2 "$event" -H "X-Headspace-File: $name"; then
+    obey_reply
+  elif [ "$failure" = 28 ]; then
+    echo "$name" >|stalled
+  elif [ "$event" = session-start ]; then
+    { trim_outbox; start_server; } </dev/null >/dev/null &
+  fi
+}
+
+save_event() {
+  # Pids are reused, so a name may be taken by an event that still waits.
+  copy=0
+  while [ -e "outbox/$$.$copy" ]; do copy=$((copy + 1)); done
+  name=$$.$copy
+  print_event >"outbox/$name" && return
+  discard_input
+  return 1
+}
+
+print_event() {
+  # The start time is the 20th field after the program's name, which may hold anything. macOS has no /proc.
+  stat=
+  read -r stat <"/proc/$cli/stat"
+  # shellcheck disable=SC2086
+  set -- ${stat##*) }
+  printf '%s\n' 'headspace-outbox 1' "event=$event" "pid=$cli" "start=${20}" "tmux=$TMUX" "pane=$TMUX_PANE" \
+    "terminal=$ITERM_SESSION_ID" "entrypoint=$CLAUDE_CODE_ENTRYPOINT" "attended=$CLAUDE_CODE_SESSION_ATTENDED" '' &&
+    cat && printf '\nheadspace-end\n'
+}
+
+# A server that has not taken the event it last timed out on would only cost another wait.
+server_is_stalled() {
+  read -r stalled_on <stalled && [ "$stalled_on" != "$name" ] && [ -e "outbox/$stalled_on" ]
+}
+
+start_server() {
+  [ -n "$autostart_node" ] && [ "${failure:-7}" = 7 ] || return
+  HEADSPACE_HOME=$PWD NODE_OPTIONS='' "$autostart_node" "$autostart_launcher"
+}
+
+# --- To HEADSPACE_URL
+
+deliver_remotely() {
+  read_clock
+  # Names sort in the order of their events.
+  own=outbox/remote.$now.$((10000000 + $$)).$event.json
+  if ! { cat >"$own.part" && mv "$own.part" "$own"; }; then
+    discard_input
+    rm -f "$own.part"
+    echo 1 >>dropped
+    return
+  fi
+  identify_machine || return
+  if [ -e stalled ]; then
+    # Since the last timeout the server has not been heard from, so Claude Code is not kept waiting for it.
+    { send_backlog 10 && send 10 "$own"; } </dev/null >/dev/null &
+  elif send_backlog 2 && send_own; then
+    obey_reply
+    return
+  fi
+  if [ "$event" = session-start ]; then trim_outbox </dev/null >/dev/null & fi
+}
+
+# Milliseconds, or whole seconds' worth where `date` knows no better.
+read_clock() {
+  now=$(date +%s.%N)
+  case $now in
+    *.[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]) now=${now%??????} && now=${now%.*}${now#*.} ;;
+    *) now=${now%.*}000 ;;
+  esac
+}
+
+identify_machine() {
+  machine=${HEADSPACE_MACHINE:-$(uname -n)}
+  if [ ! -s machine-id ]; then
+    read -r machine_id </proc/sys/kernel/random/uuid || machine_id=$machine-$now-$$
+    # Of several hooks that start together, one makes the file. An empty one is left from a full disk.
+    echo "$machine_id" >machine-id || [ -s machine-id ] || echo "$machine_id" >|machine-id
+  fi
+  read -r machine_id <machine-id
+}
+
+# Sends what earlier hooks could not, oldest first, for about a second.
+send_backlog() {
+  started=$now
+  for file in outbox/remote.*.json; do
+    [ "$((now - started))" -le 1000 ] || return 0
+    [ "$file" != "$own" ] || return 0
+    read_name "$file"
+    # A hook that still runs sends its own event, and may be owed the answer.
+    [ "$((now - time))" -lt 10000 ] && kill -0 "$((writer - 10000000))" && continue
+    send "$1" "$file" || [ ! -e "$file" ] || return
+  done
+}
+
+send_own() {
+  dropped=0
+  while read -r count; do dropped=$((dropped + count)); done <dropped
+  unattended=
+  [ "$CLAUDE_CODE_SESSION_ATTENDED" = 0 ] && unattended=1
+  send 2 "$own" -H 'X-Headspace-Waiting: 1' -H "X-Headspace-Dropped: $dropped" \
+    -H "X-Headspace-Entrypoint: $CLAUDE_CODE_ENTRYPOINT" -H "X-Headspace-Unattended: $unattended" || return
+  case $status in 2??) [ "$dropped" = 0 ] || rm -f dropped ;; esac
+}
+
+read_name() {
+  IFS=. read -r _ time writer slug _ <<END
+$1
+END
+}
+
+# send SECONDS FILE [CURL ARGUMENTS]: succeeds if the file is done with.
+send() {
+  seconds=$1 sending=$2
+  shift 2
+  read_name "$sending"
+  read_clock
+  post "$seconds" "$slug" -T "$sending" -H 'Content-Type: application/json' \
+    -H "X-Headspace-Id: $time.$writer" -H "X-Headspace-Time: $time" -H "X-Headspace-Now: $now" "$@"
+  case $failure:$status in
+    28:*) echo >|stalled && return 1 ;;
+    0:2??) rm -f "$sending" stalled ;;
+    # It would be refused again, and must not hold up the rest. A 413 may come from a proxy.
+    0:400 | 0:404 | *:413) mv -f "$sending" last-refused.json && echo 1 >>dropped ;;
+    *) return 1 ;;
+  esac
+}
+
+# --- Both ways
+
+# post SECONDS ROUTE [CURL ARGUMENTS]: sets $status and $reply, and $failure to 0 if Headspace itself replied.
+post() {
+  seconds=$1 path=/hook/$2
+  [ -n "$2" ] || path=/hooks
+  shift 2
+  set -- --silent --include --noproxy '*' --connect-timeout 1 --max-time "$seconds" -X POST -H Expect: \
+    -H 'X-Headspace-Protocol: 1' "$@"
+  if [ -n "$HEADSPACE_URL" ]; then
+    # Anyone can read a command line, so the token goes through a pipe.
+    token=${HEADSPACE_TOKEN%%[!A-Za-z0-9._~+/=-]*}
+    reply=$(echo "${token:+header = \"Authorization: Bearer $token\"}" | curl -q --config - "$@" \
+      -H "X-Headspace-Machine: $machine" -H "X-Headspace-Machine-Id: $machine_id" --url "${HEADSPACE_URL%/}$path")
+  else
+    reply=$(exec curl -q "$@" --unix-socket hooks.sock "http://localhost$path")
+  fi
+  failure=$?
+  status=${reply#* }
+  status=${status%% *}
+  case $failure:$reply in
+    0:*"$NEWLINE"[Xx]-[Hh]eadspace-[Rr]eply:*) reply=${reply#*"$NEWLINE"?"$NEWLINE"} ;;
+    0:*) failure=stranger ;;
+  esac
+  [ "$failure" = 0 ]
+}
+
+# 204: say nothing. 200: print the body. 202: the user may answer from the dashboard, so ask again.
+obey_reply() {
+  hold=$reply polls=0
+  while [ "$status" = 202 ] && [ "$((polls += 1))" -le "$MOST_POLLS" ]; do
+    kill -0 "$cli" && post 7 "hold/$hold" || return
+  done
+  [ "$status" = 200 ] && printf '%s\n' "$reply"
+}
+
+# Keeps the newest events while no server takes them, and notes for the Logging tab how many went.
+trim_outbox() (
+  cd outbox || exit
+  # shellcheck disable=SC2012 # The names are our own, and only ls sorts by time.
+  surplus=$(ls -kst | awk -v files="$MOST_FILES" -v kb="$MOST_KB" 'NR > 1 && (++n > files || (sum += $1) > kb) { print $2 }')
+  [ -n "$surplus" ] || exit
+  # Another session may be trimming too. What it took first is a line of complaint here.
+  missed=$(echo "$surplus" | xargs rm -- 2>&1 | wc -l)
+  echo "$(($(echo "$surplus" | wc -l) - missed))" >>../dropped
+)
+
+exec 2>/dev/null
+# An error of the shell's own would exit with 2, which Claude Code takes for an order to block.
+trap 'exit 0' EXIT
+set +eu -C
+umask 077
+trap '' PIPE XFSZ
+command -v cat >/dev/null || PATH=$PATH:/usr/bin:/bin
+cli=${CLAUDE_PID:-$PPID}
+failure=
+main "$1"

@@ -1,0 +1,47 @@
+// The file that bin/notify.sh writes for each event. Installed scripts outlive upgrades, so version 1 must stay readable.
+import { eventWithSlug } from '../catalogue.ts';
+import { Refusal } from '../errors.ts';
+import { parseBody } from '../events/body.ts';
+import { objectOf } from '../json.ts';
+import { labelOf } from '../text.ts';
+import type { Arrival } from './receiver.ts';
+
+export type OutboxEvent = Pick<Arrival, 'name' | 'payload' | 'origin'>;
+
+/** The event that `headspace doctor` sends through a real handler. It is logged, and makes no card. */
+export const PROBE_EVENT = 'HeadspaceProbe';
+
+const FIRST_LINE = 'headspace-outbox 1';
+const TRAILER = Buffer.from('\nheadspace-end\n');
+const HIGHEST_PID = 2 ** 22;
+
+/** The trailer is written last, so a file without it is still being written, or never will be whole. */
+export const isWhole = (bytes: Buffer): boolean => bytes.subarray(-TRAILER.length).equals(TRAILER);
+
+/** Reads a whole file, or throws the Refusal that names what is wrong with it. */
+export function parseOutboxFile(bytes: Buffer): OutboxEvent {
+  const headerEnd = bytes.indexOf('\n\n');
+  const [firstLine, ...lines] = bytes.toString('utf8', 0, Math.max(0, headerEnd)).split('\n');
+  if (firstLine !== FIRST_LINE) throw new Refusal(400, `header: expected "${FIRST_LINE}" on its first line`);
+  const header = new Map(lines.map((line) => line.split(/=(.*)/s, 2) as [string, string | undefined]));
+  const field = (key: string): string | undefined => header.get(key) || undefined;
+  const payload = parseBody(bytes.toString('utf8', headerEnd + 2, bytes.length - TRAILER.length));
+  const isProbe = objectOf(payload).hook_event_name === PROBE_EVENT;
+  return { name: isProbe ? PROBE_EVENT : eventWithSlug(field('event') ?? '')?.name, payload, origin: originIn(field) };
+}
+
+function originIn(field: (key: string) => string | undefined): Arrival['origin'] {
+  const pid = Number(field('pid'));
+  const start = field('start')?.match(/^\d+$/)?.[0] ?? null;
+  return {
+    process: Number.isInteger(pid) && pid > 0 && pid <= HIGHEST_PID ? { pid, start } : undefined,
+    terminal: {
+      // TMUX is the socket's path, the server's pid and a session's index.
+      tmuxSocket: field('tmux')?.match(/^(\/[^\0]*),\d+,-?\d+$/)?.[1] ?? null,
+      tmuxPane: field('pane')?.match(/^%\d+$/)?.[0] ?? null,
+      terminalId: labelOf(field('terminal')) ?? null,
+    },
+    entrypoint: labelOf(field('entrypoint')),
+    unattended: field('attended') === undefined ? undefined : field('attended') === '0',
+  };
+}

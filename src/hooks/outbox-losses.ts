@@ -1,0 +1,61 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Core } from '../core.ts';
+import { isoTime, oneLine } from '../text.ts';
+import type { Listed } from './outbox-listing.ts';
+
+const FILES_KEPT = 50;
+const DROPS_SHOWN_MS = 7 * 86_400_000;
+
+/** Events that did not make it. Each kind is told from what is on disk, so that a restart hides none. */
+export class Losses {
+  readonly #core: Core;
+  #lastCause: string | undefined;
+  #serial = 0;
+
+  constructor(core: Core) {
+    this.#core = core;
+  }
+
+  setAside({ name, path }: Listed, cause: string): void {
+    const { paths, clock, log } = this.#core;
+    mkdirSync(paths.setAside, { recursive: true });
+    renameSync(path, join(paths.setAside, `${clock.now()}-${this.#serial++}-${name.slice(0, 40)}`));
+    log.warn({ file: name, cause }, 'An outbox file was set aside');
+    for (const oldest of readdirSync(paths.setAside).sort().slice(0, -FILES_KEPT))
+      rmSync(join(paths.setAside, oldest), { recursive: true, force: true });
+    this.#lastCause = oneLine(cause);
+    this.#show('outbox-set-aside', this.#aboutSetAside());
+  }
+
+  report(): void {
+    const { paths, clock } = this.#core;
+    const droppedAt = statSync(paths.dropped, { throwIfNoEntry: false })?.mtimeMs;
+    const isRecent = droppedAt !== undefined && clock.now() - droppedAt < DROPS_SHOWN_MS;
+    if (droppedAt !== undefined && !isRecent) rmSync(paths.dropped, { force: true });
+    this.#show('outbox-dropped', isRecent ? this.#aboutDropped(droppedAt) : undefined);
+    this.#show('outbox-set-aside', this.#aboutSetAside());
+  }
+
+  #show(key: string, message: string | undefined): void {
+    if (message) this.#core.problems.report(key, message);
+    else this.#core.problems.clear(key);
+  }
+
+  #aboutSetAside(): string | undefined {
+    const folder = this.#core.paths.setAside;
+    const count = existsSync(folder) ? readdirSync(folder).length : 0;
+    if (count === 0) return undefined;
+    const events = count === 1 ? '1 hook event' : `${count}${count < FILES_KEPT ? '' : ' or more'} hook events`;
+    const last = this.#lastCause ? ` (the last: ${this.#lastCause})` : '';
+    return `${events} could not be read${last}. Look in ${folder}, then empty it.`;
+  }
+
+  #aboutDropped(at: number): string {
+    const file = this.#core.paths.dropped;
+    const count = readFileSync(file, 'utf8')
+      .split('\n')
+      .reduce((sum, line) => sum + (Number(line) || 0), 0);
+    return `The outbox filled up while no server ran, so its oldest hook events were dropped: ${count} by ${isoTime(at)}. Delete ${file} to dismiss this.`;
+  }
+}

@@ -1,0 +1,42 @@
+// The handlers that go into Claude Code's settings, derived from the catalogue.
+import { CATALOGUE, type HookEvent } from '../catalogue.ts';
+import { objectOf, textOf } from '../json.ts';
+import { versionAtLeast } from '../text.ts';
+
+export interface Handler {
+  type: 'command';
+  command: string;
+  /** Seconds. */
+  timeout: number;
+  async?: true;
+}
+
+/** By event name. */
+export type Handlers = Map<string, Handler>;
+
+/** What is installed for when Claude Code's version is unknown: the first with permission requests. */
+export const ASSUMED_VERSION = '2.0.45';
+
+// Earlier versions print a line for each asynchronous hook.
+const QUIET_ASYNC_SINCE = '2.1.75';
+const USUAL_TIMEOUT = 5;
+const HOLD_TIMEOUT = 86_400;
+
+export const shellQuote = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
+
+/** `script` is the script's path as the shell is to read it. An event that a version does not know stops it from starting. */
+export function handlersFor(script: string, version: string): Handlers {
+  const handlerOf = ({ slug, delivery }: HookEvent): Handler => ({
+    type: 'command',
+    // A missing script must not exit with 2, which blocks. With exec, the script's parent is Claude Code itself.
+    command: `[ -x ${script} ] && exec ${script} ${slug}; exit 0`,
+    timeout: delivery === 'hold' ? HOLD_TIMEOUT : USUAL_TIMEOUT,
+    ...(delivery === 'outbox' && versionAtLeast(version, QUIET_ASYNC_SINCE) && { async: true }),
+  });
+  const known = CATALOGUE.filter(({ since }) => versionAtLeast(version, since));
+  return new Map(known.map((event) => [event.name, handlerOf(event)]));
+}
+
+/** A handler is ours if it runs our script, from whichever folder: a home may have moved since. */
+export const isOurs = (handler: unknown): boolean =>
+  /\/notify-headspace\.sh(?:['"\s;]|$)/.test(textOf(objectOf(handler).command) ?? '');

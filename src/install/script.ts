@@ -1,0 +1,32 @@
+// The copy of bin/notify.sh that Claude Code runs.
+import { readFileSync, statSync } from 'node:fs';
+import { type Paths, shippedFile } from '../paths.ts';
+import { readIfThere } from './files.ts';
+import { shellQuote } from './handlers.ts';
+
+export const SCRIPT_MODE = 0o755;
+
+/** The shipped script with this home, and the way to start a server if that is wanted, written into it. */
+export function scriptFor(paths: Paths, autostart: boolean): string {
+  const values: Record<string, string> = {
+    home: paths.home,
+    ...(autostart && { autostart_node: process.execPath, autostart_launcher: shippedFile('bin/autostart.js') }),
+  };
+  return readFileSync(shippedFile('bin/notify.sh'), 'utf8').replace(/^(\w+)=$/gm, (line, name: string) => {
+    const value = values[name];
+    return value === undefined ? line : `${name}=${shellQuote(value)}`;
+  });
+}
+
+export interface InstalledScript {
+  text: string;
+  executable: boolean;
+  autostart: boolean;
+}
+
+export function installedScript(paths: Paths): InstalledScript | undefined {
+  const text = readIfThere(paths.installedScript)?.toString();
+  if (text === undefined) return undefined;
+  const executable = (statSync(paths.installedScript).mode & 0o100) !== 0;
+  return { text, executable, autostart: /^autostart_node=./m.test(text) };
+}
