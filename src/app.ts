@@ -23,6 +23,7 @@ import { Entrances } from './server/entrances.ts';
 import { removeServerInfo, writeServerInfo } from './server/info.ts';
 import type { Perform } from './state/action.ts';
 import { createLaneRecorder } from './tracker/lane-recorder.ts';
+import { createPruner } from './tracker/pruner.ts';
 import { createTicker } from './tracker/ticker.ts';
 import { Credentials } from './trust/credentials.ts';
 
@@ -57,9 +58,9 @@ export async function startApp(setup: Setup): Promise<App> {
     const http = await createHttp(parts);
     for (const addRoutes of ROUTES) addRoutes(http, parts);
     // Those that listen come before those that report, and the outbox is drained before the first reconciliation.
-    const { control, context, outbox, poller, relay, entrances } = parts;
+    const { control, context, outbox, poller, relay, pruner, entrances } = parts;
     const listeners = [control, context, createAutomation(core), createLaneRecorder(core)];
-    for (const service of [...listeners, outbox, poller, createTicker(core), relay]) {
+    for (const service of [...listeners, outbox, poller, createTicker(core), relay, pruner]) {
       undo.push(() => service.stop());
       await service.start();
     }
@@ -91,6 +92,7 @@ function assemble(core: Core): Parts {
     entrances: new Entrances(core),
     outbox: new Outbox(core, receive),
     context: createContext(core, poller.catchUp),
+    pruner: createPruner(core),
     hookStatus,
     receive,
     poller,

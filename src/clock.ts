@@ -6,6 +6,8 @@ export interface Clock {
   after(ms: number, run: () => void): Cancel;
 }
 
+export const DAY_MS = 86_400_000;
+
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {

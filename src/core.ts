@@ -9,7 +9,7 @@ import { Presenter } from './present/presenter.ts';
 import { Problems } from './problems.ts';
 import { readServerInfo } from './server/info.ts';
 import type { Rules } from './state/reducer.ts';
-import { tryLock } from './store/database.ts';
+import { closeDatabase, tryLock } from './store/database.ts';
 import { openStore, type Store } from './store/store.ts';
 import { Machines } from './tracker/machines.ts';
 import { Tracker } from './tracker/tracker.ts';
@@ -75,7 +75,7 @@ function assemble(setup: Setup, unlock: () => void): Core {
     },
     close() {
       tracker.flush();
-      store.sql.close();
+      closeDatabase(store.sql);
       unlock();
     },
   };

@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import { DAY_MS } from '../clock.ts';
 import { createContext } from '../context/context.ts';
 import { openCore } from '../core.ts';
 import { messageOf, Refusal, UserError } from '../errors.ts';
@@ -31,11 +32,14 @@ export async function importHistory(): Promise<void> {
   if (process.stderr.isTTY) process.stderr.write('\n');
   if (!last?.finished) throw new UserError('The server stopped during the import. Run it again to go on from there.');
   for (const fault of last.faults) console.error(fault);
-  console.log(
-    last.sessions === 0
-      ? 'Nothing new to import.'
-      : `Imported ${last.sessions} session(s), ${megabytes(last.bytesDone)}.`,
-  );
+  console.log(last.sessions === 0 ? 'Nothing new to import.' : summaryOf(last));
+}
+
+function summaryOf({ sessions, bytesDone, oldestAt }: ImportProgress): string {
+  const summary = `Imported ${sessions} session(s), ${megabytes(bytesDone)}.`;
+  const days = setupFrom(process.env).config.history.max_age_days;
+  if (Date.now() - oldestAt < days * DAY_MS) return summary;
+  return `${summary}\nThe server prunes events older than ${days} days (history.max_age_days). Their usage stays.`;
 }
 
 async function importThroughServer(paths: Paths, onProgress: OnProgress): Promise<void> {

@@ -8,6 +8,8 @@ export interface ImportProgress {
   /** What had not been read before. */
   bytes: number;
   bytesDone: number;
+  /** When the oldest of the sessions began. */
+  oldestAt: number;
   faults: string[];
   finished: boolean;
 }
@@ -35,6 +37,7 @@ export async function importTranscripts(
     sessionsDone: 0,
     bytes: unread.reduce((sum, { bytes }) => sum + bytes, 0),
     bytesDone: 0,
+    oldestAt: unread[0]?.createdAt ?? 0,
     faults: [],
     finished: false,
   };

@@ -1,4 +1,5 @@
 import type { ModelPrice } from '@pydantic/genai-prices';
+import { DAY_MS } from '../clock.ts';
 import type { Tokens } from '../state/usage.ts';
 
 export interface Billed extends Tokens {
@@ -9,7 +10,6 @@ export interface Billed extends Tokens {
 /** A reply's cost in US dollars; null if the price library does not know its model. */
 export type Pricer = (model: string, at: number, tokens: Billed) => number | null;
 
-const DAY_MS = 86_400_000;
 const LISTS_KEPT = 1000;
 
 export async function loadPricer(): Promise<Pricer> {

@@ -16,6 +16,7 @@ import type { Poller } from '../polling/poller.ts';
 import type { Relay } from '../relay/relay.ts';
 import type { Entrances } from '../server/entrances.ts';
 import type { Perform } from '../state/action.ts';
+import type { Pruner } from '../tracker/pruner.ts';
 import type { Credentials } from '../trust/credentials.ts';
 
 export type Http = FastifyInstance<
@@ -37,6 +38,7 @@ export interface Parts extends Core {
   control: Control;
   context: Context;
   relay: Relay;
+  pruner: Pruner;
   /** Acts on a session here, or through the relay that it came by. */
   perform: Perform;
 }

@@ -42,6 +42,17 @@ export function openDatabase(file: string): Sql {
   }
 }
 
+/** Leaves all the data in the main file, where a backup looks. The driver does so only when it collects its statements. */
+export function closeDatabase(sql: Sql): void {
+  try {
+    sql.exec('PRAGMA wal_checkpoint(TRUNCATE)');
+  } catch (error) {
+    if (!storageFailure(error)) throw error;
+  } finally {
+    sql.close();
+  }
+}
+
 function versionOf(file: string): number {
   if (!existsSync(file)) return 0;
   const reader = new Sql(new DatabaseSync(file, { readOnly: true, timeout: BUSY_TIMEOUT_MS }));

@@ -19,6 +19,15 @@ export class ProgressStore {
     return this.#sql.run('INSERT OR IGNORE INTO receipts VALUES (?, ?)', Math.floor(sentAt), id).changes === 1;
   }
 
+  /** A receipt with no time is kept, since nothing says when its sender will have given up. */
+  prune(before: number, limit: number): number {
+    return this.#sql.run(
+      'DELETE FROM receipts WHERE (sent_at, id) IN (SELECT * FROM receipts WHERE sent_at > 0 AND sent_at < ? LIMIT ?)',
+      before,
+      limit,
+    ).changes;
+  }
+
   cursor(name: string): number | undefined {
     return this.#sql.get<{ position: number }>('SELECT position FROM cursors WHERE name = ?', name)?.position;
   }

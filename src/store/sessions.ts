@@ -55,6 +55,20 @@ export class SessionStore {
     );
   }
 
+  endedBefore(time: number, limit: number): Session[] {
+    return this.#load(
+      "SELECT state FROM sessions WHERE last_active_at < ? AND state ->> '$.status.state' = 'ended' LIMIT ?",
+      time,
+      limit,
+    );
+  }
+
+  /** Its card goes too, if it is the newest there. */
+  delete({ machineId, id, agentId }: Session): void {
+    this.#sql.run('DELETE FROM sessions WHERE session_id = ? AND machine_id = ?', id, machineId);
+    this.#sql.run('DELETE FROM agents WHERE id = ? AND session_id = ?', agentId, id);
+  }
+
   /** Makes a session the newest on a card, or on a new card, whose id it gives. */
   seat({ machineId, id }: Session, agentId: number | null): number {
     return this.#sql.run('INSERT OR REPLACE INTO agents VALUES (?, ?, ?)', agentId, machineId, id).lastInsertRowid;

@@ -9,6 +9,7 @@ import { MachineStore } from './machines.ts';
 import { MetaStore } from './meta.ts';
 import { ProgressStore } from './progress.ts';
 import { RelayStore } from './relay.ts';
+import { PRUNED_SEQ, type Prunable, Retention } from './retention.ts';
 import { SessionStore } from './sessions.ts';
 import type { Sql } from './sql.ts';
 import { UsageStore } from './usage.ts';
@@ -24,17 +25,18 @@ export interface Store {
   progress: ProgressStore;
   usage: UsageStore;
   keys: KeyStore;
+  retention: Retention;
+  /** The tables whose rows go when the events of their time do. */
+  prunedWithEvents: Prunable[];
   history: HistoryQueries;
   insights: InsightStore;
   relay: RelayStore;
 }
 
-export const PRUNED_SEQ = 'pruned_seq';
-
 export function openStore(file: string, config: Config): Store {
   const sql = openDatabase(file);
   const meta = new MetaStore(sql);
-  return {
+  const parts = {
     sql,
     meta,
     machines: new MachineStore(sql),
@@ -44,8 +46,10 @@ export function openStore(file: string, config: Config): Store {
     progress: new ProgressStore(sql),
     usage: new UsageStore(sql, config.usage.prices),
     keys: new KeyStore(sql),
+    retention: new Retention(sql, meta),
     history: new HistoryQueries(sql),
     insights: new InsightStore(sql),
     relay: new RelayStore(sql),
   };
+  return { ...parts, prunedWithEvents: [parts.progress, parts.usage, parts.insights] };
 }

@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import type { Price } from '../config/schema.ts';
 import { projectOf } from '../state/board.ts';
 import { NO_USAGE, type Session, type Usage } from '../state/session.ts';
@@ -52,6 +53,7 @@ export class UsageStore {
   /** A reply's usage is repeated on each of its lines and in every fork. Each field's largest value counts, once. */
   addReply(session: Session, reply: Reply): void {
     const known = this.#sql.get<ReplyRow>(`SELECT ${OWNER}, at, ${AMOUNTS} FROM replies WHERE id = ?`, reply.id);
+    if (!known && this.#wasPruned(reply)) return;
     const owner = known ?? {
       ...reply,
       ...NO_USAGE,
@@ -163,6 +165,21 @@ export class UsageStore {
       .reverse();
   }
 
+  /** Only single replies go. The totals stay. */
+  prune(before: number, limit: number): number {
+    const gone = this.#sql.all<{ id: string }>(
+      'DELETE FROM replies WHERE rowid IN (SELECT rowid FROM replies WHERE at < ? LIMIT ?) RETURNING id',
+      before,
+      limit,
+    );
+    for (const { id } of gone) this.#sql.run('INSERT OR IGNORE INTO pruned_replies VALUES (?)', hashOf(id));
+    return gone.length;
+  }
+
+  #wasPruned({ id }: Reply): boolean {
+    return this.#sql.get('SELECT 1 FROM pruned_replies WHERE id_hash = ?', hashOf(id)) !== undefined;
+  }
+
   #add(row: UsageRow): void {
     this.#sql.run(
       `INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ${ADD_AMOUNTS}`,
@@ -193,6 +210,8 @@ export class UsageStore {
     return row?.cost ?? 0;
   }
 }
+
+const hashOf = (id: string): number => Number.parseInt(hash('sha1', id).slice(0, 13), 16);
 
 const ADD_AMOUNTS = ['input', 'output', 'cache_read', 'cache_write', 'cost']
   .map((column) => `${column} = ${column} + excluded.${column}`)

@@ -20,6 +20,7 @@ export class Batch {
   readonly #staged = new Map<string, { session: Session; stored: Session | undefined }>();
   /** The cards that have changed hands in this batch, each with its new session's key. */
   readonly #seated = new Map<number, string>();
+  readonly #expired: Session[] = [];
 
   constructor(store: Store, board: Board, rules: Rules) {
     this.#store = store;
@@ -105,12 +106,26 @@ export class Batch {
     return session;
   }
 
+  /** Deletes sessions that ended long ago, and gives how many. */
+  forgetEnded(before: number, limit: number): number {
+    const ended = this.#store.sessions.endedBefore(before, limit);
+    this.#expired.push(...ended);
+    return ended.length;
+  }
+
+  /** A session that comes back in the batch that would have deleted it is kept. */
+  get forgotten(): Session[] {
+    return this.#expired.filter((session) => !this.#staged.has(sessionKey(session)));
+  }
+
   save(): void {
+    for (const session of this.forgotten) this.#store.sessions.delete(session);
     for (const { session, stored } of this.#staged.values()) this.#store.sessions.save(session, stored);
   }
 
   /** Shows the batch on the board, once it is committed. */
   show(): void {
+    for (const session of this.forgotten) this.#board.remove(session);
     for (const [key, { session }] of this.#staged) {
       const { agentId } = session;
       if (agentId !== null && this.#holderOf(agentId) === key) this.#board.put(agentId, session);

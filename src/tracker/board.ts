@@ -21,6 +21,11 @@ export class Board {
     return [...this.#byAgent.values()];
   }
 
+  remove(session: Session): void {
+    const key = sessionKey(session);
+    if (this.#byKey.delete(key) && session.agentId !== null) this.#byAgent.delete(session.agentId);
+  }
+
   put(agentId: number, session: Session): void {
     const former = this.#byAgent.get(agentId);
     // A revived session may have moved to another card in the same commit.

@@ -31,6 +31,8 @@ interface Job {
 
 /** The one path from an observation to a published change, and the only writer of state. */
 export class Tracker {
+  /** Fires for each session that pruning has deleted. */
+  readonly forgotten = new Signal<Session>();
   readonly #dependencies: Dependencies;
   readonly #board = new Board();
   readonly #published = new Signal<Change>();
@@ -127,8 +129,9 @@ export class Tracker {
     problems.clear('database');
     batch.show();
     for (const settle of settlers) settle();
-    for (const change of batch.changes)
-      this.#published.emit(change, (err) => log.error({ err }, 'A subscriber failed'));
+    const onError = (err: unknown): void => log.error({ err }, 'A subscriber failed');
+    for (const session of batch.forgotten) this.forgotten.emit(session, onError);
+    for (const change of batch.changes) this.#published.emit(change, onError);
   }
 
   #fail(jobs: Job[], error: unknown): void {

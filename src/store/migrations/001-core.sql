@@ -12,6 +12,7 @@ CREATE TABLE sessions (
   UNIQUE (session_id, machine_id)
 );
 CREATE INDEX sessions_by_agent ON sessions (agent_id);
+CREATE INDEX sessions_by_time ON sessions (last_active_at);
 
 -- A card, and the newest session on it.
 CREATE TABLE agents (id INTEGER PRIMARY KEY AUTOINCREMENT, machine_id TEXT NOT NULL, session_id TEXT NOT NULL);
@@ -69,6 +70,10 @@ CREATE TABLE replies (
   cost REAL
 );
 CREATE INDEX replies_by_session ON replies (session_id, at);
+CREATE INDEX replies_by_time ON replies (at);
+
+-- What is left of a pruned reply, so that a later fork of its conversation does not count it again.
+CREATE TABLE pruned_replies (id_hash INTEGER PRIMARY KEY);
 
 -- Totals, which outlive the history that they were added up from.
 CREATE TABLE usage (

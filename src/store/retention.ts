@@ -1,0 +1,55 @@
+import { idAt } from './event-log.ts';
+import type { MetaStore } from './meta.ts';
+import type { Sql } from './sql.ts';
+
+/** The key in `meta` of the highest sequence number that has been pruned. */
+export const PRUNED_SEQ = 'pruned_seq';
+
+/** Deletes at most `limit` rows from before a time, and gives how many went. */
+export interface Prunable {
+  prune(before: number, limit: number): number;
+}
+
+/** Deletes old events, and gives their room back to the disk. */
+export class Retention implements Prunable {
+  readonly #sql: Sql;
+  readonly #meta: MetaStore;
+
+  constructor(sql: Sql, meta: MetaStore) {
+    this.#sql = sql;
+    this.#meta = meta;
+  }
+
+  prune(before: number, limit: number): number {
+    const gone = this.#sql.all<{ id: number; seq: number }>(
+      'DELETE FROM events WHERE id IN (SELECT id FROM events WHERE id < ? ORDER BY id LIMIT ?) RETURNING id, seq',
+      idAt(before),
+      limit,
+    );
+    if (gone.length === 0) return 0;
+    for (const { id } of gone) this.#sql.run('DELETE FROM event_words WHERE rowid = ?', id);
+    this.#meta.set(PRUNED_SEQ, Math.max(this.#meta.get<number>(PRUNED_SEQ) ?? 0, ...gone.map(({ seq }) => seq)));
+    return gone.length;
+  }
+
+  /** A time that the oldest `count` events come before; undefined if there are none. */
+  timeAfterOldest(count: number): number | undefined {
+    const query = 'SELECT max(at) + 1 AS at FROM (SELECT at FROM events ORDER BY id LIMIT ?)';
+    return this.#sql.get<{ at: number | null }>(query, count)?.at ?? undefined;
+  }
+
+  bytesUsed(): number {
+    return (this.#pragma('page_count') - this.#pragma('freelist_count')) * this.#pragma('page_size');
+  }
+
+  /** Shortens the file by at most so many free pages, and gives how many went. */
+  shrink(pages: number): number {
+    const free = this.#pragma('freelist_count');
+    this.#sql.exec(`PRAGMA incremental_vacuum(${pages})`);
+    return free - this.#pragma('freelist_count');
+  }
+
+  #pragma(name: string): number {
+    return this.#sql.get<Record<string, number>>(`PRAGMA ${name}`)?.[name] ?? 0;
+  }
+}

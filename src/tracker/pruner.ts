@@ -1,0 +1,84 @@
+import { type Cancel, DAY_MS } from '../clock.ts';
+import type { Core, Service } from '../core.ts';
+import { isoTime } from '../text.ts';
+import type { Batch } from './batch.ts';
+
+export interface Pruner extends Service {
+  /** Prunes now, and resolves when history is within its bounds. */
+  prune(): Promise<void>;
+}
+
+const FIRST_RUN_MS = 60_000;
+const RUN_EVERY_MS = 600_000;
+// Each step is a transaction of its own, small enough that a hook hardly waits for it.
+const ROWS_PER_STEP = 100;
+const EVENTS_PER_SIZE_CHECK = 1000;
+// However small the size limit, what is happening now stays readable.
+const ALWAYS_KEPT_MS = 3_600_000;
+
+/** Keeps history within `history.max_age_days` and `history.max_size_mb`. */
+export function createPruner({ tracker, store, clock, config, log, unattended }: Core): Pruner {
+  const { retention } = store;
+  let cancel: Cancel | undefined;
+  let running: Promise<unknown> | undefined;
+  let stopped = false;
+
+  async function inSteps(step: (batch: Batch) => number): Promise<number> {
+    let total = 0;
+    while (!stopped) {
+      const count = await tracker.commit(step);
+      if (count === 0) break;
+      total += count;
+    }
+    return total;
+  }
+
+  async function pruneBefore(time: number): Promise<number> {
+    const events = await inSteps(() => retention.prune(time, ROWS_PER_STEP));
+    for (const table of store.prunedWithEvents) await inSteps(() => table.prune(time, ROWS_PER_STEP));
+    await inSteps((batch) => batch.forgetEnded(time, ROWS_PER_STEP));
+    return events;
+  }
+
+  async function pruneToSize(): Promise<void> {
+    const limit = config.history.max_size_mb;
+    let [events, before] = [0, 0];
+    while (!stopped && retention.bytesUsed() > limit * 2 ** 20) {
+      const time = Math.min(retention.timeAfterOldest(EVENTS_PER_SIZE_CHECK) ?? 0, clock.now() - ALWAYS_KEPT_MS);
+      const count = await pruneBefore(time);
+      if (count === 0) break;
+      [events, before] = [events + count, time];
+    }
+    if (events === 0) return;
+    await tracker.record({
+      type: 'HistoryPruned',
+      summary: `Pruned ${events} events from before ${isoTime(before)} to stay within history.max_size_mb (${limit})`,
+      data: { events, before: isoTime(before) },
+    });
+  }
+
+  async function prune(): Promise<void> {
+    const events = await pruneBefore(clock.now() - config.history.max_age_days * DAY_MS);
+    if (events > 0) log.info({ events }, 'Pruned events older than history.max_age_days');
+    await pruneToSize();
+    await inSteps(() => retention.shrink(ROWS_PER_STEP));
+  }
+
+  function runAfter(ms: number): void {
+    cancel = clock.after(ms, () => {
+      const work = prune().finally(() => stopped || runAfter(RUN_EVERY_MS));
+      unattended(work);
+      running = Promise.allSettled([work]);
+    });
+  }
+
+  return {
+    prune,
+    start: () => runAfter(FIRST_RUN_MS),
+    async stop() {
+      stopped = true;
+      cancel?.();
+      await running;
+    },
+  };
+}
