@@ -8,7 +8,7 @@ const time = Type.String({ format: 'date-time' });
 export const AnyObject = Type.Record(Type.String(), Type.Unknown());
 
 export const StateSchema = Type.Enum(['idle', 'processing', 'waiting', 'ended']);
-const ReasonSchema = Type.Enum(['permission_prompt', 'askUserQuestion', 'plan_approval', 'elicitation']);
+export const ReasonSchema = Type.Enum(['permission_prompt', 'askUserQuestion', 'plan_approval', 'elicitation']);
 
 export const UsageSchema = Type.Object({
   input_tokens: Type.Number(),

@@ -1,0 +1,101 @@
+import type { Socket } from 'node:net';
+import type { WebSocket } from 'ws';
+import type { Core } from '../core.ts';
+import { messageOf, Refusal } from '../errors.ts';
+import { sanitize } from '../events/sanitize.ts';
+import { type JsonObject, objectOf } from '../json.ts';
+import { keepAlive } from '../server/keep-alive.ts';
+import type { Action, Door } from '../state/action.ts';
+import type { Session } from '../state/session.ts';
+import { labelOf, oneLine } from '../text.ts';
+import { VERSION } from '../version.ts';
+import { idOnRelay, isOwnIdentity } from './identity.ts';
+import { Link } from './link.ts';
+import { PING_MS, PROTOCOL, parseMessage, read, send } from './protocol.ts';
+
+const MOST_RELAYS = 256;
+
+/** The relays that are connected to this Headspace. */
+export class Hub {
+  readonly #core: Core;
+  readonly #links = new Map<string, Link>();
+
+  constructor(core: Core) {
+    this.#core = core;
+  }
+
+  /** Takes a connection whose token has been checked. */
+  accept(socket: WebSocket, wire: Socket): void {
+    let link: Link | undefined;
+    let name = 'A relay';
+    const problem = (): string => `refused:${name}`;
+    keepAlive(socket, wire, this.#core.clock, PING_MS);
+    socket.on('message', async (data) => {
+      if (socket.readyState !== socket.OPEN) return;
+      try {
+        const message = parseMessage(data);
+        if (link) return await link.hear(message);
+        name = labelOf(objectOf(message.machine).name) ?? name;
+        link = this.#admit(socket, message);
+        this.#links.set(link.relayId, link);
+        this.#core.problems.clear(problem());
+        link.welcome();
+      } catch (error) {
+        if (!(error instanceof Refusal)) this.#core.log.error({ err: error }, "A relay's message failed");
+        this.#core.problems.report(problem(), oneLine(`${name} was turned away: ${messageOf(error)}`, 500));
+        send(socket, { type: 'refused', message: messageOf(error) });
+        socket.close(1008);
+      }
+    });
+    socket.on('close', () => {
+      if (!link) return;
+      this.#links.delete(link.relayId);
+      link.closed();
+    });
+  }
+
+  /** The relay logs what was done. This logs the door that it came by here, and what never got there. */
+  async perform(session: Session, action: Action, door: Door): Promise<JsonObject> {
+    const { machines, tracker, log } = this.#core;
+    const machine = machines.labelOf(session.machineId);
+    const record = (refused?: string): Promise<unknown> => {
+      const line = `Pass "${action.kind}" on to ${machine} (${door})`;
+      const summary = oneLine(refused === undefined ? line : `Refused: ${line}. ${refused}`, 400);
+      const data = sanitize({ action: 'relay', door, passed_on: action.kind, refused });
+      return tracker
+        .record({ type: 'Action', summary, data }, session)
+        .catch((err) => log.error({ err, door }, 'An action could not be logged'));
+    };
+    try {
+      const link = this.#links.get(idOnRelay(session.machineId).relayId);
+      if (!link || !machines.get(session.machineId)?.online) throw new Refusal(409, `${machine} is offline.`);
+      const fields = await link.perform(session, action);
+      await record();
+      return fields;
+    } catch (error) {
+      await record(messageOf(error));
+      throw error;
+    }
+  }
+
+  #admit(socket: WebSocket, message: JsonObject): Link {
+    const { protocol, version } = message;
+    if (typeof protocol === 'number' && protocol !== PROTOCOL) {
+      const theirs = `The relay (Headspace ${labelOf(version) ?? 'of unknown version'}) speaks protocol ${protocol}`;
+      const ours = `the hub (Headspace ${VERSION}) speaks protocol ${PROTOCOL}`;
+      throw new Refusal(400, `${theirs}, and ${ours}. Upgrade the ${protocol > PROTOCOL ? 'hub' : 'relay'}.`);
+    }
+    const hello = read.hello(message);
+    if (isOwnIdentity(this.#core.store.meta, hello.identity))
+      throw new Refusal(400, "relay.url is this Headspace's own address, or that of one with a copy of its database.");
+    const link = new Link(this.#core, socket, hello);
+    // If the first connection is dead it is about to time out, and the relay's next try gets in.
+    if (this.#links.has(link.relayId))
+      throw new Refusal(
+        409,
+        'This relay is connected already. If its home was copied from another machine, delete the database in the copy.',
+      );
+    if (this.#links.size >= MOST_RELAYS) throw new Refusal(503, `A hub takes at most ${MOST_RELAYS} relays.`);
+    return link;
+  }
+}
