@@ -61,11 +61,14 @@ export class EventQueries {
     return { entries, next: rows.length > limit ? (entries.at(-1)?.id ?? null) : null };
   }
 
-  /** In the order of commit. */
-  after(seq: number, limit: number): Entry[] {
-    return this.#sql
-      .all<EventRow>(`SELECT ${EVENT_COLUMNS} FROM events WHERE seq > ? ORDER BY seq LIMIT ?`, seq, limit)
-      .map(entryFrom);
+  /** A machine's latest events that Claude Code gave rise to, newest first, with the size of each payload. */
+  latestHooks(machineId: string, limit: number): { id: number; bytes: number }[] {
+    return this.#sql.all(
+      `SELECT id, octet_length(data) AS bytes FROM events
+       WHERE machine_id = ? AND +type != 'StateChange' AND source != 'headspace' ORDER BY id DESC LIMIT ?`,
+      machineId,
+      limit,
+    );
   }
 }
 
