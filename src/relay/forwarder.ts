@@ -1,6 +1,6 @@
 import type { Cancel } from '../clock.ts';
 import type { Core } from '../core.ts';
-import { PRUNED_SEQ } from '../store/store.ts';
+import { PRUNED_SEQ } from '../store/retention.ts';
 import type { Outgoing } from './outgoing.ts';
 import type { Batch, Cursor } from './protocol.ts';
 import { correctedOffset } from './skew.ts';
