@@ -4,6 +4,7 @@ import type { Session, State } from './session.ts';
 import { dayOf } from './usage.ts';
 
 export interface Stretch {
+  day: string;
   agentId: number;
   project: string;
   title: string | null;
@@ -12,8 +13,7 @@ export interface Stretch {
   end: number;
 }
 
-export interface Lane extends Pick<Stretch, 'agentId' | 'project' | 'title'> {
-  day: string;
+export interface Lane extends Pick<Stretch, 'day' | 'agentId' | 'project' | 'title'> {
   /** How far the day has been counted. */
   until: number;
   workingMs: number;
@@ -43,15 +43,15 @@ export function stretchesOf(session: Session, end: number): Stretch[] {
   const about = { agentId, project: projectOf(session), title: titleOf(session), state: status.state };
   const stretches: Stretch[] = [];
   for (let start = Math.max(status.since, end - LONGEST_STRETCH_MS); start < end; start = midnight(start, 1)) {
-    stretches.push({ ...about, start, end: Math.min(end, midnight(start, 1)) });
+    stretches.push({ ...about, day: dayOf(start), start, end: Math.min(end, midnight(start, 1)) });
   }
   return stretches;
 }
 
 /** Time that the lane has counted already is left out: a late event can date a state back. */
 export function withStretch(known: Lane | undefined, stretch: Stretch): Lane {
-  const { agentId, project, title, state, end } = stretch;
-  const lane = known ?? { ...NOTHING, agentId, project, title, day: dayOf(stretch.start) };
+  const { day, agentId, project, title, state, end } = stretch;
+  const lane = known ?? { ...NOTHING, day, agentId, project, title };
   const start = Math.max(stretch.start, lane.until);
   if (end <= start) return lane;
   const waited = state === 'waiting' ? end - start : 0;

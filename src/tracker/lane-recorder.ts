@@ -1,7 +1,6 @@
 import type { Cancel } from '../clock.ts';
 import type { Core, Service } from '../core.ts';
 import { stretchesOf, withStretch } from '../state/lane.ts';
-import { dayOf } from '../state/usage.ts';
 import type { Change } from './report.ts';
 
 /** Adds each state that a card leaves to its lane, in the transaction that changes it. */
@@ -15,7 +14,7 @@ export function createLaneRecorder({ tracker, store: { insights } }: Core): Serv
     // Nobody knows what a session did in the hours of silence that timed it out.
     const end = state === 'ended' && source === 'timeout' ? previous.lastActiveAt : since;
     for (const stretch of stretchesOf(previous, end)) {
-      insights.saveLane(withStretch(insights.lane(dayOf(stretch.start), stretch.agentId), stretch));
+      insights.saveLane(withStretch(insights.lane(stretch.day, stretch.agentId), stretch));
     }
   }
 

@@ -1,4 +1,5 @@
 import markdownIt from 'markdown-it';
+import { escapeText, visible } from './escape.ts';
 
 // Raw HTML stays text. An image would make the browser ask another host, so it is left as a link.
 const parser = markdownIt({ html: false, linkify: false, breaks: true }).disable('image');
@@ -6,6 +7,9 @@ const { rules } = parser.renderer;
 
 // Anything else is a script, or a path on the agent's machine that would point into the dashboard.
 parser.validateLink = (url) => /^(https?:\/\/|mailto:)/i.test(url);
+
+// An entity such as &#x202E; becomes its character only after parsing.
+rules.text = (tokens, index) => escapeText(tokens[index]?.content);
 
 rules.link_open = (tokens, index, options, _env, renderer) => {
   tokens[index]?.attrSet('rel', 'noopener noreferrer');
@@ -27,7 +31,7 @@ rules.th_open = rules.td_open = (tokens, index) => {
 // What can scroll sideways must be reachable by keyboard.
 rules.table_open = () => '<table tabindex="0">\n';
 rules.fence = rules.code_block = (tokens, index) =>
-  `<pre tabindex="0"><code>${parser.utils.escapeHtml(tokens[index]?.content ?? '')}</code></pre>\n`;
+  `<pre tabindex="0"><code>${escapeText(tokens[index]?.content)}</code></pre>\n`;
 
 /** A model's Markdown as HTML that is safe to put in a page. */
-export const markdown = (text: string): string => parser.render(text);
+export const markdown = (text: string): string => parser.render(visible(text));

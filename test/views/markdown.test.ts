@@ -31,3 +31,7 @@ test('a heading stays out of the outline, and a table has no inline style', () =
   expect(html).toContain('<td class="md-right">1</td>');
   expect(html).not.toContain('style=');
 });
+
+test('control characters are spelled out, those written as entities too', () => {
+  expect(markdown('a\u202eb &#x202E; `\x1b[2J`')).toBe('<p>a‹U+202E›b ‹U+202E› <code>␛[2J</code></p>\n');
+});

@@ -14,3 +14,5 @@ CREATE TABLE lanes (
 );
 
 CREATE INDEX usage_by_day ON usage (day, project, model, input, output, cache_read, cache_write, cost);
+
+CREATE INDEX state_changes_by_session ON events (session_id) WHERE type = 'StateChange';

@@ -6,6 +6,8 @@ export interface Call {
   kind: 'call';
   /** The event that first told of it. */
   entry: Entry;
+  /** The event that tells most about it: its result, once there is one. */
+  fullest: Entry;
   id: string | undefined;
   tool: string;
   input: JsonObject;
@@ -16,11 +18,11 @@ export interface Call {
   result: unknown;
 }
 
-const ENDINGS: Record<string, Call['status']> = {
-  PostToolUse: 'done',
-  PostToolUseFailure: 'failed',
-  PermissionDenied: 'refused',
-};
+const ENDINGS = new Map<string, Call['status']>([
+  ['PostToolUse', 'done'],
+  ['PostToolUseFailure', 'failed'],
+  ['PermissionDenied', 'refused'],
+]);
 
 export function pairCalls(entries: Entry[]): Call[] {
   const calls: Call[] = [];
@@ -28,22 +30,26 @@ export function pairCalls(entries: Entry[]): Call[] {
   for (const entry of entries) {
     const { type, data } = entry;
     if (type === 'PostToolBatch') refuseUnfinished(data, byId);
-    if (type !== 'PreToolUse' && !Object.hasOwn(ENDINGS, type)) continue;
+    if (type !== 'PreToolUse' && !ENDINGS.has(type)) continue;
     const id = textOf(data.tool_use_id);
     const known = id ? byId.get(id) : calls.find((call) => type !== 'PreToolUse' && awaits(call, data));
     const call = known ?? newCall(entry, id);
     if (!known) calls.push(call);
     if (id) byId.set(id, call);
+    // A result can be logged before its start, and a plan's lacks the input.
+    call.input = { ...objectOf(data.tool_input), ...call.input };
     settle(call, entry);
   }
   return calls;
 }
 
 /** Takes in a call's result, if this event is one. */
-export function settle(call: Call, { type, data, at }: Entry): void {
-  const status = ENDINGS[type];
+export function settle(call: Call, entry: Entry): void {
+  const { type, data, at } = entry;
+  const status = ENDINGS.get(type);
   if (!status) return;
   call.status = status;
+  call.fullest = entry;
   call.input = { ...call.input, ...objectOf(data.tool_input) };
   call.result = status === 'done' ? data.tool_response : (data.error ?? data.reason);
   call.durationMs = amountOf(data.duration_ms) ?? (call.entry.type === 'PreToolUse' ? at - call.entry.at : null);
@@ -52,7 +58,7 @@ export function settle(call: Call, { type, data, at }: Entry): void {
 function newCall(entry: Entry, id: string | undefined): Call {
   const { tool_name, tool_input } = entry.data;
   const [tool, input] = [textOf(tool_name) ?? 'Tool', objectOf(tool_input)];
-  return { kind: 'call', entry, id, tool, input, status: 'open', durationMs: null, result: undefined };
+  return { kind: 'call', entry, fullest: entry, id, tool, input, status: 'open', durationMs: null, result: undefined };
 }
 
 /** With no id to go by, a result belongs to the oldest open call of its tool. */

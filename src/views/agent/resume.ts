@@ -1,0 +1,22 @@
+import { basename, dirname } from 'node:path';
+import type { Session } from '../../state/session.ts';
+
+// No quoting protects a terminal from a pasted control character, or a reader from reordered text.
+const PASTABLE_PATH = /^\/[^\p{Cc}\p{Bidi_Control}]*$/u;
+
+/** A line for sh, bash, zsh or fish. It leaves out a directory that cannot be written safely. */
+export function resumeCommand(session: Session): string {
+  const directory = homeOf(session);
+  const resume = `claude --resume ${quoted(session.id)}`;
+  return directory && PASTABLE_PATH.test(directory) ? `cd ${quoted(directory)} && ${resume}` : resume;
+}
+
+/** Claude Code files a session under the directory that it began in, unless it has moved to a worktree. */
+function homeOf({ root, attributes: { cwd, transcriptPath } }: Session): string | null {
+  const filedUnder = transcriptPath && basename(dirname(transcriptPath));
+  return cwd && cwd.replace(/[^A-Za-z0-9]/g, '-') === filedUnder ? cwd : root;
+}
+
+/** Fish reads a backslash between single quotes too, so that goes outside them, as the quote itself does. */
+const quoted = (word: string): string =>
+  /^[\w./:@-]+$/.test(word) ? word : `'${word.replace(/['\\]/g, (character) => `'\\${character}'`)}'`;
