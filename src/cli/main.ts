@@ -13,6 +13,7 @@ program
   .description('run the server and the dashboard')
   .option('--host <address>', 'address to bind')
   .option('--port <number>', 'port to listen on')
+  .option('--log-file <path>', 'log to this file, kept under 5 MB, instead of stdout')
   .action(async (options) => (await import('./serve.ts')).serve(options));
 
 program

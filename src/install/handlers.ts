@@ -17,6 +17,9 @@ export type Handlers = Map<string, Handler>;
 /** What is installed for when Claude Code's version is unknown: the first with permission requests. */
 export const ASSUMED_VERSION = '2.0.45';
 
+/** The script as docs/claude-code-hooks-settings.json names it, for an install by hand. */
+export const MANUAL_SCRIPT = '"$HOME/.claude/hooks/notify-headspace.sh"';
+
 // Earlier versions print a line for each asynchronous hook.
 const QUIET_ASYNC_SINCE = '2.1.75';
 const USUAL_TIMEOUT = 5;

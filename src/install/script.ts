@@ -6,13 +6,15 @@ import { shellQuote } from './handlers.ts';
 
 export const SCRIPT_MODE = 0o755;
 
+const shippedScript = (): string => readFileSync(shippedFile('bin/notify.sh'), 'utf8');
+
 /** The shipped script with this home, and the way to start a server if that is wanted, written into it. */
 export function scriptFor(paths: Paths, autostart: boolean): string {
   const values: Record<string, string> = {
     home: paths.home,
     ...(autostart && { autostart_node: process.execPath, autostart_launcher: shippedFile('bin/autostart.js') }),
   };
-  return readFileSync(shippedFile('bin/notify.sh'), 'utf8').replace(/^(\w+)=$/gm, (line, name: string) => {
+  return shippedScript().replace(/^(\w+)=$/gm, (line, name: string) => {
     const value = values[name];
     return value === undefined ? line : `${name}=${shellQuote(value)}`;
   });
@@ -30,3 +32,7 @@ export function installedScript(paths: Paths): InstalledScript | undefined {
   const executable = (statSync(paths.installedScript).mode & 0o100) !== 0;
   return { text, executable, autostart: /^autostart_node=./m.test(text) };
 }
+
+/** A plain copy, as an install by hand makes, counts too. */
+export const isCurrent = (paths: Paths, { text, autostart }: InstalledScript): boolean =>
+  text === scriptFor(paths, autostart) || text === shippedScript();
