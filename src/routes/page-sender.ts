@@ -1,6 +1,7 @@
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { groupOf } from '../state/board.ts';
 import { assets } from '../views/assets.ts';
+import { commandLine } from '../views/format.ts';
 import { render } from '../views/render.ts';
 import { compress, negotiateEncoding } from './compress.ts';
 import type { Parts } from './parts.ts';
@@ -27,17 +28,18 @@ export interface PageSender {
   signIn(reply: FastifyReply): Promise<FastifyReply>;
 }
 
-export function pageSender({ clock, tracker, control, demo }: Parts): PageSender {
-  const withTime = (template: string, data: object): string => render(template, { now: clock.now(), ...data });
+export function pageSender({ clock, tracker, control, demo, env }: Parts): PageSender {
+  const openCommand = commandLine('open', env);
+  const draw = (template: string, data: object): string => render(template, { now: clock.now(), openCommand, ...data });
 
   function page(reply: FastifyReply, { template, title, tab, data }: Page): Promise<FastifyReply> {
     const needsYou = tracker.cards().filter((session) => groupOf(session) === 'needs_you').length;
     const frame = { title, tab, demo, needsYou, away: control.away.on, live: true, assets: assets() };
-    return sendHtml(reply, withTime('layout', { ...frame, body: withTime(template, data) }));
+    return sendHtml(reply, draw('layout', { ...frame, body: draw(template, data) }));
   }
 
   const signIn = (reply: FastifyReply): Promise<FastifyReply> =>
-    sendHtml(reply, withTime('layout', { title: 'Sign in', demo, assets: assets(), body: render('sign-in', {}) }));
+    sendHtml(reply, draw('layout', { title: 'Sign in', demo, assets: assets(), body: draw('sign-in', {}) }));
 
   async function errorHandler(error: FastifyError, _: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
     const { statusCode, message } = error;
@@ -51,7 +53,7 @@ export function pageSender({ clock, tracker, control, demo }: Parts): PageSender
   return {
     options: { config: { access: 'read' }, errorHandler },
     page,
-    fragment: (reply, template, data) => sendHtml(reply, withTime(template, data)),
+    fragment: (reply, template, data) => sendHtml(reply, draw(template, data)),
     signIn,
   };
 }

@@ -4,6 +4,7 @@ import { EventLog } from './event-log.ts';
 import { EventQueries } from './event-queries.ts';
 import { HistoryQueries } from './history.ts';
 import { InsightStore } from './insights.ts';
+import { Facets } from './facets.ts';
 import { KeyStore } from './keys.ts';
 import { MachineStore } from './machines.ts';
 import { MetaStore } from './meta.ts';
@@ -22,6 +23,7 @@ export interface Store {
   sessions: SessionStore;
   log: EventLog;
   events: EventQueries;
+  facets: Facets;
   progress: ProgressStore;
   usage: UsageStore;
   keys: KeyStore;
@@ -43,6 +45,7 @@ export function openStore(file: string, config: Config): Store {
     sessions: new SessionStore(sql),
     log: new EventLog(sql, meta.get(PRUNED_SEQ) ?? 0),
     events: new EventQueries(sql),
+    facets: new Facets(sql),
     progress: new ProgressStore(sql),
     usage: new UsageStore(sql, config.usage.prices),
     keys: new KeyStore(sql),

@@ -1,3 +1,4 @@
+import type { Environment } from '../paths.ts';
 import { isoTime } from '../text.ts';
 import { longDuration, shortDuration } from './browser/durations.js';
 
@@ -47,3 +48,12 @@ export const agentNumber = (agentId: number): string => String(agentId).padStart
 /** A path inside the session's directory is shown from there. */
 export const relativePath = (path: string, directory: string | null | undefined): string =>
   directory && path.startsWith(`${directory}/`) ? path.slice(directory.length + 1) : path;
+
+/** The colours that the `tone-*` classes give. */
+export type Tone = 'grey' | 'blue' | 'green' | 'amber' | 'orange' | 'red' | 'violet';
+
+/** A command of ours as this user runs it: a checkout that `npm start` runs has no `headspace` on the PATH. */
+export function commandLine(name: 'open' | 'install-hooks', env: Environment): string {
+  if (env.npm_lifecycle_event !== 'start') return `headspace ${name}`;
+  return name === 'install-hooks' ? 'npm run install-hooks' : `node bin/headspace.js ${name}`;
+}

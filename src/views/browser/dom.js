@@ -44,3 +44,33 @@ export function on(type, selector, listener) {
 export function setText(element, text) {
   if (element && element.textContent !== text) element.textContent = text;
 }
+
+/**
+ * The element that a fragment from the server describes.
+ * @param {string} html
+ */
+export function elementFrom(html) {
+  const template = Object.assign(document.createElement('template'), { innerHTML: html });
+  return /** @type {HTMLElement} */ (document.adoptNode(template.content).firstElementChild);
+}
+
+/**
+ * Adds an option to a menu that lacks it.
+ * @param {HTMLSelectElement} menu
+ * @param {string | null | undefined} value
+ * @param {string} [label]
+ */
+export function offer(menu, value, label) {
+  if (value && ![...menu.options].some((option) => option.value === value)) menu.add(new Option(label ?? value, value));
+}
+
+/**
+ * Puts a form's filled fields into the page's URL, and gives them.
+ * @param {HTMLFormElement} form
+ */
+export function keepInUrl(form) {
+  const query = new URLSearchParams();
+  for (const [name, value] of new FormData(form)) if (value) query.set(name, String(value));
+  history.replaceState(null, '', query.size > 0 ? `?${query}` : location.pathname);
+  return query;
+}

@@ -15,13 +15,14 @@ export function keepKey(key) {
  * POSTs JSON and resolves to the reply. A refusal rejects with the server's own words.
  * @param {string} path
  * @param {object} body
- * @param {Record<string, string>} headers
+ * @param {{ authorization?: string, keepalive?: boolean }} options
  * @returns {Promise<Record<string, unknown>>}
  */
-export async function post(path, body, headers = {}) {
+export async function post(path, body, { authorization, keepalive } = {}) {
   const response = await fetch(path, {
     method: 'POST',
-    headers: { 'content-type': 'application/json', ...headers },
+    headers: { 'content-type': 'application/json', ...(authorization && { authorization }) },
+    keepalive,
     body: JSON.stringify(body),
   }).catch(() => {
     throw new Error('Headspace cannot be reached.');
@@ -29,7 +30,7 @@ export async function post(path, body, headers = {}) {
   const reply = await response.json().catch(() => ({}));
   if (response.ok) return reply;
   // The token that the key was made from has been replaced.
-  if (response.status === 401 && headers.authorization) keepKey(null);
+  if (response.status === 401 && authorization) keepKey(null);
   throw new Error(reply.message ?? `Headspace answered ${response.status}.`);
 }
 

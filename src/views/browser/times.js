@@ -25,7 +25,7 @@ export function localiseTimes(within) {
   }
 }
 
-function tick() {
+export function tick() {
   if (document.hidden) return;
   for (const time of all('time[data-since]')) {
     const format = time.dataset.since === 'long' ? longDuration : shortDuration;

@@ -1,0 +1,21 @@
+import { type Group, groupOf, inDashboardOrder } from '../../state/board.ts';
+import type { Session } from '../../state/session.ts';
+
+/** A group, or the fold under the last one. */
+export type Place = Group | 'folded';
+
+export type Placement = Record<Place, Session[]>;
+
+const ENDED_IN_VIEW_MS = 10 * 60_000;
+// Every directory that was ever worked in leaves a card behind, and the page must not grow with them.
+const MOST_FOLDED = 20;
+
+export function placeCards(cards: Session[], now: number): Placement {
+  const placement: Placement = { needs_you: [], finished: [], working: [], idle: [], ended: [], folded: [] };
+  for (const session of inDashboardOrder(cards)) {
+    const group = groupOf(session);
+    const isOld = group === 'ended' && now - session.status.since >= ENDED_IN_VIEW_MS;
+    placement[isOld ? 'folded' : group].push(session);
+  }
+  return { ...placement, folded: placement.folded.slice(0, MOST_FOLDED) };
+}
