@@ -17,7 +17,9 @@ export function agentsPageRoutes(http: Http, parts: Parts): void {
 
   http.get('/', { ...send.options, schema: { hide: true } }, (_, reply) => {
     const places = Object.entries(placeCards(tracker.cards(), clock.now()));
-    const cards = Object.fromEntries(places.map(([place, sessions]) => [place, sessions.map((it) => cardView(it, parts))]));
+    const cards = Object.fromEntries(
+      places.map(([place, sessions]) => [place, sessions.map((it) => cardView(it, parts))]),
+    );
     const data = { cards, status: statusView(hookStatus.report(), parts) };
     return send.page(reply, { template: 'agents/page', title: 'Agents', tab: 'agents', data });
   });
@@ -27,7 +29,9 @@ export function agentsPageRoutes(http: Http, parts: Parts): void {
     const seen = new Map<number | null, string>(body.cards.map(({ agent_id, state_since }) => [agent_id, state_since]));
     const sessions = tracker
       .cards()
-      .filter((session) => groupOf(session) === 'finished' && seen.get(session.agentId) === isoTime(session.status.since));
+      .filter(
+        (session) => groupOf(session) === 'finished' && seen.get(session.agentId) === isoTime(session.status.since),
+      );
     await Promise.all(sessions.map((it) => tracker.tell(it, { kind: 'noted', notes: { seenAt: it.status.since } })));
     return { status: 'ok' };
   });

@@ -32,7 +32,11 @@ export function loggingPageRoutes(http: Http, parts: Parts): void {
 
   // `before` pages back by id. `after` gives what was committed since, which may belong anywhere in time.
   http.get('/logging/rows', { config, schema: { hide: true, querystring: RowsQuery } }, ({ query }, reply) => {
-    const page = store.events.page({ ...eventFilterFrom(query, machines), afterSeq: query.after }, PAGE_SIZE, query.before);
+    const page = store.events.page(
+      { ...eventFilterFrom(query, machines), afterSeq: query.after },
+      PAGE_SIZE,
+      query.before,
+    );
     return send.fragment(reply, 'logging/rows', feedView(page, parts));
   });
 

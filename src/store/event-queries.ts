@@ -8,6 +8,8 @@ export interface EventFilter {
   type?: string;
   /** Whatever the user typed. */
   search?: string;
+  /** Only what was committed after this sequence number. */
+  afterSeq?: number;
 }
 
 export interface EventPage {
@@ -22,6 +24,7 @@ export const EVENT_COLUMNS =
   'id, seq, at, machine_id AS machineId, session_id AS sessionId, project, type, source, trusted, summary, data';
 
 const MOST_SEARCH_TERMS = 16;
+const MOST_NEW = 10_000;
 
 export const entryFrom = (row: EventRow): Entry => ({ ...row, trusted: row.trusted === 1, data: JSON.parse(row.data) });
 
@@ -39,7 +42,7 @@ export class EventQueries {
 
   /** Newest first. */
   page(filter: EventFilter, limit: number, before: number = Number.MAX_SAFE_INTEGER): EventPage {
-    const { search, sessionId, type, project, machineId } = filter;
+    const { search, sessionId, type, project, machineId, afterSeq = 0 } = filter;
     const match = search?.trim() ? matchExpression(search) : undefined;
     // The narrowest filter comes first, and the "+" keeps SQLite from walking the index of a wider one.
     const given = Object.entries({ session_id: sessionId, type, project, machine_id: machineId }).filter(
@@ -47,13 +50,15 @@ export class EventQueries {
     );
     const conditions = given.map(([column], index) => `AND ${index > 0 || match ? '+' : ''}${column} = ?`).join(' ');
     const values = given.map(([, value]): SqlValue => value ?? null);
-    const from = match
-      ? `event_words CROSS JOIN events ON id = event_words.rowid WHERE event_words MATCH ? AND event_words.rowid < ? ${conditions} ORDER BY event_words.rowid`
-      : `events WHERE id < ? ${conditions} ORDER BY id`;
+    const [tables, id] = match
+      ? ['event_words CROSS JOIN events ON id = event_words.rowid WHERE event_words MATCH ? AND', 'event_words.rowid']
+      : ['events WHERE', 'id'];
     const rows = this.#sql.all<EventRow>(
-      `SELECT ${EVENT_COLUMNS} FROM ${from} DESC LIMIT ?`,
+      `SELECT ${EVENT_COLUMNS} FROM ${tables} ${id} < ? AND ${id} >= ? AND +seq > ? ${conditions} ORDER BY ${id} DESC LIMIT ?`,
       ...(match ? [match] : []),
       before,
+      this.#lowestIdAfter(afterSeq),
+      afterSeq,
       ...values,
       limit + 1,
     );
@@ -69,6 +74,17 @@ export class EventQueries {
       machineId,
       limit,
     );
+  }
+
+  /** Where a search for new events can stop, so that a rare filter does not walk all history. */
+  #lowestIdAfter(seq: number): number {
+    if (seq === 0) return 0;
+    const { lowest = null, count = 0 } =
+      this.#sql.get<{ lowest: number | null; count: number }>(
+        `SELECT min(id) AS lowest, count(*) AS count FROM (SELECT id FROM events WHERE seq > ? ORDER BY seq LIMIT ${MOST_NEW})`,
+        seq,
+      ) ?? {};
+    return count < MOST_NEW ? (lowest ?? Number.MAX_SAFE_INTEGER) : 0;
   }
 }
 

@@ -42,7 +42,13 @@ export interface CardView {
   showsMachine: boolean;
 }
 
-const TONES: Record<Group, Tone> = { needs_you: 'amber', finished: 'green', working: 'blue', idle: 'grey', ended: 'grey' };
+const TONES: Record<Group, Tone> = {
+  needs_you: 'amber',
+  finished: 'green',
+  working: 'blue',
+  idle: 'grey',
+  ended: 'grey',
+};
 const STEPS_SHOWN = 4;
 const LONGEST_PROMPT = 400;
 const LONGEST_REPLY = 800;
@@ -99,7 +105,12 @@ function activityOf({ compaction }: Session, { state, last_turn, subagents, prom
   return subagents.some(({ running }) => running) ? 'A subagent is working…' : 'Thinking…';
 }
 
-function gistOf({ requests, error, steps, activity }: Pick<CardView, 'requests' | 'error' | 'steps' | 'activity'>): string | null {
+function gistOf({
+  requests,
+  error,
+  steps,
+  activity,
+}: Pick<CardView, 'requests' | 'error' | 'steps' | 'activity'>): string | null {
   const labelled = (...words: string[]): string => words.filter(Boolean).join(': ');
   const asked = requests[0]?.view;
   const running = steps.findLast(({ since }) => since);

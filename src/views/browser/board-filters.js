@@ -32,7 +32,12 @@ export function applyFilters() {
  * @param {HTMLElement} card
  */
 const textOf = (card) =>
-  [card.dataset.sessionId, ...all('.card-line, .card-title, .card-gist, .card-prompt, .card-reply, .code, .fact', card).map((part) => part.textContent)]
+  [
+    card.dataset.sessionId,
+    ...all('.card-line, .card-title, .card-gist, .card-prompt, .card-reply, .code, .fact', card).map(
+      (part) => part.textContent,
+    ),
+  ]
     .join(' ')
     .toLowerCase();
 

@@ -96,7 +96,8 @@ if (board) {
 
   document.addEventListener('pointermove', (event) => {
     // The gaps between cards count too, or the board would shift on the way from one to the next.
-    const card = event.pointerType === 'touch' ? null : (around(event, '.card') ?? (around(event, '.cards') && pointedAt));
+    const card =
+      event.pointerType === 'touch' ? null : (around(event, '.card') ?? (around(event, '.cards') && pointedAt));
     clearTimeout(resting);
     if (!card) return release(board);
     pointedAt = card;

@@ -13,7 +13,11 @@ const seen = new Map();
 
 /** @param {DOMStringMap[]} cards */
 const markSeen = (cards) =>
-  post('/seen', { cards: cards.map(({ agentId, stateSince }) => ({ agent_id: Number(agentId), state_since: stateSince })) }, { keepalive: true });
+  post(
+    '/seen',
+    { cards: cards.map(({ agentId, stateSince }) => ({ agent_id: Number(agentId), state_since: stateSince })) },
+    { keepalive: true },
+  );
 
 /** @param {HTMLElement} card */
 function isInView(card) {
@@ -40,6 +44,8 @@ if (one('[data-live]')) {
   addEventListener('blur', lookAway);
   document.addEventListener('visibilitychange', lookAway);
   on('click', '#mark-seen', () =>
-    markSeen(all(`${FINISHED}:not([data-ui-hidden])`).map(({ dataset }) => dataset)).catch(({ message }) => toast(message)),
+    markSeen(all(`${FINISHED}:not([data-ui-hidden])`).map(({ dataset }) => dataset)).catch(({ message }) =>
+      toast(message),
+    ),
   );
 }

@@ -41,7 +41,10 @@ export function statusView(report: HookReport, { clock, config, problems, env, d
     now,
     receiver: receiver(),
     lastEventAt,
-    mode: mode === 'hooks_active' ? 'Hooks active (reconciliation polling)' : `Polling fallback (every ${polling_interval}s)`,
+    mode:
+      mode === 'hooks_active'
+        ? 'Hooks active (reconciliation polling)'
+        : `Polling fallback (every ${polling_interval}s)`,
     problems: problems.all(),
     discarded: events_discarded,
     installCommand: enabled && !installed && !demo ? commandLine('install-hooks', env) : null,

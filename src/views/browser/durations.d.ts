@@ -1,2 +1,0 @@
-export function shortDuration(ms: number): string;
-export function longDuration(ms: number): string;
