@@ -1,0 +1,32 @@
+import { readdirSync, readFileSync } from 'node:fs';
+
+export const percentile = (values: number[], share: number): number =>
+  values.toSorted((a, b) => a - b)[Math.ceil((values.length * share) / 100) - 1] ?? Number.NaN;
+
+export const median = (values: number[]): number => percentile(values, 50);
+
+export const ms = (value: number): string => `${value.toFixed(value < 20 ? 1 : 0)} ms`;
+
+export const perSecond = (value: number): string => `${Math.round(value).toLocaleString('en')}/s`;
+
+export async function timed(work: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+/** The time that all of a process's threads have spent on a core. */
+export function cpuMs(pid: number): number {
+  const nanoseconds = (thread: string): number =>
+    Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'), 10);
+  return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1e6;
+}
+
+/** The most memory that a process has had resident; 0 once it has exited. */
+export function peakRssMb(pid: number): number {
+  try {
+    return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) / 1024;
+  } catch {
+    return 0;
+  }
+}
