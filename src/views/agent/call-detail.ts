@@ -68,7 +68,8 @@ function blocksOf(call: Call, hasDiff: boolean): Block[] {
   const asked = hasDiff ? [] : inputOf(call);
   const { status, tool, result } = call;
   if (status === 'failed') return [...asked, { label: 'Error', text: textIn(result), style: 'error' }];
-  if (status === 'refused') return [...asked, { label: 'Reason', text: textIn(result), style: 'text' }];
+  if (status === 'refused' || status === 'stopped')
+    return [...asked, { label: 'Reason', text: textIn(result), style: 'text' }];
   if (hasDiff || tool === QUESTION_TOOL || tool === PLAN_TOOL || tool === 'TodoWrite') return asked;
   // A background subagent's call returns only a receipt, and the report comes later.
   if (isDelegation(tool) && objectOf(result).status === 'async_launched') return asked;

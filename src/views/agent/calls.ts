@@ -11,8 +11,8 @@ export interface Call {
   id: string | undefined;
   tool: string;
   input: JsonObject;
-  /** `open` has no result in the log: it may be running, or have been cut short. */
-  status: 'open' | 'done' | 'failed' | 'refused';
+  /** `open` has no result in the log yet. `refused` never ran, and `stopped` was ended by the user's Esc or No. */
+  status: 'open' | 'done' | 'failed' | 'refused' | 'stopped';
   durationMs: number | null;
   /** The tool's response, or the text of its error or refusal. */
   result: unknown;
@@ -23,6 +23,8 @@ const ENDINGS = new Map<string, Call['status']>([
   ['PostToolUseFailure', 'failed'],
   ['PermissionDenied', 'refused'],
 ]);
+
+const STOPPED_BY_USER = /^(The user doesn't want to proceed|\[Request interrupted by user)/;
 
 export function pairCalls(entries: Entry[]): Call[] {
   const calls: Call[] = [];
@@ -47,8 +49,9 @@ export function pairCalls(entries: Entry[]): Call[] {
 export function settle(call: Call, entry: Entry): void {
   const { type, data, at } = entry;
   const status = ENDINGS.get(type);
-  if (!status) return;
-  call.status = status;
+  if (!status || (call.status === 'refused' && isMarkedInTranscript(entry))) return;
+  const stopped = status === 'failed' && (data.is_interrupt === true || STOPPED_BY_USER.test(textOf(data.error) ?? ''));
+  call.status = stopped ? 'stopped' : status;
   call.fullest = entry;
   call.input = { ...call.input, ...objectOf(data.tool_input) };
   call.result = status === 'done' ? data.tool_response : (data.error ?? data.reason);
@@ -69,8 +72,13 @@ const awaits = ({ id, status, entry }: Call, result: JsonObject): boolean =>
 function refuseUnfinished(batch: JsonObject, byId: Map<string | undefined, Call>): void {
   for (const { tool_use_id, tool_response } of objectsOf(batch.tool_calls)) {
     const call = byId.get(textOf(tool_use_id));
-    if (call?.status !== 'open') continue;
+    if (!call || (call.status !== 'open' && !isMarkedInTranscript(call.fullest))) continue;
     call.status = 'refused';
+    call.durationMs = null;
     call.result = tool_response;
   }
 }
+
+/** A transcript calls a refusal an error too. Had the call run and failed, a hook would have said so. */
+const isMarkedInTranscript = ({ type, source }: Entry): boolean =>
+  type === 'PostToolUseFailure' && source === 'transcript';

@@ -117,6 +117,7 @@ class Story {
         ({ status, input }) => status === 'open' && (!type || type === (input.subagent_type ?? 'general-purpose')),
       );
     this.#unclaimed = this.#unclaimed.filter((call) => call !== parent);
+    subagent.type ??= textOf(parent?.input.subagent_type);
     if (parent) parent.subagent = subagent;
     else this.#current(entry).steps.push(subagent);
     return subagent;
