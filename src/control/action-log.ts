@@ -47,7 +47,9 @@ function describe({ requests }: Session, action: Action): Description {
       const granted = request && decision === 'allow_always' ? alwaysGrants(request) : undefined;
       const call = request?.tool && describeCall(request.tool, sanitize(request.input));
       const about = { request_id: action.requestId, tool_name: request?.tool, tool_use_id: request?.callId, call };
-      const details = { ...about, decision, message, answers, granted };
+      // As keys, the questions would escape masking.
+      const answered = answers && Object.entries(answers).map(([question, answer]) => ({ question, answer }));
+      const details = { ...about, decision, message, answers: answered, granted };
       return { what: describeAnswer(request, action.answer), details };
     }
     case 'prompt':

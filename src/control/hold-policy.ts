@@ -1,5 +1,6 @@
 // Which requests can be held without the user at the terminal noticing.
 import { isDelegation } from '../events/tools.ts';
+import { hasNoTerminal } from '../state/action.ts';
 import { openCalls } from '../state/activity.ts';
 import type { Request, Session } from '../state/session.ts';
 import { versionAtLeast } from '../text.ts';
@@ -9,7 +10,7 @@ const MARKS_SUBAGENTS = '2.1.112';
 
 /** Whether holding may keep the dialog off the screen, or delay the automatic denial of a run with no terminal. */
 export function mayHideDialog(session: Session, request: Request): boolean {
-  if (session.attributes.entrypoint?.startsWith('sdk')) return true;
+  if (hasNoTerminal(session)) return true;
   return request.subagentId === null ? !marksSubagents(session, request) : !isInForeground(session, request.subagentId);
 }
 

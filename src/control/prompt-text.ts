@@ -5,7 +5,7 @@ import { maskCredentials } from '../events/sanitize.ts';
 // The input box runs these as a shell command, a slash command, a memory, a background task or an exit.
 const COMMAND = /^([!/#&]|(exit|quit|:w?q!?)$)/i;
 // A paste of 4 lines or 800 characters is wrapped in <pasted_content>, and the model reads it as a quotation.
-const PIECE = /(?:[^\n]{0,200}\n){1,2}|[^\n]{1,400}/gu;
+const PIECE = /(?:[^\n]{0,150}\n){1,2}|[^\n]{1,300}/gu;
 // The box abridges longer text, which can then no longer be checked.
 const LONGEST_TYPED = 8000;
 const COMPARED = 200;

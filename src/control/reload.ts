@@ -23,7 +23,9 @@ export async function reload({ tracker, clock }: Core, session: Session, { tmux,
     const { status, attributes } = tracker.session(session.machineId, session.id) ?? session;
     if (status.state !== 'ended' && !isSameProcess(attributes.process, former)) return true;
     if (!(await tmux.panes()).some(({ id, dead }) => id === pane.id && dead)) return false;
-    throw new Refusal(409, `Claude Code did not start again. The pane says: ${oneLine(await tmux.text(pane), 300)}`);
+    // tmux's own notice of the exit scrolls the first line away.
+    const lastWords = oneLine(await tmux.text(pane, 1), 300);
+    throw new Refusal(409, `Claude Code did not start again. The pane says: ${lastWords}`);
   };
   return comesTrue(clock, RETURN_MS, isBack, LOOK_EVERY_MS);
 }

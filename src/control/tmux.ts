@@ -63,8 +63,8 @@ export class Tmux {
     return clients.sort((a, b) => b.activeAt - a.activeAt);
   }
 
-  async text(pane: Pane): Promise<string> {
-    return (await this.#run(['capture-pane', '-p', '-t', pane.id])).trimEnd();
+  async text(pane: Pane, linesOfHistory = 0): Promise<string> {
+    return (await this.#run(['capture-pane', '-p', '-S', String(-linesOfHistory), '-t', pane.id])).trimEnd();
   }
 
   /** With the escape sequences for colours and attributes. */

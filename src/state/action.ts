@@ -37,10 +37,14 @@ export const refusing = (why: string): Record<SteeringAction, string> => ({
   focus: why,
 });
 
+export const hasNoTerminal = ({ attributes }: Session): boolean =>
+  attributes.unattended === true || attributes.entrypoint?.startsWith('sdk') === true;
+
 /** What the session's own state rules out, wherever it runs. */
-export function ruledOut({ status, attributes, firstPrompt }: Session): Partial<Record<SteeringAction, string>> {
+export function ruledOut(session: Session): Partial<Record<SteeringAction, string>> {
+  const { status, firstPrompt } = session;
   if (status.state === 'ended') return refusing('This session has ended.');
-  if (attributes.entrypoint?.startsWith('sdk')) {
+  if (hasNoTerminal(session)) {
     const why = 'This session runs under -p or the SDK, and takes no keys.';
     return { prompt: why, interrupt: why, reload: why };
   }
