@@ -23,6 +23,8 @@ const SUBJECT_FIELDS = [
   'prompt',
 ];
 
+export const isWriting = (tool: string): boolean => WRITING_TOOLS.has(tool);
+
 export const isDelegation = (tool: string): boolean => tool === 'Agent' || tool === 'Task';
 
 /** What a call is about: its command, file, question and so on. */
@@ -42,7 +44,7 @@ export function describeCall(tool: string, input: unknown): string {
 }
 
 export function fileWrittenBy(tool: string, input: unknown): string | undefined {
-  if (!WRITING_TOOLS.has(tool)) return undefined;
+  if (!isWriting(tool)) return undefined;
   const fields = objectOf(input);
   return textOf(fields.file_path) ?? textOf(fields.notebook_path);
 }

@@ -1,7 +1,10 @@
 import type { Config } from '../config/schema.ts';
 import type { Session } from './session.ts';
 
-export type Zone = 'green' | 'yellow' | 'orange' | 'red';
+export const ZONES = ['green', 'yellow', 'orange', 'red'] as const;
+export type Zone = (typeof ZONES)[number];
+
+export const isFuller = (zone: Zone, than: Zone): boolean => ZONES.indexOf(zone) > ZONES.indexOf(than);
 
 export interface Gauge {
   tokens: number;

@@ -1,4 +1,5 @@
 import type { Config } from '../config/schema.ts';
+import { ContextEvents } from './context-events.ts';
 import { openDatabase } from './database.ts';
 import { EventLog } from './event-log.ts';
 import { EventQueries } from './event-queries.ts';
@@ -10,9 +11,11 @@ import { MachineStore } from './machines.ts';
 import { MetaStore } from './meta.ts';
 import { ProgressStore } from './progress.ts';
 import { RelayStore } from './relay.ts';
+import { ResultStore } from './results.ts';
 import { PRUNED_SEQ, type Prunable, Retention } from './retention.ts';
 import { SessionStore } from './sessions.ts';
 import type { Sql } from './sql.ts';
+import { ToolStore } from './tools.ts';
 import { UsageStore } from './usage.ts';
 
 export interface Store {
@@ -27,6 +30,9 @@ export interface Store {
   progress: ProgressStore;
   usage: UsageStore;
   keys: KeyStore;
+  contextEvents: ContextEvents;
+  results: ResultStore;
+  tools: ToolStore;
   retention: Retention;
   /** The tables whose rows go when the events of their time do. */
   prunedWithEvents: Prunable[];
@@ -49,6 +55,9 @@ export function openStore(file: string, config: Config): Store {
     progress: new ProgressStore(sql),
     usage: new UsageStore(sql, config.usage.prices),
     keys: new KeyStore(sql),
+    contextEvents: new ContextEvents(sql),
+    results: new ResultStore(sql),
+    tools: new ToolStore(sql),
     retention: new Retention(sql, meta),
     history: new HistoryQueries(sql),
     insights: new InsightStore(sql),
