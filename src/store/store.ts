@@ -63,5 +63,5 @@ export function openStore(file: string, config: Config): Store {
     insights: new InsightStore(sql),
     relay: new RelayStore(sql),
   };
-  return { ...parts, prunedWithEvents: [parts.progress, parts.usage, parts.insights] };
+  return { ...parts, prunedWithEvents: [parts.progress, parts.usage, parts.insights, parts.results, parts.tools] };
 }
