@@ -11,7 +11,7 @@ export interface DeliveryOptions {
   url?: string;
   /** The ingest token of the server at `url`. Default: HEADSPACE_TOKEN. */
   token?: string;
-  /** The label of the machine that the agent runs on. Default: HEADSPACE_MACHINE, else the host name for a remote server. */
+  /** The label of the agent's machine. Default, for a remote server: HEADSPACE_MACHINE, else the host name. */
   machine?: string;
   /** How long to wait for a server that says nothing, before trying again later. Default: 2000. */
   timeoutMs?: number;

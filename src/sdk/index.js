@@ -1,7 +1,7 @@
 // Reports agents to Headspace. It is one file that needs only Node, so that it can be copied into a sandbox.
 // A reporter or a pipe tells its sessions of each event. They add starts and ends, and send all by HTTP or stdout.
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import * as http from 'node:http';
 import * as https from 'node:https';
 import { homedir, hostname } from 'node:os';
@@ -426,7 +426,7 @@ function httpRoad(options, complaints) {
  */
 async function post({ id, at, body }, options) {
   try {
-    const { url, socketPath, token, machine } = addressIn(options);
+    const { url, socketPath, token, machine, machineId } = addressIn(options);
     const headers = {
       'content-type': 'application/json',
       'x-headspace-road': 'sdk',
@@ -434,6 +434,7 @@ async function post({ id, at, body }, options) {
       'x-headspace-time': at,
       ...(token && { authorization: `Bearer ${token.trim()}` }),
       ...(machine && { 'x-headspace-machine': Buffer.from(machine).toString('latin1'), 'x-headspace-now': Date.now() }),
+      ...(machineId && { 'x-headspace-machine-id': machineId }),
     };
     const settings = { method: 'POST', headers, socketPath, timeout: options.timeoutMs ?? TIMEOUT_MS };
     /** @type {http.IncomingMessage} */
@@ -456,19 +457,22 @@ async function post({ id, at, body }, options) {
 
 /**
  * @param {DeliveryOptions} options
- * @returns {{ url: string, socketPath?: string, token?: string, machine?: string }}
+ * @returns {{ url: string, socketPath?: string, token?: string, machine?: string, machineId?: string }}
  */
-function addressIn({ env = process.env, url = env.HEADSPACE_URL, token = env.HEADSPACE_TOKEN, ...options }) {
-  const { machine = env.HEADSPACE_MACHINE } = options;
-  // The hook script names its machine whenever HEADSPACE_URL is set, and both must report one session.
-  const isHere = !env.HEADSPACE_URL && /^https?:\/\/(localhost|127[.\d]+|\[::1\])(:|\/|$)/i.test(`${url}`);
-  if (url) return { url, token, machine: machine || (isHere ? undefined : hostname()) };
+function addressIn({ env = process.env, url = env.HEADSPACE_URL, token = env.HEADSPACE_TOKEN, machine }) {
   const user = env.HOME || homedir();
   const home = resolve(env.HEADSPACE_HOME?.replace(/^~(?=\/|$)/, () => user) || join(user, '.headspace'));
+  const read = (/** @type {string} */ name) => readFileSync(join(home, name), 'utf8').trim();
+  if (url) {
+    const isHere = !env.HEADSPACE_URL && /^https?:\/\/(localhost|127[.\d]+|\[::1\])(:|\/|$)/i.test(url);
+    if (machine || isHere) return { url, token, machine };
+    // This is how the hook script tells its machine, and what comes by both must be one session.
+    const machineId = existsSync(join(home, 'machine-id')) ? read('machine-id') : undefined;
+    return { url, token, machine: env.HEADSPACE_MACHINE || hostname(), machineId };
+  }
   // Only the user can reach the socket, so it needs no token, and no stranger on a port can listen in.
   const socketPath = join(home, 'hooks.sock');
   if (Buffer.byteLength(socketPath) <= LONGEST_SOCKET_PATH) return { url: 'http://localhost', socketPath, machine };
-  const read = (/** @type {string} */ name) => readFileSync(join(home, name), 'utf8');
   return { url: JSON.parse(read('server.json')).url, token: read('ingest-token'), machine };
 }
 

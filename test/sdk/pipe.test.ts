@@ -103,7 +103,7 @@ describe("a reporter's lines", () => {
 
   test.each(['Thinking…', '{"half": ', '{', '{"headspace"'])('are found behind %j with no newline', async (text) => {
     const { url, posts } = await fakeServer();
-    const pipe = pipeFor({ env: {} }, { url });
+    const pipe = pipeFor(newUser(), { url });
     await pipe.write(`${text}${printed('1', 'Stop', { nested: { headspace: {} } })} and more\n`);
     await pipe.close();
 
@@ -128,7 +128,7 @@ test.each([
   ['half of a character', (text) => text.split('')],
 ])('chunks of one %s lose nothing, with a BOM, CRLF and no last newline', async (_unit, cut) => {
   const { url, posts } = await fakeServer();
-  const pipe = pipeFor({ env: {} }, { url });
+  const pipe = pipeFor(newUser(), { url });
   const text = `\ufeff${toolCall('Bash', 'é 🦆 \u2028').trim()}\r\nplain 🦆\r\n${toolCall('Last', '終').trim()}`;
 
   for (const chunk of cut(text)) void pipe.write(chunk);
@@ -157,7 +157,7 @@ test('a line with no end is not held without bound', async () => {
 
 test('an awaited source that outruns the server is held back, so that nothing is dropped', async () => {
   const { url, posts } = await fakeServer();
-  const pipe = pipeFor({ env: {} }, { url });
+  const pipe = pipeFor(newUser(), { url });
   const large = line({ hook_event_name: 'PostToolUse', tool_response: 'x'.repeat(5 * 1024 * 1024) });
   for (let count = 0; count < 14; count++) await pipe.write(large);
 
@@ -177,6 +177,7 @@ test('an output that throws is complained of, and events are still reported', as
 
 test('any other bytes come out as they went in, and each event among them is reported, wherever chunks are cut', async () => {
   const { url, posts } = await fakeServer();
+  const user = newUser();
   const nearMisses = [
     '\n',
     '\r\n',
@@ -204,7 +205,7 @@ test('any other bytes come out as they went in, and each event among them is rep
       const input = Buffer.concat(
         parts.flatMap((part) => [lead(part), Buffer.from(events.includes(part) ? lineOf(part) : '')]),
       );
-      const pipe = pipeFor({ env: {} }, { url });
+      const pipe = pipeFor(user, { url });
       posts.length = 0;
 
       for (let start = 0, index = 0; start < input.length; index++) {

@@ -134,7 +134,7 @@ describe('the address', () => {
   test('of a remote server takes a token, and the session is under the name of its machine', async () => {
     const app = await testApp({ env: { HEADSPACE_SERVER_REQUIRE_TOKEN: 'true' } });
     const env = { HEADSPACE_URL: `${app.url}/`, HEADSPACE_TOKEN: `${app.ingestToken()}\n`, HEADSPACE_MACHINE: 'box' };
-    const reporter = createReporter(delivery({ env }));
+    const reporter = createReporter(delivery(newUser({ env })));
     await turn(reporter);
 
     expect(await reporter.close()).toEqual({ dropped: 0 });
@@ -144,7 +144,7 @@ describe('the address', () => {
 
   test('on loopback means this machine, unless it came from HEADSPACE_URL', async () => {
     const { url, posts } = await fakeServer();
-    for (const options of [delivery({ env: {} }, { url }), delivery({ env: { HEADSPACE_URL: url } })]) {
+    for (const options of [delivery(newUser(), { url }), delivery(newUser({ env: { HEADSPACE_URL: url } }))]) {
       const reporter = createReporter(options);
       await fire(reporter, 'Stop');
       await reporter.close();
@@ -161,7 +161,7 @@ describe('the address', () => {
   });
 
   test.each(['localhost:5055', 'not a url'])('"%s" is complained of, and nothing is thrown', async (url) => {
-    const options = delivery({ env: {} }, { url });
+    const options = delivery(newUser(), { url });
     const reporter = createReporter(options);
     await turn(reporter);
     expect(await reporter.close()).toEqual({ dropped: 4 });
@@ -212,7 +212,7 @@ describe('a server that', () => {
 
   test('is frozen holds up no hook, and the end of a run for one timeout', async () => {
     const { url, posts } = await fakeServer(() => undefined);
-    const options = delivery({ env: {} }, { url, timeoutMs: 300 });
+    const options = delivery(newUser(), { url, timeoutMs: 300 });
     const reporter = createReporter(options);
 
     await turn(reporter);
@@ -225,7 +225,7 @@ describe('a server that', () => {
 
   test('is busy gets the event again, under the id and the time by which it counts once', async () => {
     const { url, posts } = await fakeServer((count) => (count === 1 ? [503, { message: 'disk full' }] : OK));
-    const reporter = createReporter(delivery({ env: {} }, { url }));
+    const reporter = createReporter(delivery(newUser(), { url }));
     await fire(reporter, 'Stop');
 
     await expect.poll(() => posts).toHaveLength(2);
@@ -240,7 +240,7 @@ describe('a server that', () => {
     [200, '<html>', '200 (not as Headspace does)'],
   ])('answers %i %j costs that event alone', async (status, body, said) => {
     const { url, posts } = await fakeServer((count) => (count === 2 || count === 3 ? [status, body] : OK));
-    const options = delivery({ env: {} }, { url });
+    const options = delivery(newUser(), { url });
     const reporter = createReporter(options);
     await turn(reporter);
 
@@ -252,7 +252,7 @@ describe('a server that', () => {
 
 test('a full queue drops its oldest events, and says so', async () => {
   const { url, posts } = await fakeServer();
-  const options = delivery({ env: {} }, { url });
+  const options = delivery(newUser(), { url });
   const reporter = createReporter(options);
   const tool_response = 'x'.repeat(20 * 1024 * 1024);
 
