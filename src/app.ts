@@ -59,8 +59,8 @@ export async function startApp(setup: Setup): Promise<App> {
     for (const addRoutes of ROUTES) addRoutes(http, parts);
     // Those that listen come before those that report, and the outbox is drained before the first reconciliation.
     const { control, context, outbox, poller, relay, pruner, entrances } = parts;
-    const listeners = [control, context, createAutomation(core), createLaneRecorder(core)];
-    for (const service of [...listeners, outbox, poller, createTicker(core), relay, pruner]) {
+    const listeners = [control, context, createLaneRecorder(core)];
+    for (const service of [...listeners, outbox, poller, createAutomation(core), createTicker(core), relay, pruner]) {
       undo.push(() => service.stop());
       await service.start();
     }

@@ -4,6 +4,7 @@ import { codeOf, messageOf, UserError } from '../errors.ts';
 import { isObject, type JsonObject, kindOf, objectOf } from '../json.ts';
 import { type Environment, type Paths, shippedFile } from '../paths.ts';
 import { type Fault, findFault } from '../validate.ts';
+import { findRuleConflict } from './rules.ts';
 import { type Config, ConfigSchema } from './schema.ts';
 
 export interface Flags {
@@ -35,7 +36,7 @@ export function loadConfig(paths: Paths, env: Environment, flags: Flags = {}): C
   );
 }
 
-function findConflict({ context, relay }: Config): Fault | undefined {
+function findConflict({ context, relay, rules }: Config): Fault | undefined {
   if (context.yellow > context.orange || context.orange > context.red) {
     const got = `${context.yellow}, ${context.orange} and ${context.red}`;
     return { path: ['context'], problem: `expected yellow, orange and red in rising order, got ${got}` };
@@ -43,7 +44,7 @@ function findConflict({ context, relay }: Config): Fault | undefined {
   if (relay.url && !relay.token) {
     return { path: ['relay', 'token'], problem: "expected the hub's ingest token beside relay.url, got nothing" };
   }
-  return undefined;
+  return findRuleConflict(rules);
 }
 
 function fromFile(file: string, defaults: JsonObject): Override[] {

@@ -3,9 +3,9 @@ import { ContextEvents } from './context-events.ts';
 import { openDatabase } from './database.ts';
 import { EventLog } from './event-log.ts';
 import { EventQueries } from './event-queries.ts';
+import { Facets } from './facets.ts';
 import { HistoryQueries } from './history.ts';
 import { InsightStore } from './insights.ts';
-import { Facets } from './facets.ts';
 import { KeyStore } from './keys.ts';
 import { MachineStore } from './machines.ts';
 import { MetaStore } from './meta.ts';
@@ -13,6 +13,7 @@ import { ProgressStore } from './progress.ts';
 import { RelayStore } from './relay.ts';
 import { ResultStore } from './results.ts';
 import { PRUNED_SEQ, type Prunable, Retention } from './retention.ts';
+import { RuleJobStore } from './rule-jobs.ts';
 import { SessionStore } from './sessions.ts';
 import type { Sql } from './sql.ts';
 import { ToolStore } from './tools.ts';
@@ -33,6 +34,7 @@ export interface Store {
   contextEvents: ContextEvents;
   results: ResultStore;
   tools: ToolStore;
+  ruleJobs: RuleJobStore;
   retention: Retention;
   /** The tables whose rows go when the events of their time do. */
   prunedWithEvents: Prunable[];
@@ -58,6 +60,7 @@ export function openStore(file: string, config: Config): Store {
     contextEvents: new ContextEvents(sql),
     results: new ResultStore(sql),
     tools: new ToolStore(sql),
+    ruleJobs: new RuleJobStore(sql),
     retention: new Retention(sql, meta),
     history: new HistoryQueries(sql),
     insights: new InsightStore(sql),

@@ -1,0 +1,10 @@
+/** Why an action did not work, in words that are safe to show: never a webhook's path or headers. */
+export class ActionFailure extends Error {
+  /** Null if trying again would not help; else the least that the target wants us to wait. */
+  readonly retryAfterMs: number | null;
+
+  constructor(message: string, retryAfterMs: number | null = null) {
+    super(message);
+    this.retryAfterMs = retryAfterMs;
+  }
+}

@@ -1,0 +1,96 @@
+import type { Rule } from '../config/rules.ts';
+import type { Core } from '../core.ts';
+import type { Entry } from '../events/entry.ts';
+import type { Session } from '../state/session.ts';
+import type { RuleJob } from '../store/rule-jobs.ts';
+import type { Change } from '../tracker/report.ts';
+import { noticeOf } from './notice.ts';
+import { isWait, Trigger } from './trigger.ts';
+
+const JOBS_KEPT = 1000;
+
+const tellsOfWait = ({ type, data }: Entry): boolean =>
+  type === 'PermissionRequest' || type === 'Elicitation' || data.notification_type === 'permission_prompt';
+
+/** Decides what one rule has to send, and withdraws what is no longer true. */
+export class RuleQueue {
+  readonly rule: Rule;
+  /** A rule keeps its queue when its target is mended, but not when it becomes another kind of action. */
+  readonly key: string;
+  readonly #core: Core;
+  readonly #trigger: Trigger;
+
+  constructor(core: Core, rule: Rule) {
+    this.rule = rule;
+    this.key = `${rule.do.webhook ? 'webhook' : rule.do.command ? 'command' : 'desktop'}:${rule.name}`;
+    this.#core = core;
+    this.#trigger = new Trigger(rule.when, core);
+  }
+
+  /** Runs in the change's transaction, so a job is committed with its event. Gives whether it added one. */
+  take({ session, previous, entries, delivery, trusted }: Change): boolean {
+    const mayFire = delivery === 'live' && (trusted || !this.rule.do.command);
+    const moments = mayFire ? entries.filter((entry) => this.#trigger.matches(entry)) : [];
+    for (const entry of moments) this.#add(entry, { eventId: entry.id, notice: this.#notice(session, entry) });
+    if (!session || session === previous) return moments.length > 0;
+
+    const [before, episode] = [this.#trigger.episodeOf(previous), this.#trigger.episodeOf(session)];
+    if (episode === before) return moments.length > 0;
+    if (before) this.#core.store.ruleJobs.withdraw(this.key, session);
+    if (!episode || !mayFire) return false;
+    const { after = 0 } = this.rule.when;
+    const owner = { machineId: session.machineId, sessionId: session.id };
+    this.#add(
+      owner,
+      after > 0 ? { episode, dueAt: this.#core.clock.now() + after * 1000 } : this.#fired(session, episode),
+    );
+    return true;
+  }
+
+  /** Fires for each session that has now been in its state for the rule's `after`. */
+  ripen(): void {
+    const { store, clock } = this.#core;
+    for (const job of store.ruleJobs.ripe(this.key, clock.now())) {
+      const session = this.#sessionOf(job);
+      if (session && job.episode && this.#lasts(job))
+        store.ruleJobs.update({ ...job, ...this.#fired(session, job.episode) });
+      else store.ruleJobs.remove(job);
+    }
+  }
+
+  /** Gives how many of the oldest jobs had to go. */
+  trim(): number {
+    return this.#core.store.ruleJobs.trim(this.key, JOBS_KEPT);
+  }
+
+  /** The last check before an attempt. A wait may have been answered while the server was down. */
+  isStillDue(job: RuleJob, event: Entry | undefined): boolean {
+    if (event && tellsOfWait(event)) return this.#sessionOf(job)?.status.state === 'waiting';
+    // A timeout or a poll is trusted, but may only be completing what a tokenless event began.
+    if (this.rule.do.command && job.eventId === null && !this.#core.store.ruleJobs.lastWordIsTrusted(job)) return false;
+    return job.episode === null || this.#lasts(job);
+  }
+
+  #lasts(job: RuleJob): boolean {
+    return this.#trigger.episodeOf(this.#sessionOf(job)) === job.episode;
+  }
+
+  /** What has happened stays worth telling, but a wait does only while it is open. */
+  #fired(session: Session, episode: string): Pick<RuleJob, 'episode' | 'notice'> {
+    return { episode: isWait(episode) ? episode : null, notice: this.#notice(session) };
+  }
+
+  #add({ machineId, sessionId }: Pick<Entry, 'machineId' | 'sessionId'>, fields: Partial<RuleJob>): void {
+    const { store, clock } = this.#core;
+    const job = { rule: this.key, machineId, sessionId: sessionId ?? '', dueAt: clock.now() };
+    store.ruleJobs.add({ ...job, episode: null, eventId: null, notice: null, ...fields });
+  }
+
+  #notice(session: Session | null, entry?: Entry): RuleJob['notice'] {
+    return noticeOf(this.#core, this.rule.name, this.#trigger, session, entry);
+  }
+
+  #sessionOf({ machineId, sessionId }: RuleJob): Session | undefined {
+    return this.#core.tracker.session(machineId, sessionId);
+  }
+}

@@ -1,0 +1,125 @@
+import { Alarm } from '../alarm.ts';
+import { DAY_MS } from '../clock.ts';
+import type { Core } from '../core.ts';
+import { messageOf } from '../errors.ts';
+import type { RuleJob } from '../store/rule-jobs.ts';
+import { oneLine, shortDuration } from '../text.ts';
+import { act } from './action.ts';
+import { ActionFailure } from './failure.ts';
+import type { Notice } from './notice.ts';
+import type { RuleQueue } from './queue.ts';
+
+const FIRST_BACK_OFF_MS = 1000;
+const LONGEST_BACK_OFF_MS = 300_000;
+const GIVE_UP_MS = DAY_MS;
+const STORE_RETRY_MS = 5000;
+
+/** Works through one rule's queue, one job at a time and in order. A slow rule holds up no other, and no hook. */
+export class Sender {
+  readonly #core: Core;
+  readonly #queue: RuleQueue;
+  readonly #alarm: Alarm;
+  readonly #stopping = new AbortController();
+  #sending: Promise<void> | undefined;
+  #dropped = 0;
+
+  constructor(core: Core, queue: RuleQueue) {
+    this.#core = core;
+    this.#queue = queue;
+    this.#alarm = new Alarm(core.clock, () => this.#look());
+  }
+
+  wake(): void {
+    this.#alarm.setBy(this.#core.clock.now());
+  }
+
+  async stop(): Promise<void> {
+    this.#alarm.stop();
+    this.#stopping.abort();
+    await this.#sending;
+  }
+
+  #look(): void {
+    const { store, clock } = this.#core;
+    const { key } = this.#queue;
+    try {
+      this.#queue.ripen();
+      this.#reportDropped(this.#queue.trim());
+      this.#alarm.setBy(store.ruleJobs.nextRipeAt(key));
+      const job = this.#sending ? undefined : store.ruleJobs.next(key);
+      if (!job?.notice) return;
+      const pausedUntil = store.ruleJobs.pausedUntil(key);
+      if (pausedUntil > clock.now()) this.#alarm.setBy(pausedUntil);
+      else this.#begin(job);
+    } catch (error) {
+      this.#storeFailed(error);
+    }
+  }
+
+  #begin(job: RuleJob): void {
+    this.#sending = this.#send(job)
+      .then(
+        () => this.wake(),
+        (error) => this.#storeFailed(error),
+      )
+      .finally(() => {
+        this.#sending = undefined;
+      });
+  }
+
+  async #send(job: RuleJob): Promise<void> {
+    const { store, present, problems, clock } = this.#core;
+    const { rule, key } = this.#queue;
+    const entry = job.eventId === null ? undefined : store.events.get(job.eventId);
+    if (!this.#queue.isStillDue(job, entry)) return store.ruleJobs.remove(job);
+    if (clock.now() - job.dueAt > GIVE_UP_MS) return this.#giveUp(job, 'it could not be sent within a day');
+    // A webhook goes at least once. A program runs at most once, since it may not be safe to repeat.
+    if (!rule.do.webhook) store.ruleJobs.remove(job);
+    const notice = { ...(job.notice as Notice), event: entry ? present.event(entry) : null };
+    try {
+      await act(this.#core, rule.do, notice, this.#stopping.signal);
+    } catch (error) {
+      const retryAfterMs = error instanceof ActionFailure ? error.retryAfterMs : null;
+      if (retryAfterMs === null) this.#giveUp(job, messageOf(error));
+      else if (!this.#stopping.signal.aborted) this.#retryLater(job, messageOf(error), retryAfterMs);
+      return;
+    }
+    store.ruleJobs.remove(job);
+    problems.clear(`rule:${key}`);
+  }
+
+  #retryLater(job: RuleJob, cause: string, askedMs: number): void {
+    const { store, clock } = this.#core;
+    const backOff = Math.min(FIRST_BACK_OFF_MS * 2 ** job.attempts, LONGEST_BACK_OFF_MS);
+    const waitMs = Math.min(Math.max(backOff, askedMs), GIVE_UP_MS);
+    store.ruleJobs.update({ ...job, attempts: job.attempts + 1 });
+    store.ruleJobs.pause(job.rule, clock.now() + waitMs);
+    this.#report(`failed: ${cause}. It tries again after ${shortDuration(waitMs)}.`);
+  }
+
+  /** The next success clears the problem, so the loss is logged too. */
+  #giveUp(job: RuleJob, cause: string): void {
+    const { store, tracker, unattended } = this.#core;
+    store.ruleJobs.remove(job);
+    const summary = oneLine(this.#report(`failed: ${cause}.`), 500);
+    const data = { rule: this.#queue.rule.name, error: cause, title: job.notice?.title };
+    unattended(tracker.record({ type: 'RuleFailure', summary, data }, tracker.session(job.machineId, job.sessionId)));
+  }
+
+  #reportDropped(count: number): void {
+    if (count === 0) return;
+    this.#dropped += count;
+    this.#report(`cannot keep up, and has dropped its ${this.#dropped} oldest notice(s).`, 'rule-overflow');
+  }
+
+  #storeFailed(error: unknown): void {
+    this.#report(`cannot use its queue: ${messageOf(error)}.`);
+    this.#alarm.setBy(this.#core.clock.now() + STORE_RETRY_MS);
+  }
+
+  #report(what: string, kind = 'rule'): string {
+    const message = `Rule "${this.#queue.rule.name}" ${what}`;
+    this.#core.problems.report(`${kind}:${this.#queue.key}`, message);
+    return message;
+  }
+}

@@ -1,0 +1,121 @@
+import type { JsonObject } from '../json.ts';
+import type { Session } from '../state/session.ts';
+import type { Sql } from './sql.ts';
+
+export interface RuleJob {
+  id: number;
+  rule: string;
+  machineId: string;
+  sessionId: string;
+  dueAt: number;
+  episode: string | null;
+  eventId: number | null;
+  attempts: number;
+  notice: JsonObject | null;
+}
+
+/** The queue of each rule. It is bounded by its writer, so it needs no pruning. */
+export class RuleJobStore {
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
+
+  add({ rule, machineId, sessionId, dueAt, episode, eventId, notice }: Omit<RuleJob, 'id' | 'attempts'>): void {
+    this.#sql.run(
+      'INSERT INTO rule_jobs VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?)',
+      rule,
+      machineId,
+      sessionId,
+      dueAt,
+      episode,
+      eventId,
+      notice && JSON.stringify(notice),
+    );
+  }
+
+  /** The job that is due first. */
+  next(rule: string): RuleJob | undefined {
+    return this.#load('rule = ? ORDER BY due_at, id LIMIT 1', rule)[0];
+  }
+
+  /** The jobs whose "after" has passed, and that have no notice yet. */
+  ripe(rule: string, now: number): RuleJob[] {
+    return this.#load('rule = ? AND due_at <= ? AND notice IS NULL', rule, now);
+  }
+
+  nextRipeAt(rule: string): number | undefined {
+    return this.#load('rule = ? AND notice IS NULL ORDER BY due_at LIMIT 1', rule)[0]?.dueAt;
+  }
+
+  update({ id, episode, attempts, notice }: RuleJob): void {
+    this.#sql.run(
+      'UPDATE rule_jobs SET episode = ?, attempts = ?, notice = ? WHERE id = ?',
+      episode,
+      attempts,
+      notice && JSON.stringify(notice),
+      id,
+    );
+  }
+
+  remove({ id }: RuleJob): void {
+    this.#sql.run('DELETE FROM rule_jobs WHERE id = ?', id);
+  }
+
+  /** Deletes a session's jobs that depend on an episode. */
+  withdraw(rule: string, { id, machineId }: Session): void {
+    this.#sql.run(
+      'DELETE FROM rule_jobs WHERE rule = ? AND session_id = ? AND machine_id = ? AND episode IS NOT NULL',
+      rule,
+      id,
+      machineId,
+    );
+  }
+
+  /** Deletes the oldest jobs beyond a number, and gives how many. */
+  trim(rule: string, kept: number): number {
+    return this.#sql.run(
+      'DELETE FROM rule_jobs WHERE id IN (SELECT id FROM rule_jobs WHERE rule = ? ORDER BY due_at DESC, id DESC LIMIT -1 OFFSET ?)',
+      rule,
+      kept,
+    ).changes;
+  }
+
+  /** Deletes what belongs to rules that are gone, and gives how many jobs that was. */
+  keepOnly(rules: string[]): number {
+    const gone = 'rule NOT IN (SELECT value FROM json_each(?))';
+    this.#sql.run(`DELETE FROM rule_pauses WHERE ${gone}`, JSON.stringify(rules));
+    return this.#sql.run(`DELETE FROM rule_jobs WHERE ${gone}`, JSON.stringify(rules)).changes;
+  }
+
+  pausedUntil(rule: string): number {
+    return this.#sql.get<{ until: number }>('SELECT until FROM rule_pauses WHERE rule = ?', rule)?.until ?? 0;
+  }
+
+  pause(rule: string, until: number): void {
+    this.#sql.run('INSERT OR REPLACE INTO rule_pauses VALUES (?, ?)', rule, until);
+  }
+
+  /** Whether the last that a session told us, by a hook or its transcript, is trusted. */
+  lastWordIsTrusted({ machineId, sessionId }: RuleJob): boolean {
+    const row = this.#sql.get<{ trusted: number }>(
+      `SELECT trusted FROM events INDEXED BY events_by_session
+       WHERE session_id = ? AND machine_id = ? AND source IN ('hook', 'transcript') AND type <> 'StateChange'
+       ORDER BY id DESC LIMIT 1`,
+      sessionId,
+      machineId,
+    );
+    return row?.trusted !== 0;
+  }
+
+  #load(condition: string, ...values: (string | number)[]): RuleJob[] {
+    return this.#sql
+      .all<Omit<RuleJob, 'notice'> & { notice: string | null }>(
+        `SELECT id, rule, machine_id AS machineId, session_id AS sessionId, due_at AS dueAt, episode,
+                event_id AS eventId, attempts, notice FROM rule_jobs WHERE ${condition}`,
+        ...values,
+      )
+      .map((row) => ({ ...row, notice: row.notice === null ? null : JSON.parse(row.notice) }));
+  }
+}
