@@ -15,7 +15,9 @@ export interface Stage {
   signal: AbortSignal;
 }
 
-const LONGEST_PAST_TURN_MS = 20 * 60_000;
+// The most that a past turn takes, with the rest after it.
+const LONGEST_CHORE_MS = 12 * 60_000;
+const LONGEST_TURN_MS = 20 * 60_000;
 
 /**
  * Plays one session from the time `at`. While that time lies in the past it waits for nothing, not even a commit,
@@ -47,8 +49,10 @@ export class Actor {
   async rehearse(until: number): Promise<void> {
     const turns = [...CHORES, ...(this.#role.turn.error ? [] : [this.#role.turn])];
     this.#isRehearsing = true;
-    for (let index = Math.floor(between(0, turns.length)); this.#at < until - LONGEST_PAST_TURN_MS; index++) {
-      await this.#turn(inRotation(turns, index));
+    for (let index = Math.floor(between(0, turns.length)); this.#at < until - LONGEST_CHORE_MS; index++) {
+      // It ends on a chore, so that its own turn does not come twice in a row.
+      const hasTime = this.#at < until - LONGEST_TURN_MS - LONGEST_CHORE_MS;
+      await this.#turn(inRotation(hasTime ? turns : CHORES, index));
       this.#at += between(60_000, 400_000);
     }
     this.#isRehearsing = false;
@@ -62,6 +66,7 @@ export class Actor {
   /** Goes on until the stage's signal, and then rejects. */
   async perform(): Promise<never> {
     const { turn, restSeconds } = this.#role;
+    if (turn.fillsContext) this.session.fill(this.#at);
     for (let index = 0; ; index++) {
       await this.#turn(index % 2 === 0 ? turn : inRotation(CHORES, index));
       await this.#pass(restSeconds);
@@ -129,7 +134,7 @@ export class Actor {
 
   async #compact(): Promise<void> {
     this.#send('PreCompact', { trigger: 'auto' });
-    await this.#pass(6);
+    await this.#pass(3);
     this.session.compact();
     const { context, unattended } = this.#stage.parts;
     const started = this.#send('SessionStart', { source: 'compact' });

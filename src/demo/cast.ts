@@ -31,7 +31,7 @@ const LEADS: Line[] = [
   ['admin', 'Single sign-on', SONNET, SIGN_IN, 140, 40],
   ['docs', 'New quick start', HAIKU, GUIDE, 110, 240],
   ['infra', 'Provider upgrade', SONNET, RATE_LIMITED, 100, 600],
-  ['storefront', 'Flaky checkout test', SONNET, FLAKY_TEST, 12, 12],
+  ['storefront', 'Flaky checkout test', SONNET, FLAKY_TEST, 3, 12],
   ['mobile', 'Offline mode', OPUS, OFFLINE, 55, 40],
   ['storefront', 'Branch review', HAIKU, inRotation(CHORES, 0), 1500, 1800],
 ];

@@ -21,7 +21,7 @@ export async function startDemo(setup: Setup, size: number): Promise<App> {
   const now = setup.clock.now();
   for (const [index, role] of castOf(size).entries()) {
     if (index < AGENTS_WITH_A_PAST) await playPastDays(stage, role, now);
-    await enter(stage, role, now);
+    await enter(stage, role);
   }
   return {
     ...app,
@@ -34,17 +34,17 @@ export async function startDemo(setup: Setup, size: number): Promise<App> {
 
 async function playPastDays(stage: Stage, role: Role, now: number): Promise<void> {
   for (let day = PAST_DAYS; day > 0; day--) {
-    const start = now - (day * 24 + 1 + Math.random() * 3) * HOUR_MS;
+    const start = now - (day * 24 + 1 + Math.random() * 2) * HOUR_MS;
     const actor = new Actor(stage, role, start);
-    await actor.rehearse(start + (0.6 + Math.random()) * HOUR_MS);
+    await actor.rehearse(start + (0.9 + Math.random()) * HOUR_MS);
     await actor.leave();
     await actor.session.settle();
   }
 }
 
-async function enter(stage: Stage, role: Role, now: number): Promise<void> {
-  const opening = now - role.leadSeconds * 1000;
-  const actor = new Actor(stage, role, opening - (1.5 + Math.random() * 2) * HOUR_MS);
+async function enter(stage: Stage, role: Role): Promise<void> {
+  const opening = stage.parts.clock.now() - role.leadSeconds * 1000;
+  const actor = new Actor(stage, role, opening - (1.4 + Math.random()) * HOUR_MS);
   await actor.rehearse(opening);
   actor.perform().catch((err) => stage.signal.aborted || stage.parts.log.error({ err }, 'A sample agent failed'));
   await actor.present;

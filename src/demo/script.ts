@@ -19,6 +19,8 @@ export interface Turn {
   reply: string;
   /** Claude Code's name for the API error that ends it. */
   error?: string;
+  /** The visitor finds it compacting. Only a compaction in the present gets a snapshot and a brief. */
+  fillsContext?: boolean;
 }
 
 export const read = (file_path: string): Step => ({ tool: 'Read', input: { file_path }, seconds: 0.04 });

@@ -33,6 +33,11 @@ export class SampleSession {
     return this.#tokens > FULL_CONTEXT;
   }
 
+  fill(at: number): void {
+    this.#tokens = Math.max(this.#tokens, FULL_CONTEXT);
+    this.reply(at, 2000);
+  }
+
   compact(): void {
     this.#tokens = FRESH_CONTEXT;
   }

@@ -90,6 +90,7 @@ export const FLAKY_TEST: Turn = {
     run('npx playwright test checkout --repeat-each 50', 40, '50 passed'),
   ],
   reply: 'The test slept 500 ms and hoped that the totals had loaded. It now waits for the button: 50 of 50 runs pass.',
+  fillsContext: true,
 };
 
 export const GUIDE: Turn = {

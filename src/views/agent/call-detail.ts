@@ -36,15 +36,21 @@ export function detailOf(call: Call, directory: string | null, room: Room): Call
   const shownBlocks = blocks.map((block) => ({ ...block, text: excerpt(block.text, room) }));
   const shownDiff = startOf(diff, room);
   const isCut = shownDiff.at(-1) !== diff.at(-1) || shownBlocks.some(({ text }, index) => text !== blocks[index]?.text);
-  const path = textOf(call.input.file_path);
   return {
-    subject: subjectOf(path ? { ...call.input, file_path: relativePath(path, directory) } : call.input),
+    subject: subjectIn(call, directory),
     diff: shownDiff,
     added: diff.filter(({ kind }) => kind === 'added').length,
     removed: diff.filter(({ kind }) => kind === 'removed').length,
     blocks: shownBlocks,
     restAt: isCut ? call.fullest.id : null,
   };
+}
+
+function subjectIn({ input }: Call, directory: string | null): string {
+  const path = textOf(input.file_path);
+  const todos = objectsOf(input.todos);
+  if (todos.length === 0) return subjectOf(path ? { ...input, file_path: relativePath(path, directory) } : input);
+  return `${todos.filter(({ status }) => status === 'completed').length} of ${todos.length} done`;
 }
 
 export function excerpt(text: string, { lines, characters }: Room): string {
@@ -87,10 +93,14 @@ function inputOf({ tool, input, result }: Call): Block[] {
   if (tool === PLAN_TOOL) return [{ label: 'Plan', text: textIn(input.plan ?? objectOf(result).plan), style: 'text' }];
   if (isDelegation(tool)) return [{ label: 'Task', text: textIn(input.prompt), style: 'text' }];
   const command = textOf(input.command);
-  return [{ label: command ? 'Command' : 'Input', text: command ?? textIn(input), style: 'code' }];
+  if (command) return [{ label: 'Command', text: command, style: 'code' }];
+  const fields = Object.entries(input).map(
+    ([name, value]) => `${name}: ${textOf(value) ?? JSON.stringify(value, null, 2)}`,
+  );
+  return [{ label: 'Input', text: fields.join('\n'), style: 'code' }];
 }
 
-/** The part of a tool's input or response that a person would read. */
+/** The part of a value that a person would read. */
 function textIn(value: unknown): string {
   if (typeof value === 'string') return value;
   if (value === undefined || value === null) return '';
