@@ -11,6 +11,7 @@ import { labelOf, oneLine } from '../text.ts';
 import { VERSION } from '../version.ts';
 import { idOnRelay, isOwnIdentity } from './identity.ts';
 import { Link } from './link.ts';
+import { presumeEnded } from './presume-ended.ts';
 import { PING_MS, PROTOCOL, parseMessage, read, send } from './protocol.ts';
 
 const MOST_RELAYS = 256;
@@ -75,6 +76,19 @@ export class Hub {
     } catch (error) {
       await record(messageOf(error));
       throw error;
+    }
+  }
+
+  /** A machine that has been retired must not keep "Needs you" lit for ever. */
+  endAbandoned(): void {
+    const { tracker, machines, clock, rules, unattended } = this.#core;
+    const isAbandoned = (machineId: string): boolean => {
+      const machine = machines.get(machineId);
+      return machine?.online === false && clock.now() - machine.lastSeenAt > rules.sessionTimeoutMs;
+    };
+    for (const { machineId, id, status } of tracker.cards()) {
+      if (status.state === 'ended' || !isAbandoned(machineId)) continue;
+      unattended(tracker.commit((batch) => presumeEnded(batch, machineId, id, 'machine_offline', clock.now())));
     }
   }
 

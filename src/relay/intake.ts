@@ -2,11 +2,11 @@
 import type { Core } from '../core.ts';
 import { messageOf, Refusal } from '../errors.ts';
 import { sanitize } from '../events/sanitize.ts';
-import { asHistory } from '../state/reducer.ts';
 import type { Attributes, Session } from '../state/session.ts';
 import { oneLine } from '../text.ts';
 import type { Batch as Transaction } from '../tracker/batch.ts';
 import { idOnHub } from './identity.ts';
+import { presumeEnded } from './presume-ended.ts';
 import { type Batch, type Cursor, type EventItem, read, type SessionItem } from './protocol.ts';
 import { sessionFrom } from './session-schema.ts';
 import { shifted, shiftedSession } from './skew.ts';
@@ -41,7 +41,8 @@ export class Intake {
     for (const { id, name } of batch.machines)
       machines.see({ id: idOnHub(this.#relayId, id), name, kind: 'relay', lastSeenAt: clock.now() });
     const committed = tracker.commit((transaction) => {
-      for (const { machineId, id } of gone) this.#end(transaction, idOnHub(this.#relayId, machineId), id);
+      for (const { machineId, id } of gone)
+        presumeEnded(transaction, idOnHub(this.#relayId, machineId), id, 'forgotten', clock.now());
       for (const item of sessions) this.#mirror(transaction, item, cursor.offset);
       for (const item of events) this.#log(transaction, item, cursor.offset);
       if (faults.length > 0) this.#logFaults(transaction, faults);
@@ -72,11 +73,6 @@ export class Intake {
     if (card === null && told.agentId !== null && agentId !== null)
       store.relay.pairCards(this.#relayId, told.agentId, agentId);
     for (const row of usage) store.usage.replace({ ...row, machineId: ours.machineId, sessionId: ours.id });
-  }
-
-  #end(transaction: Transaction, machineId: string, id: string): void {
-    const session = transaction.session(machineId, id);
-    if (session) transaction.mirror(asHistory(session), false, { delivery: 'backlog', trusted: false });
   }
 
   #log(transaction: Transaction, item: EventItem, offset: number): void {

@@ -66,5 +66,8 @@ export function openStore(file: string, config: Config): Store {
     insights: new InsightStore(sql),
     relay: new RelayStore(sql),
   };
-  return { ...parts, prunedWithEvents: [parts.progress, parts.usage, parts.insights, parts.results, parts.tools] };
+  return {
+    ...parts,
+    prunedWithEvents: [parts.progress, parts.usage, parts.insights, parts.results, parts.tools, parts.machines],
+  };
 }
