@@ -1,6 +1,4 @@
 #!/usr/bin/env node
-import { register } from 'tsx/esm/api';
+import { compiledMain } from './compile.js';
 
-// The tsconfig.json of whatever folder the user stands in must not change how our source is read.
-register({ tsconfig: false });
-await import('../src/cli/main.ts');
+await import(await compiledMain());
