@@ -98,7 +98,8 @@ export function historyPageRoutes(http: Http, parts: Parts): void {
 
   http.get('/insights', { ...options, schema: { hide: true, querystring: InsightsQuery } }, ({ query }, reply) => {
     const start = query.day ? new Date(`${query.day}T00:00`).getTime() : midnight(clock.now());
-    if (start > clock.now()) throw new Refusal(400, `day: expected ${dayOf(clock.now())} or a day before it`);
+    if (start < 0 || start > clock.now())
+      throw new Refusal(400, `day: expected one from 1970 to ${dayOf(clock.now())}`);
     const data = { ...insightsOf(parts, start, query.days ?? 7), periods: PERIODS, tools: context.tools() };
     return send.page(reply, { template: 'insights/page', title: 'Insights', tab: 'insights', data });
   });
