@@ -47,7 +47,7 @@ export function recall(session: Session, history: History, results: ResultJson[]
 /** The session's own lists also hold what tokenless events said, so they are worked out again without those. */
 function replay({ machineId, id }: Session, history: History): Session {
   const outlines = [
-    ...history.ofType('SessionStart').slice(-1),
+    ...history.ofType('SessionStart').slice(-20),
     ...distinct(history.calls(isWriting)).slice(-FILES_KEPT),
     ...history.calls((tool) => tool === 'TodoWrite').slice(-20),
     ...history.calls((tool) => tool === 'TaskCreate' || tool === 'TaskUpdate').slice(-TASK_EVENTS_READ),
