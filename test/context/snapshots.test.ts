@@ -89,14 +89,12 @@ test('each compaction gets a fresh brief, with or without PreCompact, and the AP
 });
 
 test('the first prompt outlives the pruning of its event', async () => {
-  const app = await contextApp({ env: { HEADSPACE_HISTORY_MAX_AGE_DAYS: '1' } });
+  const app = await contextApp();
   const claude = app.claude();
   await claude.prompt('First');
-  for (const _ of [1, 2, 3, 4]) {
-    await app.clock.advance(10 * 3_600_000);
-    await claude.compact();
-  }
-  await expect.poll(() => app.events({ type: 'UserPromptSubmit' })).toEqual([]);
+  await claude.compact();
+  app.parts.store.retention.prune(app.clock.now(), 100);
+  expect(await app.events({ type: 'UserPromptSubmit' })).toEqual([]);
   await claude.prompt('Later');
   expect(await claude.compact()).toContain('<user>First</user>\n<user>Later</user>');
 });
