@@ -2,7 +2,8 @@
 # Hands one Claude Code hook event to Headspace:  notify.sh stop < payload.json
 #
 # It always exits 0, and prints nothing but a hook answer from the server. It runs on every tool call, so it keeps to
-# shell builtins: a tool event starts one `cat`, any other also one `curl`. docs/hooks.md has the protocol.
+# shell builtins: a tool event starts one `cat`, any other also one `curl`. The installed handlers read it into
+# their own shell with `.`, which saves starting a second. docs/hooks.md has the protocol.
 
 # install-hooks fills these in, since Claude Code's environment need not have Headspace's settings.
 home=
@@ -155,7 +156,7 @@ send_own() {
   [ "$CLAUDE_CODE_SESSION_ATTENDED" = 0 ] && unattended=1
   send 2 "$own" -H 'X-Headspace-Waiting: 1' -H "X-Headspace-Dropped: $dropped" \
     -H "X-Headspace-Entrypoint: $CLAUDE_CODE_ENTRYPOINT" -H "X-Headspace-Unattended: $unattended" || return
-  case $status in 2??) [ "$dropped" = 0 ] || rm -f dropped ;; esac
+  case $code in 2??) [ "$dropped" = 0 ] || rm -f dropped ;; esac
 }
 
 read_name() {
@@ -172,7 +173,7 @@ send() {
   read_clock
   post "$seconds" "$slug" -T "$sending" -H 'Content-Type: application/json' \
     -H "X-Headspace-Id: $time.$writer" -H "X-Headspace-Time: $time" -H "X-Headspace-Now: $now" "$@"
-  case $failure:$status in
+  case $failure:$code in
     28:*) echo >|stalled && return 1 ;;
     0:2??) rm -f "$sending" stalled ;;
     # It would be refused again, and must not hold up the rest. A 413 may come from a proxy.
@@ -183,10 +184,10 @@ send() {
 
 # --- Both ways
 
-# post SECONDS ROUTE [CURL ARGUMENTS]: sets $status and $reply, and $failure to 0 if Headspace itself replied.
+# post SECONDS ROUTE [CURL ARGUMENTS]: sets $code and $reply, and $failure to 0 if Headspace itself replied.
 post() {
-  seconds=$1 path=/hook/$2
-  [ -n "$2" ] || path=/hooks
+  seconds=$1 route=/hook/$2
+  [ -n "$2" ] || route=/hooks
   shift 2
   set -- --silent --include --noproxy '*' --connect-timeout 1 --max-time "$seconds" -X POST -H Expect: \
     -H 'X-Headspace-Protocol: 1' "$@"
@@ -194,13 +195,13 @@ post() {
     # Anyone can read a command line, so the token goes through a pipe.
     token=${HEADSPACE_TOKEN%%[!A-Za-z0-9._~+/=-]*}
     reply=$(echo "${token:+header = \"Authorization: Bearer $token\"}" | curl -q --config - "$@" \
-      -H "X-Headspace-Machine: $machine" -H "X-Headspace-Machine-Id: $machine_id" --url "${HEADSPACE_URL%/}$path")
+      -H "X-Headspace-Machine: $machine" -H "X-Headspace-Machine-Id: $machine_id" --url "${HEADSPACE_URL%/}$route")
   else
-    reply=$(exec curl -q "$@" --unix-socket hooks.sock "http://localhost$path")
+    reply=$(exec curl -q "$@" --unix-socket hooks.sock "http://localhost$route")
   fi
   failure=$?
-  status=${reply#* }
-  status=${status%% *}
+  code=${reply#* }
+  code=${code%% *}
   case $failure:$reply in
     0:*"$NEWLINE"[Xx]-[Hh]eadspace-[Rr]eply:*) reply=${reply#*"$NEWLINE"?"$NEWLINE"} ;;
     0:*) failure=stranger ;;
@@ -211,10 +212,10 @@ post() {
 # 204: say nothing. 200: print the body. 202: the user may answer from the dashboard, so ask again.
 obey_reply() {
   hold=$reply polls=0
-  while [ "$status" = 202 ] && [ "$((polls += 1))" -le "$MOST_POLLS" ]; do
+  while [ "$code" = 202 ] && [ "$((polls += 1))" -le "$MOST_POLLS" ]; do
     kill -0 "$cli" && post 7 "hold/$hold" || return
   done
-  [ "$status" = 200 ] && printf '%s\n' "$reply"
+  [ "$code" = 200 ] && printf '%s\n' "$reply"
 }
 
 # Keeps the newest events while no server takes them, and notes for the Logging tab how many went.

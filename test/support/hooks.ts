@@ -1,7 +1,10 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { execa } from 'execa';
+import { eventNamed } from '../../src/catalogue.ts';
 import { type InstallOptions, installHooks as install } from '../../src/cli/install-hooks.ts';
-import type { User } from './user.ts';
+import { newUser, type User } from './user.ts';
+import { until } from './wait.ts';
 
 /** Runs the real installer for a throw-away user, in this process. Resolves to what it said. */
 export async function installHooks(user: User, options: InstallOptions = { claudeVersion: '2.1.358' }) {
@@ -32,3 +35,41 @@ export function fireHook(user: User, name: string, payload: object = {}, { env =
     ...options,
   });
 }
+
+/** A PATH on which only these programs are found. */
+export function pathWith(user: User, programs: string[]) {
+  const folder = mkdtempSync(join(user.root, 'path-'));
+  for (const name of programs) {
+    const found = user.env.PATH.split(':').find((entry) => existsSync(join(entry, name)));
+    symlinkSync(join(found, name), join(folder, name));
+  }
+  return folder;
+}
+
+/** Puts a shell script first on the user's PATH. */
+export function addProgram(user: User, name: string, script: string) {
+  const folder = join(user.root, 'programs');
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, name), `#!/bin/sh\nPATH='${user.env.PATH}'\n${script}\n`, { mode: 0o755 });
+  user.env.PATH = `${folder}:${user.env.PATH}`;
+}
+
+export const fakeClaude = (user: User, version: string) => addProgram(user, 'claude', `echo '${version}'`);
+
+/** What a hook does when it has nothing to say. */
+export const SILENT = { exitCode: 0, stdout: '', stderr: '' };
+
+export async function installed(user = newUser()) {
+  await installHooks(user);
+  return user;
+}
+
+/** The names of the files in a user's outbox. */
+export const waiting = (user: User) => readdirSync(user.paths.outbox);
+
+/** The hook events in a server's log, oldest first. */
+export const hooksIn = async (app, filter = {}) =>
+  (await app.events(filter)).filter(({ type, source }) => eventNamed(type) && source === 'hook');
+
+export const heldRequest = (app) =>
+  until(async () => (await app.session('a')).requests?.find(({ answerable }) => answerable), 'a held request');
