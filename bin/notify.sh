@@ -138,10 +138,11 @@ identify_machine() {
 
 # Sends what earlier hooks could not, oldest first, for about a second.
 send_backlog() {
-  started=$now
+  started=
   for file in outbox/remote.*.json; do
-    [ "$((now - started))" -le 1000 ] || return 0
     [ "$file" != "$own" ] || return 0
+    read_clock
+    [ "$((now - ${started:=$now}))" -le 1000 ] || return 0
     read_name "$file"
     # A hook that still runs sends its own event, and may be owed the answer.
     [ "$((now - time))" -lt 10000 ] && kill -0 "$((writer - 10000000))" && continue

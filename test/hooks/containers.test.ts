@@ -14,7 +14,9 @@ const REQUEST = { prompt_id: 'p', tool_name: 'Bash', tool_input: { command: 'ls'
 
 /** Another machine, which has nothing of Headspace's but the script as it is shipped. */
 function container(hub, name = 'böx') {
-  const user = newUser({ env: { HEADSPACE_URL: `${hub.url}/`, HEADSPACE_TOKEN: hub.ingestToken(), HEADSPACE_MACHINE: name } });
+  const user = newUser({
+    env: { HEADSPACE_URL: `${hub.url}/`, HEADSPACE_TOKEN: hub.ingestToken(), HEADSPACE_MACHINE: name },
+  });
   const fire = (slug: string, payload = {}, env = {}) =>
     execa(shippedFile('bin/notify.sh'), [slug], {
       input: JSON.stringify({ session_id: 'a', cwd: '/work/shop', ...payload }),
@@ -37,10 +39,15 @@ test('every event is POSTed under its machine, past any proxy, with the token on
   addProgram(box, 'curl', `echo "$*" >>'${box.root}/calls'; exec curl "$@"`);
   // As an env file that was saved on Windows gives it.
   const env = { HEADSPACE_TOKEN: `${hub.ingestToken()}\r`, http_proxy: proxy.url, TMUX_PANE: '%1' };
-  for (const slug of ['user-prompt-submit', 'pre-tool-use']) expect(await box.fire(slug, REQUEST, env)).toMatchObject(SILENT);
+  for (const slug of ['user-prompt-submit', 'pre-tool-use'])
+    expect(await box.fire(slug, REQUEST, env)).toMatchObject(SILENT);
 
   const [session] = hub.parts.tracker.cards();
-  expect([hub.parts.machines.labelOf(session.machineId), session.status.state, session.calls.length]).toEqual(['böx', 'processing', 1]);
+  expect([hub.parts.machines.labelOf(session.machineId), session.status.state, session.calls.length]).toEqual([
+    'böx',
+    'processing',
+    1,
+  ]);
   expect([session.attributes.process, session.attributes.terminal]).toEqual([undefined, undefined]);
   expect([waiting(box), proxy.requests]).toEqual([[], []]);
   expect(fs.readFileSync(join(box.root, 'calls'), 'utf8')).not.toContain(hub.ingestToken());
@@ -62,7 +69,8 @@ test('after an outage a later hook sends the rest on: once, in order, at their o
   // As if the reply to this one had been lost on its way back.
   const first = join(box.paths.outbox, waiting(box)[0]);
   const bytes = fs.readFileSync(first);
-  const sendOn = () => until(async () => (await box.fire('notification')) && waiting(box).length === 0, 'an empty outbox');
+  const sendOn = () =>
+    until(async () => (await box.fire('notification')) && waiting(box).length === 0, 'an empty outbox');
   await sendOn();
   fs.writeFileSync(first, bytes);
   await sendOn();
@@ -144,7 +152,9 @@ test('an event that is refused holds up no other, and the server is told of it',
   expect(await box.fire('stop', { session_id: '../x' })).toMatchObject(SILENT);
   await box.fire('notification', { message: 'next' });
   expect([await messagesIn(hub), waiting(box)]).toEqual([['next'], []]);
-  expect((await hub.get('/hook/status')).problems).toEqual([expect.stringMatching(/^böx dropped 1 of its hook events/)]);
+  expect((await hub.get('/hook/status')).problems).toEqual([
+    expect.stringMatching(/^böx dropped 1 of its hook events/),
+  ]);
   expect(fs.readFileSync(join(box.paths.home, 'last-refused.json'), 'utf8')).toContain('../x');
 });
 

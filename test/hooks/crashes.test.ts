@@ -21,7 +21,9 @@ END
     n=$((n + 1))
   done`;
 
-test('5,000 events are each stored once and in order, though the server is killed 20 times', { timeout: 600_000 }, async () => {
+test('5,000 events are each stored once and in order, though the server is killed 20 times', {
+  timeout: 600_000,
+}, async () => {
   const user = await installed();
   const headspace = product(user);
   const env = {
@@ -31,7 +33,10 @@ test('5,000 events are each stored once and in order, though the server is kille
     WRITTEN: commandFor(user, 'PostToolUse'),
   };
   const send = (session: string, first: number) =>
-    execa('/bin/sh', ['-c', SENDER, 'sender', session, `${first}`, `${first + PER_ROUND - 1}`], { env, extendEnv: false });
+    execa('/bin/sh', ['-c', SENDER, 'sender', session, `${first}`, `${first + PER_ROUND - 1}`], {
+      env,
+      extendEnv: false,
+    });
   const received = async () => (await headspace.get('/hook/status')).events_received;
 
   // Each session's rounds follow one another, so what a kill leaves unsent runs on into the next start.

@@ -11,7 +11,8 @@ import { newUser, type User } from '../support/user.ts';
 import { until } from '../support/wait.ts';
 
 // Spelled out, since scripts that are installed today will write this for years.
-const HEADER = 'headspace-outbox 1\nevent=notification\npid=\nstart=\ntmux=\npane=\nterminal=\nentrypoint=cli\nattended=\n\n';
+const HEADER =
+  'headspace-outbox 1\nevent=notification\npid=\nstart=\ntmux=\npane=\nterminal=\nentrypoint=cli\nattended=\n\n';
 const TRAILER = '\nheadspace-end\n';
 const fileOf = (message: string) => HEADER + JSON.stringify({ session_id: 'a', message }) + TRAILER;
 // No process has this pid: Linux stops one short of it, macOS long before.
@@ -32,7 +33,14 @@ const drained = (user: User) => until(() => waiting(user).length === 0, 'an empt
 test('files count in the order of their times, then of their pids, which wrap', async () => {
   const user = newUser();
   const at = Date.now() - 60_000;
-  const order = [[900, 0], [99, 1], [100, 1], [32_760, 2], [301, 2], [5, 3]];
+  const order = [
+    [900, 0],
+    [99, 1],
+    [100, 1],
+    [32_760, 2],
+    [301, 2],
+    [5, 3],
+  ];
   for (const [pid, tick] of order.toReversed()) put(user, `${pid}.0`, fileOf(`${pid}`), at + tick * 4);
   expect(await messagesIn(await testApp({ user }))).toEqual(order.map(([pid]) => `${pid}`));
 });
@@ -122,12 +130,17 @@ test('arbitrary bytes are each taken or set aside, never kept, and never stop th
   const app = await testApp();
   const bytes = fc.uint8Array({ maxLength: 300 });
   const whole = Buffer.from(fileOf('damaged'));
-  const field = fc.tuple(fc.constantFrom('event', 'pid', 'start', 'tmux', 'pane', 'terminal', 'entrypoint'), fc.string({ unit: 'binary' }));
+  const field = fc.tuple(
+    fc.constantFrom('event', 'pid', 'start', 'tmux', 'pane', 'terminal', 'entrypoint'),
+    fc.string({ unit: 'binary' }),
+  );
   const contents = fc.oneof(
     bytes,
     bytes.map((body) => Buffer.concat([Buffer.from(HEADER), body, Buffer.from(TRAILER)])),
     fc.json().map((body) => HEADER + body + TRAILER),
-    fc.tuple(fc.nat(whole.length), fc.nat(20), bytes).map(([at, cut, junk]) => Buffer.concat([whole.subarray(0, at), junk, whole.subarray(at + cut)])),
+    fc
+      .tuple(fc.nat(whole.length), fc.nat(20), bytes)
+      .map(([at, cut, junk]) => Buffer.concat([whole.subarray(0, at), junk, whole.subarray(at + cut)])),
     field.map(([key, value]) => fileOf('odd header').replace('\n\n', () => `\n${key}=${value}\n\n`)),
   );
   let sound = 0;
@@ -192,7 +205,10 @@ describe('while no server runs, SessionStart drops the oldest events', () => {
   async function userWithLimit(limit: string, value: number) {
     const user = await installed();
     const script = fs.readFileSync(user.paths.installedScript, 'utf8');
-    fs.writeFileSync(user.paths.installedScript, script.replace(new RegExp(`^${limit}=\\d+$`, 'm'), `${limit}=${value}`));
+    fs.writeFileSync(
+      user.paths.installedScript,
+      script.replace(new RegExp(`^${limit}=\\d+$`, 'm'), `${limit}=${value}`),
+    );
     return user;
   }
 

@@ -6,7 +6,18 @@ import { CATALOGUE } from '../../src/catalogue.ts';
 import { shippedFile } from '../../src/paths.ts';
 import { readProcesses } from '../../src/polling/processes.ts';
 import { testApp } from '../support/app.ts';
-import { addProgram, commandFor, fireHook, hooksIn, installed, waiting, heldRequest, pathWith, SILENT, settingsOf } from '../support/hooks.ts';
+import {
+  addProgram,
+  commandFor,
+  fireHook,
+  heldRequest,
+  hooksIn,
+  installed,
+  pathWith,
+  SILENT,
+  settingsOf,
+  waiting,
+} from '../support/hooks.ts';
 import { stranger } from '../support/stranger.ts';
 import { newUser } from '../support/user.ts';
 import { until } from '../support/wait.ts';
