@@ -11,10 +11,10 @@ export interface EventRange {
 type Outline = { id: number; type: string; bytes: number };
 
 // A page ends at whichever of these it reaches first, which bounds the time that it takes to render.
-const PAGE = { turns: 20, events: 400, bytes: 2_000_000 };
+const PAGE = { turns: 20, events: 300, bytes: 1_500_000 };
 // These are rendered whole and as Markdown, where a tool's output is only quoted from.
 const PROSE = new Set(['UserPromptSubmit', 'Stop', 'SubagentStop']);
-const PROSE_WEIGHT = 24;
+const PROSE_WEIGHT = 20;
 
 // The "+" keeps SQLite to the session's index.
 const OF_SESSION = 'session_id = ?1 AND +machine_id = ?2';

@@ -12,7 +12,8 @@ CREATE TABLE lanes (
   minutes TEXT NOT NULL, -- a digit for each minute from midnight: 0 not running, 1 idle, 2 working, 3 waiting
   PRIMARY KEY (day, agent_id)
 );
+CREATE INDEX waiting_by_day ON lanes (day, waiting_ms);
 
+-- The rest of what Insights and the agent page look up.
 CREATE INDEX usage_by_day ON usage (day, project, model, input, output, cache_read, cache_write, cost);
-
 CREATE INDEX state_changes_by_session ON events (session_id) WHERE type = 'StateChange';

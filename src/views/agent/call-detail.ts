@@ -91,6 +91,12 @@ function inputOf({ tool, input, result }: Call): Block[] {
     });
   }
   if (tool === PLAN_TOOL) return [{ label: 'Plan', text: textIn(input.plan ?? objectOf(result).plan), style: 'text' }];
+  if (tool === 'TodoWrite') {
+    const lines = objectsOf(input.todos).map(
+      (todo) => `${todo.status === 'completed' ? '✓' : '○'} ${textIn(todo.content)}`,
+    );
+    return [{ label: 'Tasks', text: lines.join('\n'), style: 'text' }];
+  }
   if (isDelegation(tool)) return [{ label: 'Task', text: textIn(input.prompt), style: 'text' }];
   const command = textOf(input.command);
   if (command) return [{ label: 'Command', text: command, style: 'code' }];

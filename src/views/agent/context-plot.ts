@@ -10,7 +10,9 @@ export interface ContextPlot {
   zones: { name: 'orange' | 'red'; percent: number; y: number }[];
 }
 
-const HEADROOM = 1.15;
+const HEADROOM = 1.3;
+// Above this a zone's label would leave the plot.
+const HIGHEST_ZONE_Y = 14;
 
 /** Null until there are two replies to draw a line between. */
 export function contextPlot(
@@ -28,7 +30,7 @@ export function contextPlot(
   const zones = (['orange', 'red'] as const).flatMap((name) => {
     const percent = thresholds[name];
     const y = gauge?.windowKnown ? yOf((gauge.window * percent) / 100) : -1;
-    return y >= 0 ? { name, percent, y } : [];
+    return y >= HIGHEST_ZONE_Y ? { name, percent, y } : [];
   });
   return { line: `M0 ${yOf(history[0]?.tokens ?? 0)}${points.join('')}`, start, end, peak, zones };
 }

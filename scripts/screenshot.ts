@@ -1,0 +1,36 @@
+// Makes the README's picture from the demo:  npm run screenshot
+import { createInterface } from 'node:readline';
+import { execa } from 'execa';
+import { shippedFile } from '../src/paths.ts';
+import { launchChromium } from '../test/support/chromium.ts';
+
+const file = shippedFile('docs/dashboard.png');
+const demo = execa(process.execPath, [shippedFile('bin/headspace.js'), 'demo', '--port', '0'], { stderr: 'inherit' });
+try {
+  await photograph(await signInLink());
+  console.log(`Wrote ${file}`);
+} finally {
+  demo.kill();
+  await demo;
+}
+
+async function signInLink(): Promise<string> {
+  for await (const line of createInterface(demo.stdout)) {
+    const link = /http\S+\/sign-in\S+/.exec(line)?.[0];
+    if (link) return link;
+  }
+  throw new Error('The demo ended before it gave a sign-in link.');
+}
+
+async function photograph(link: string): Promise<void> {
+  const browser = await launchChromium();
+  try {
+    const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, deviceScaleFactor: 2 });
+    await page.goto(link);
+    // The last of the sample agents to get going.
+    await page.locator('.card', { hasText: 'npx playwright test' }).waitFor();
+    await page.screenshot({ path: file, animations: 'disabled' });
+  } finally {
+    await browser.close();
+  }
+}
