@@ -36,7 +36,7 @@ export interface Context extends Service {
 /** Reads a session's transcript to its end. */
 type CatchUp = (session: Session) => Promise<void>;
 
-// The hooks whose message Claude Code puts on the user's screen. On any other it would be used up unseen.
+// The hooks of a turn whose message Claude Code puts on the screen. On the others it would be used up unseen.
 const SHOWS_MESSAGE = new Set(['UserPromptSubmit', 'Stop']);
 // A transcript's lines land within this of their hook.
 const TRANSCRIPT_LAG_MS = 300;

@@ -47,6 +47,6 @@ export class History {
 /** A call's summary is "Tool: subject". */
 export const toolOf = ({ summary }: Outline): string => summary.split(': ', 1)[0] ?? '';
 
-/** The last of each run of events that say the same, in the order of those last ones. */
+/** Of the events with one summary, only the last. Oldest first. */
 export const distinct = (outlines: Outline[]): Outline[] =>
   [...new Map(outlines.map((outline) => [outline.summary, outline])).values()].sort((a, b) => a.id - b.id);

@@ -11,7 +11,7 @@ import type { Results } from './results.ts';
 
 type Trigger = SnapshotJson['trigger'];
 /** The data of a Snapshot event. */
-type Stored = Memory & { trigger: Trigger };
+type Stored = Omit<SnapshotJson, 'id' | 'at'>;
 
 const OCCASIONS: Record<Trigger, string> = {
   pre_compact: 'Before compaction',
@@ -32,14 +32,14 @@ export class Snapshots {
 
   /** Newest first. */
   of(session: Session, limit: number): SnapshotJson[] {
-    return this.#core.store.contextEvents.latest(session, 'Snapshot', limit).map((entry) => this.#json(entry));
+    return this.#core.store.contextEvents.latest(session, 'Snapshot', limit).map(snapshotJson);
   }
 
   async take(session: Session, trigger: Trigger): Promise<SnapshotJson> {
-    const data: Stored = { trigger, ...(await this.#recall(session)) };
-    return this.#json(
-      await this.#core.tracker.record({ type: 'Snapshot', summary: OCCASIONS[trigger], data }, session),
-    );
+    const { tracker, config } = this.#core;
+    const memory = await this.#recall(session);
+    const data: Stored = { trigger, ...memory, text: briefOf(memory, config.context.brief_budget) ?? '' };
+    return snapshotJson(await tracker.record({ type: 'Snapshot', summary: OCCASIONS[trigger], data }, session));
   }
 
   async takeUnlessRecent(session: Session): Promise<void> {
@@ -78,9 +78,6 @@ export class Snapshots {
     const current = tracker.session(session.machineId, session.id) ?? session;
     return recall(current, history, this.#results.of(session, { trustedOnly: true }), firstPrompt);
   }
-
-  #json({ id, at, data }: Entry): SnapshotJson {
-    const stored = data as Stored;
-    return { id, at: isoTime(at), ...stored, text: briefOf(stored, this.#core.config.context.brief_budget) ?? '' };
-  }
 }
+
+const snapshotJson = ({ id, at, data }: Entry): SnapshotJson => ({ id, at: isoTime(at), ...(data as Stored) });
