@@ -22,6 +22,7 @@ import { systemRoutes } from './routes/system.ts';
 import { Entrances } from './server/entrances.ts';
 import { removeServerInfo, writeServerInfo } from './server/info.ts';
 import type { Perform } from './state/action.ts';
+import { explainAtStart } from './store/failure.ts';
 import { createLaneRecorder } from './tracker/lane-recorder.ts';
 import { createPruner } from './tracker/pruner.ts';
 import { createTicker } from './tracker/ticker.ts';
@@ -74,7 +75,7 @@ export async function startApp(setup: Setup): Promise<App> {
     return { url: entrances.url, parts, stop };
   } catch (error) {
     await stop();
-    throw error;
+    throw explainAtStart(error, setup.paths.database);
   }
 }
 

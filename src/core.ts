@@ -10,6 +10,7 @@ import { Problems } from './problems.ts';
 import { readServerInfo } from './server/info.ts';
 import type { Rules } from './state/reducer.ts';
 import { closeDatabase, tryLock } from './store/database.ts';
+import { explainAtStart } from './store/failure.ts';
 import { openStore, type Store } from './store/store.ts';
 import { Machines } from './tracker/machines.ts';
 import { Tracker } from './tracker/tracker.ts';
@@ -50,7 +51,7 @@ export function openCore(setup: Setup): Core {
     return assemble(setup, unlock);
   } catch (error) {
     unlock();
-    throw error;
+    throw explainAtStart(error, setup.paths.database);
   }
 }
 

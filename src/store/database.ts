@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { UserError } from '../errors.ts';
 import { shippedFile } from '../paths.ts';
-import { isCorrupt, isLocked, storageFailure } from './failure.ts';
+import { isLocked, storageFailure } from './failure.ts';
 import { Sql } from './sql.ts';
 
 const MIGRATIONS = shippedFile('src/store/migrations');
@@ -33,12 +33,7 @@ export function openDatabase(file: string): Sql {
     return sql;
   } catch (error) {
     sql?.close();
-    const cause = storageFailure(error);
-    if (!cause) throw error;
-    const remedy = isCorrupt(error)
-      ? ' Move it away to start with an empty history; events in the outbox are kept.'
-      : '';
-    throw new UserError(`Cannot use the database ${file}: ${cause}.${remedy}`);
+    throw error;
   }
 }
 

@@ -1,22 +1,35 @@
+import { UserError } from '../errors.ts';
 import { objectOf } from '../json.ts';
 
-// By SQLite's primary result code.
-const CAUSES: Record<number, string> = {
-  5: 'another program has locked it',
-  6: 'another program has locked it',
-  8: 'it is read-only',
-  10: 'the disk failed to read or write it, as when it is full',
-  11: 'it is corrupt',
-  13: 'the disk is full',
-  14: 'it cannot be opened',
-  26: 'it is corrupt, or not a database',
-};
+const LOCKED = 'another program has locked it';
+const CORRUPT = 'it is corrupt';
 
-const resultCode = (error: unknown): number => Number(objectOf(error).errcode) & 0xff;
+// By SQLite's own words for its result codes: the driver leaves the code off the errors of `all()`.
+const CAUSES: [words: RegExp, cause: string][] = [
+  [/^database (table |schema )?is locked/, LOCKED],
+  [/^attempt to write a readonly database/, 'it is read-only'],
+  [/^disk I\/O error/, 'the disk failed to read or write it, as when it is full'],
+  [/^database disk image is malformed/, CORRUPT],
+  [/^database or disk is full/, 'the disk is full'],
+  [/^unable to open database file/, 'it cannot be opened'],
+  [/^file is not a database/, `${CORRUPT}, or not a database`],
+];
 
 /** Why the database cannot be used, if that is what the error is about. */
-export const storageFailure = (error: unknown): string | undefined => CAUSES[resultCode(error)];
+export function storageFailure(error: unknown): string | undefined {
+  const { code, errstr, message } = objectOf(error);
+  if (code !== 'ERR_SQLITE_ERROR' && errstr === undefined) return undefined;
+  return CAUSES.find(([words]) => words.test(String(errstr ?? message)))?.[1];
+}
 
-export const isLocked = (error: unknown): boolean => [5, 6].includes(resultCode(error));
+export const isLocked = (error: unknown): boolean => storageFailure(error) === LOCKED;
 
-export const isCorrupt = (error: unknown): boolean => [11, 26].includes(resultCode(error));
+/** A failure of the database at start, in words for the user. Any other error is given back as it is. */
+export function explainAtStart(error: unknown, file: string): unknown {
+  const cause = storageFailure(error);
+  if (!cause) return error;
+  const remedy = cause.startsWith(CORRUPT)
+    ? ' Move it away to start with an empty history; events in the outbox are kept.'
+    : '';
+  return new UserError(`Cannot use the database ${file}: ${cause}.${remedy}`);
+}
