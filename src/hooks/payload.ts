@@ -23,7 +23,10 @@ export const PayloadSchema = Type.Object(fields, { description });
 export const NamedPayloadSchema = Type.Object(
   {
     ...fields,
-    hook_event_name: Type.String({ pattern: '^[\\w.:-]{1,100}$', description: "an event's name, such as Stop" }),
+    hook_event_name: Type.String({
+      pattern: '^(?!(StateChange|Action)$)[\\w.:-]{1,100}$',
+      description: "an event's name, such as Stop (StateChange and Action are Headspace's own)",
+    }),
   },
   { description },
 );
