@@ -20,7 +20,8 @@ interface Override {
 
 /** The defaults, then the user's file, the environment and the flags. */
 export function loadConfig(paths: Paths, env: Environment, flags: Flags = {}): Config {
-  const settings = readYaml(shippedFile('config/default.yaml'));
+  // With no prototype, a key such as "constructor" is unknown like any other.
+  const settings: JsonObject = Object.assign(Object.create(null), readYaml(shippedFile('config/default.yaml')));
   const overrides = [...fromFile(paths.config, settings), ...fromEnvironment(env, settings), ...fromFlags(flags)];
   for (const { path, value } of overrides) {
     const [section = '', key] = path;
@@ -30,7 +31,7 @@ export function loadConfig(paths: Paths, env: Environment, flags: Flags = {}): C
   if (!fault) return settings as Config;
   const blamed =
     overrides.findLast(({ path }) => path.every((part, index) => part === fault.path[index])) ??
-    overrides.findLast(({ path }) => path[0] === fault.path[0]);
+    overrides.findLast(({ path }) => fault.problem.includes(path.join('.')));
   throw new UserError(
     `Bad setting ${fault.path.join('.')}: ${fault.problem} (from ${blamed?.origin ?? 'the defaults'})`,
   );
@@ -39,7 +40,10 @@ export function loadConfig(paths: Paths, env: Environment, flags: Flags = {}): C
 function findConflict({ context, relay, rules }: Config): Fault | undefined {
   if (context.yellow > context.orange || context.orange > context.red) {
     const got = `${context.yellow}, ${context.orange} and ${context.red}`;
-    return { path: ['context'], problem: `expected yellow, orange and red in rising order, got ${got}` };
+    return {
+      path: ['context'],
+      problem: `expected context.yellow, context.orange and context.red in rising order, got ${got}`,
+    };
   }
   if (relay.url && !relay.token) {
     return { path: ['relay', 'token'], problem: "expected the hub's ingest token beside relay.url, got nothing" };
