@@ -1,5 +1,5 @@
 // The real Agent SDK and the real Claude Code, against the scripted model.
-import { copyFileSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
@@ -8,13 +8,20 @@ import { createReporter } from '../../src/sdk/index.js';
 import { query } from '../clis/node_modules/@anthropic-ai/claude-agent-sdk/sdk.mjs';
 import { delivery, reported } from '../sdk/support.ts';
 import { testApp } from '../support/app.ts';
+import { useBrowser } from '../support/browser.ts';
 import { claudeCode } from '../support/claude.ts';
+import { installHooks } from '../support/hooks.ts';
 import { scriptedModel } from '../support/model.ts';
 import { product } from '../support/product.ts';
 import { newUser } from '../support/user.ts';
+import { until } from '../support/wait.ts';
+
+const openPage = useBrowser();
 
 // It runs until the test lets it end, and for a minute at most.
-const SLOW_COMMAND = 'touch started; for n in $(seq 600); do [ -e go ] && break; sleep 0.1; done';
+const SLOW_COMMAND = 'sh slow.sh';
+const SLOW_SCRIPT = 'for n in $(seq 600); do [ -e go ] && break; sleep 0.1; done';
+const CALL = ['PreToolUse', 'PostToolUse', 'PostToolBatch'];
 
 /** An agent's own home is out of the server's sight, as in a sandbox: only what it reports can be known. */
 async function sandbox(steps, { isSeen = false } = {}) {
@@ -22,9 +29,11 @@ async function sandbox(steps, { isSeen = false } = {}) {
   const user = isSeen ? app.user : newUser();
   const model = await scriptedModel({ Begin: steps });
   const claude = claudeCode(user, model);
+  writeFileSync(join(claude.project, 'slow.sh'), SLOW_SCRIPT);
+  const release = () => writeFileSync(join(claude.project, 'go'), '');
   const card = async () => (await app.agents())[0];
   const remote = { HEADSPACE_URL: app.url, HEADSPACE_TOKEN: app.ingestToken(), HEADSPACE_MACHINE: 'sandbox' };
-  return { app, user, model, claude, card, remote };
+  return { app, user, claude, card, remote, release };
 }
 
 /** A project that has installed both packages. */
@@ -47,28 +56,63 @@ async function run({ app, claude }, options = {}, prompt: unknown = 'Begin') {
 }
 
 test.each(['HTTP', 'stdout'])('the example agent is seen by %s, with its tools and its file', async (road) => {
-  const { app, claude, card, remote } = await sandbox([
+  const { app, user, claude, card, remote, release } = await sandbox([
     () => ({ tools: [['Write', { file_path: join(claude.project, 'haiku.txt'), content: 'An old pond 🐸' }]] }),
-    { tools: [['Bash', { command: 'cat haiku.txt' }]] },
+    { tools: [['Bash', { command: SLOW_COMMAND }]] },
     { text: 'It is written.' },
   ]);
   installPackages(claude.project);
+  writeFileSync(user.paths.claudeSettings, JSON.stringify({ permissions: { allow: [`Bash(${SLOW_COMMAND})`] } }));
+  const page = await openPage(app.url);
   copyFileSync(shippedFile('examples/sdk-agent.mjs'), join(claude.project, 'agent.mjs'));
   const [cwd, haiku] = [claude.project, join(claude.project, 'haiku.txt')];
 
-  const result = await (road === 'HTTP'
-    ? execa(process.execPath, ['agent.mjs', 'Begin'], { cwd, env: { ...claude.env, ...remote }, extendEnv: false })
-    : product(app.user).run(['pipe', '--', process.execPath, 'agent.mjs', '--stdout', 'Begin'], {
-        cwd,
-        env: { ...claude.env, HEADSPACE_HOME: app.user.paths.home },
-      }));
+  const running =
+    road === 'HTTP'
+      ? execa(process.execPath, ['agent.mjs', 'Begin'], { cwd, env: { ...claude.env, ...remote }, extendEnv: false })
+      : product(app.user).run(['pipe', '--', process.execPath, 'agent.mjs', '--stdout', 'Begin'], {
+          cwd,
+          env: { ...claude.env, HEADSPACE_HOME: app.user.paths.home },
+        });
 
-  expect(result).toMatchObject({ exitCode: 0, stdout: 'It is written.', stderr: '' });
+  await page.locator('[data-state="processing"]', { hasText: SLOW_COMMAND }).waitFor({ timeout: 60_000 });
+  release();
+
+  expect(await running).toMatchObject({ exitCode: 0, stdout: 'It is written.' });
   expect(readFileSync(haiku, 'utf8')).toBe('An old pond 🐸');
-  const call = ['PreToolUse', 'PostToolUse', 'PostToolBatch'];
-  expect(await reported(app)).toEqual(['SessionStart', 'UserPromptSubmit', ...call, ...call, 'Stop', 'SessionEnd']);
+  expect(await reported(app)).toEqual(['SessionStart', 'UserPromptSubmit', ...CALL, ...CALL, 'Stop', 'SessionEnd']);
   expect(await card()).toMatchObject({ state: 'ended', project: 'shop', files_written: [haiku] });
+  await page.goto(`${app.url}/agents/1`);
+  const history = await page.locator('main').innerText();
+  for (const text of ['Write', 'haiku.txt', SLOW_COMMAND, 'It is written.']) expect(history).toContain(text);
 });
+
+test.each(['this machine', 'a container'])(
+  'on %s, what also comes through settings.json counts once',
+  async (place) => {
+    const setup = await sandbox([{ tools: [['Bash', { command: 'touch a' }]] }], { isSeen: place === 'this machine' });
+    const { app, user, claude, remote } = setup;
+    if (place === 'a container') Object.assign(claude.env, remote);
+    await installHooks(user);
+    const told = { hook: [], sdk: [] };
+    app.parts.tracker.subscribe(({ report }) => told[report?.draft?.road]?.push(report.draft.type));
+    const bothAsked = () => Object.values(told).every((names) => names.includes('PermissionRequest'));
+    let requests;
+    async function canUseTool() {
+      await until(bothAsked, 'the request by both roads');
+      ({ requests } = await setup.card());
+      return { behavior: 'allow' };
+    }
+
+    expect(await run(setup, { canUseTool })).toBeUndefined();
+
+    const hooks = ['SessionStart', 'UserPromptSubmit', 'PermissionRequest', ...CALL, 'Stop', 'SessionEnd'];
+    for (const road of ['hook', 'sdk']) await expect.poll(() => told[road]).toEqual(expect.arrayContaining(hooks));
+    expect((await reported(app)).sort()).toEqual([...hooks, 'PermissionAnswered'].sort());
+    expect(requests).toHaveLength(1);
+    expect(await app.agents()).toMatchObject([{ state: 'ended', last_turn: { outcome: 'done' } }]);
+  },
+);
 
 test('a card waits while canUseTool thinks, and works from its answer on', async () => {
   const setup = await sandbox([{ tools: [['Bash', { command: SLOW_COMMAND }]] }]);
@@ -82,7 +126,7 @@ test('a card waits while canUseTool thinks, and works from its answer on', async
   await expect.poll(setup.card).toMatchObject({ state: 'waiting', requests: [{ tool_name: 'Bash' }] });
   allow();
   await expect.poll(setup.card).toMatchObject({ state: 'processing', running_tools: [{ name: 'Bash' }] });
-  mkdirSync(join(setup.claude.project, 'go'));
+  setup.release();
   expect(await done).toBeUndefined();
   expect(await setup.card()).toMatchObject({ state: 'ended', last_turn: { outcome: 'done' } });
 });
