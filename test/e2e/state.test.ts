@@ -26,7 +26,10 @@ test.each([
   const terminal = await claude.open();
   const shows = (card: object) => expect.poll(app.agents).toMatchObject([{ confidence: 'high', ...card }]);
   const isAsked = (words: string) =>
-    until(() => model.requests.some(({ tools, messages }) => tools?.length && JSON.stringify(messages).includes(words)), words);
+    until(
+      () => model.requests.some(({ tools, messages }) => tools?.length && JSON.stringify(messages).includes(words)),
+      words,
+    );
   await shows({ state: 'idle', pid: terminal.pid });
   const [first] = await app.agents();
 
@@ -37,7 +40,11 @@ test.each([
   await until(() => existsSync(join(claude.project, 'started')), 'the command to start');
   await shows({ state: 'processing', requests: [], running_tools: [{ name: 'Bash' }] });
   writeFileSync(join(claude.project, 'finish'), '');
-  await shows({ state: 'idle', last_turn: { outcome: 'done', message: 'It is built.' }, usage: { output_tokens: 100 } });
+  await shows({
+    state: 'idle',
+    last_turn: { outcome: 'done', message: 'It is built.' },
+    usage: { output_tokens: 100 },
+  });
 
   await terminal.type('/clear');
   await expect.poll(() => app.session(first.session_id)).toMatchObject({ state: 'ended' });
