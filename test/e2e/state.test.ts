@@ -34,9 +34,8 @@ test.each([
   const [first] = await app.agents();
 
   await terminal.type('build it');
-  await terminal.see(/Do you want to proceed/);
   await shows({ waiting_reason: 'permission_prompt', requests: [{ tool_input: { command: GATED } }] });
-  terminal.keys('Enter');
+  await terminal.answer(/Do you want to proceed/, 'Enter');
   await until(() => existsSync(join(claude.project, 'started')), 'the command to start');
   await shows({ state: 'processing', requests: [], running_tools: [{ name: 'Bash' }] });
   writeFileSync(join(claude.project, 'finish'), '');

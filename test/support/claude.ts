@@ -116,5 +116,14 @@ function terminalOf(tmux, pane: string) {
     await until(() => echoes(text) > before, `the echo of "${text}"`);
     keys('Enter');
   }
-  return { screen, keys, see, type };
+  /** A dialog ignores keys for a moment after it appears, so the key is pressed until the dialog has gone. */
+  async function answer(dialog: RegExp, key: string) {
+    await see(dialog);
+    const hasGone = (ms: number) => until(() => !dialog.test(screen()), '', ms).catch(() => false);
+    await until(() => {
+      keys(key);
+      return hasGone(1000);
+    }, `${dialog} to take ${key}`);
+  }
+  return { screen, keys, see, type, answer };
 }
