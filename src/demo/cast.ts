@@ -32,7 +32,7 @@ const LEADS: Line[] = [
   ['docs', 'New quick start', HAIKU, GUIDE, 110, 240],
   ['infra', 'Provider upgrade', SONNET, RATE_LIMITED, 100, 600],
   ['storefront', 'Flaky checkout test', SONNET, FLAKY_TEST, 3, 12],
-  ['mobile', 'Offline mode', OPUS, OFFLINE, 55, 40],
+  ['mobile', 'Offline mode', OPUS, OFFLINE, 16, 40],
   ['storefront', 'Branch review', HAIKU, inRotation(CHORES, 0), 1500, 1800],
 ];
 

@@ -39,6 +39,7 @@ export const OFFLINE: Turn = {
   steps: [
     grep('fetch\\('),
     read('src/api/client.ts'),
+    run('npm run e2e -- --network offline', 50, '4 of 23 screens load'),
     plan('## Offline mode\n\n1. Cache reads in SQLite\n2. Queue writes, and replay them on reconnect'),
     write('src/api/queue.ts', 'export const pending: Write[] = [];\n'),
   ],
