@@ -48,6 +48,10 @@ function findConflict({ context, relay, rules }: Config): Fault | undefined {
   if (relay.url && !relay.token) {
     return { path: ['relay', 'token'], problem: "expected the hub's ingest token beside relay.url, got nothing" };
   }
+  if (relay.url && !URL.canParse(relay.url))
+    return { path: ['relay', 'url'], problem: 'expected an address with a valid host and port' };
+  if (relay.token && /[^!-~]/.test(relay.token))
+    return { path: ['relay', 'token'], problem: "expected the hub's ingest token, which has only ASCII characters" };
   return findRuleConflict(rules);
 }
 

@@ -1,7 +1,7 @@
 // The public JSON shapes. One schema gives the type and the OpenAPI description.
 import { type Static, type TSchema, Type } from 'typebox';
 
-const nullable = <Schema extends TSchema>(schema: Schema): Type.TUnion<[Schema, Type.TNull]> =>
+export const nullable = <Schema extends TSchema>(schema: Schema): Type.TUnion<[Schema, Type.TNull]> =>
   Type.Union([schema, Type.Null()]);
 const text = nullable(Type.String());
 const time = Type.String({ format: 'date-time' });

@@ -41,13 +41,14 @@ export class Outgoing {
     this.#core = core;
   }
 
-  /** Changes to a card are sent as one. The last change of state among them says how that is marked. */
+  /** Changes to a card are sent as one, which is as fresh as their last change of state, and trusted if all are. */
   note({ session, previous, delivery, trusted }: Change): void {
     if (session?.agentId == null || session === previous) return;
     const { state, reason } = session.status;
     const moved = state !== previous?.status.state || reason !== previous.status.reason;
-    if (moved || !this.#newsByCard.has(session.agentId))
-      this.#newsByCard.set(session.agentId, { delivery, trusted, at: this.#core.clock.now() });
+    const unsent = this.#newsByCard.get(session.agentId);
+    const timing = unsent && !moved ? unsent : { delivery, at: this.#core.clock.now() };
+    this.#newsByCard.set(session.agentId, { ...timing, trusted: trusted && (unsent?.trusted ?? true) });
   }
 
   /** Begins a connection to a hub that shows these sessions as live. */

@@ -4,18 +4,9 @@ import type { RawData, WebSocket } from 'ws';
 import { Refusal } from '../errors.ts';
 import { DEEPEST, isTooDeep } from '../events/depth.ts';
 import { type JsonObject, parseObject } from '../json.ts';
-import { AnyObject } from '../present/schemas.ts';
+import { AnyObject, nullable } from '../present/schemas.ts';
 import { checkerFor } from '../validate.ts';
-import {
-  Count,
-  MachineId,
-  nullable,
-  SentSessionSchema,
-  SessionId,
-  SourceSchema,
-  Time,
-  USAGE,
-} from './session-schema.ts';
+import { Count, MachineId, SentSessionSchema, SessionId, SourceSchema, Time, USAGE } from './session-schema.ts';
 
 /** Raised only by a change that the other side cannot pass over. `hello.protocol` and `refused` never change. */
 export const PROTOCOL = 1;

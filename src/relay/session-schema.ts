@@ -1,10 +1,7 @@
 // A session as a relay sends it. A newer relay may add fields anywhere, and an older one may lack top-level ones.
-import { type Static, type TSchema, Type } from 'typebox';
-import { AnyObject, ReasonSchema, StateSchema } from '../present/schemas.ts';
+import { type Static, Type } from 'typebox';
+import { AnyObject, nullable, ReasonSchema, StateSchema } from '../present/schemas.ts';
 import { newSession, SESSION_ID_PATTERN, type Session } from '../state/session.ts';
-
-export const nullable = <Schema extends TSchema>(schema: Schema): Type.TUnion<[Schema, Type.TNull]> =>
-  Type.Union([schema, Type.Null()]);
 
 // An event's id is its time times 1000, and must stay a safe integer.
 export const Time = Type.Number({ minimum: 0, maximum: 9e12, description: 'milliseconds since 1970' });

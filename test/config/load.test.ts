@@ -87,6 +87,8 @@ describe('a bad value is refused with its key, what was expected and where it ca
       'context: expected context.yellow, context.orange and context.red in rising order, got 90, 70 and 80',
     ],
     ['relay: { url: "http://hub" }', "relay.token: expected the hub's ingest token"],
+    ['relay: { url: "http://hub:port", token: t }', 'relay.url: expected an address with a valid host and port'],
+    ['relay: { url: "http://hub", token: “t” }', "relay.token: expected the hub's ingest token, which has only ASCII"],
     ['usage: { prices: { opus: { input: 1 } } }', 'usage.prices.opus.output: expected US dollars'],
     ['__proto__: { port: 1 }', '__proto__: unknown key'],
     ['constructor:', 'constructor: unknown key'],

@@ -2,6 +2,7 @@ import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DAY_MS, systemClock } from '../../src/clock.ts';
+import { target, writeRules } from '../automation/support.ts';
 import { testApp } from '../support/app.ts';
 import { FakeClock } from '../support/clock.ts';
 import { transcriptLines } from '../support/lines.ts';
@@ -192,6 +193,35 @@ test('events and changes of state keep their trust, and are live only while they
       late: { delivery: 'backlog' },
       'b idle': { delivery: 'backlog' },
     });
+});
+
+test("the hub's rules fire for what happens on a relay now, and not for what an outage held back", async () => {
+  let ahead = 0;
+  const clock = { ...systemClock, now: () => Date.now() + ahead };
+  const [user, webhook] = [newUser(), await target()];
+  writeRules(user, [{ name: 'waits', when: { state: 'waiting', machine: 'box' }, do: { webhook: webhook.url } }]);
+  const { hub, relay, tunnel } = await pair({ hub: { user, clock }, relay: { clock } });
+  tunnel.cut();
+  await relay.hook('PermissionRequest', { ...bash, session_id: 'held-back' });
+  ahead = 60_000;
+  tunnel.mend();
+  await hubShows(hub, 'held-back', { state: 'waiting' });
+
+  await relay.hook('PermissionRequest', { ...bash, session_id: 'just-now' });
+  await expect.poll(() => JSON.stringify(webhook.requests)).toContain('just-now');
+  expect(webhook.requests).toHaveLength(1);
+});
+
+test("a subagent's result and a tool's use count once on the hub", async () => {
+  const { hub, relay } = await pair();
+  const subagent = { ...a, agent_id: 'sub', agent_type: 'Explore' };
+  await relay.trustedHook('SubagentStart', subagent);
+  await relay.trustedHook('PostToolUse', { ...subagent, ...bash, tool_use_id: 't' });
+  await relay.trustedHook('SubagentStop', { ...subagent, last_assistant_message: 'Found it' });
+
+  await expect.poll(() => hub.events({ type: 'SubagentResult' })).toHaveLength(1);
+  expect((await hub.get('/api/sessions/a/results')).results).toMatchObject([{ type: 'Explore', summary: 'Found it' }]);
+  expect((await hub.get('/api/tools')).tools).toMatchObject([{ name: 'Bash', calls: 1 }]);
 });
 
 test('history imported before there was a hub reaches it as history, with its usage and no card', async () => {
