@@ -1,0 +1,94 @@
+// Prompts, interrupt, peek and reload on the real Claude Code.
+import { expect, test } from 'vitest';
+import { processTable } from '../../src/control/process-table.ts';
+import { useBrowser } from '../support/browser.ts';
+import { DIALOG, desk, touch } from '../support/desk.ts';
+
+const openPage = useBrowser();
+
+const LINES = `First line; with "quotes" and $HOME\n\n!second\n/third  é 日本\n${'long '.repeat(200)}\nends at @sh`;
+const NEVER = () => new Promise(() => {});
+
+test('from the page, a prompt of many lines arrives whole, and a turn is interrupted, peeked at and reloaded', async () => {
+  const { claude, headspace, terminal, id, session, prompts, model, finished } = await desk(
+    { 'Think for ever': [NEVER], 'Go on': [{ text: 'Back again' }] },
+    { env: { KEPT: 'a "b" $c' } },
+  );
+  const page = await openPage(await headspace.signInLink());
+  const card = page.locator(`[data-session-id="${id}"]`);
+  const send = async (text) => {
+    await card.getByRole('button', { name: 'Send a prompt' }).click();
+    await page.getByRole('textbox', { name: 'Prompt' }).fill(text);
+    await page.getByRole('button', { name: 'Send', exact: true }).click();
+  };
+
+  await send(LINES);
+  await card.getByText('delivered').waitFor();
+  await expect.poll(prompts).toContain(LINES);
+
+  await send('Think for ever');
+  await expect.poll(prompts).toContain('Think for ever');
+  await card.getByRole('button', { name: 'Interrupt' }).click();
+  await expect.poll(session).toMatchObject({ state: 'idle', last_turn: { outcome: 'interrupted' } });
+  // Claude Code has put the interrupted prompt back in its box, and the next one must not wait behind it.
+  await send('Say more');
+  await finished('Say more');
+
+  await card.getByRole('button', { name: 'Peek at the pane' }).click();
+  await page.getByRole('dialog').getByText('❯ Say more').waitFor();
+  await page.getByRole('button', { name: 'Close' }).click();
+
+  const before = await session();
+  claude.tmux('set-environment', '-g', '-u', 'KEPT');
+  await card.getByRole('button', { name: 'Reload' }).click();
+  expect((await session()).pid).toBe(terminal.pid);
+  await page.getByRole('dialog').getByRole('button', { name: 'Reload' }).click();
+  await expect.poll(async () => (await session()).pid).not.toBe(terminal.pid);
+  await send('Go on');
+  await terminal.see(/Back again/);
+
+  const { agent_id, cwd, tmux_pane } = before;
+  expect(await headspace.agents()).toMatchObject([{ session_id: id, agent_id, cwd, tmux_pane }]);
+  expect(JSON.stringify(model.requests.findLast(({ tools }) => tools?.length).messages)).toContain('First line');
+  expect((await processTable.originOf((await session()).pid)).env.KEPT).toBe('a "b" $c');
+  const actions = (await headspace.events({ type: 'Action' })).map(({ data }) => `${data.action} ${data.door}`);
+  expect(new Set(actions)).toEqual(
+    new Set(['prompt dashboard', 'interrupt dashboard', 'peek dashboard', 'reload dashboard']),
+  );
+});
+
+test.each(['2.1.358', '2.1.50'])(
+  'on %s a prompt approves no dialog, joins no draft and runs no command',
+  async (version) => {
+    const { terminal, session, act, exists, prompts, answerInTerminal } = await desk(
+      { 'Make the file': [touch('made')] },
+      { version },
+    );
+    const queue = async () => (await session()).queued_prompts.filter(({ status }) => status !== 'delivered');
+    const waitsFor = (cause) =>
+      expect.poll(queue).toMatchObject([{ status: 'queued', detail: expect.stringMatching(cause) }]);
+
+    await act('prompt', { text: 'Make the file' });
+    await terminal.see(DIALOG);
+    await act('prompt', { text: '1\nyes\nand a third\nand a fourth line' });
+    await waitsFor(/waiting for an answer/);
+    expect(terminal.screen()).toMatch(DIALOG);
+    await answerInTerminal('Escape');
+    await expect.poll(prompts).toContain('1\nyes\nand a third\nand a fourth line');
+    await expect.poll(session).toMatchObject({ state: 'idle' });
+    expect(exists('made')).toBe(false);
+
+    terminal.keys('-l', 'half a thought');
+    await terminal.see(/half a thought/);
+    await act('prompt', { text: '!touch ran' });
+    await waitsFor(/draft/);
+    await act('prompt', { text: '/clear' });
+    await act('prompt', { text: `Read this log\n${'a line of it\n'.repeat(1000)}` });
+    terminal.keys('C-u');
+    await expect.poll(queue).toEqual([]);
+    await expect.poll(() => prompts().join()).toContain('a line of it\n'.repeat(999));
+    expect(prompts()).toEqual(expect.arrayContaining(['\\!touch ran', '\\/clear']));
+    expect(prompts().join()).not.toContain('half a thought');
+    expect(exists('ran')).toBe(false);
+  },
+);

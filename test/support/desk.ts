@@ -1,0 +1,60 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
+import { claudeCode } from './claude.ts';
+import { installHooks } from './hooks.ts';
+import { type Step, scriptedModel } from './model.ts';
+import { product } from './product.ts';
+import { newUser } from './user.ts';
+import { until } from './wait.ts';
+
+export const DIALOG = /Do you want to proceed/;
+
+export const touch = (file: string): Step => ({ tools: [['Bash', { command: `touch ${file}` }]] });
+
+/** A user's whole desk: Headspace running, its hooks installed, and the real Claude Code open in tmux. */
+export async function desk(scripts: Record<string, Step[]>, { version = '2.1.358', env = {} } = {}) {
+  const user = newUser();
+  const model = await scriptedModel(scripts);
+  const claude = claudeCode(user, model, { version, env });
+  const headspace = product(user);
+  await installHooks(user, { claudeVersion: version });
+  const [terminal] = await Promise.all([claude.open(), headspace.start()]);
+  const { session_id: id } = await until(async () => (await headspace.agents())[0], 'the card');
+  const session = () => headspace.session(id);
+  onTestFinished(async ({ task }) => {
+    if (task.result?.state !== 'fail') return;
+    const log = await headspace.events().catch(() => []);
+    console.error([terminal.screen(), ...log.map(({ at, type, summary }) => `${at} ${type} ${summary}`)].join('\n'));
+  });
+  const userBlocks = () =>
+    model.requests
+      .flatMap(({ messages }) => messages.filter(({ role }) => role === 'user'))
+      .flatMap(({ content }) => (typeof content === 'string' ? [{ type: 'text', text: content }] : content));
+  return {
+    user,
+    model,
+    claude,
+    headspace,
+    terminal,
+    id,
+    session,
+    act: (action: string, body?: unknown) => headspace.act(`/api/sessions/${id}/${action}`, body),
+    exists: (file: string) => existsSync(join(claude.project, file)),
+    /** The texts that the model has been sent as the user's. */
+    prompts: () => userBlocks().flatMap(({ text }) => text?.trim() ?? []),
+    /** The results of tool calls that the model has been sent, as one text. */
+    results: () => JSON.stringify(userBlocks().filter(({ type }) => type === 'tool_result')),
+    request: () => until(async () => (await session()).requests.find(({ answerable }) => answerable), 'a held request'),
+    /** Claude Code ignores a key that comes just after its dialog, so the key is pressed until the dialog goes. */
+    async answerInTerminal(key: 'Enter' | 'Escape') {
+      await terminal.see(DIALOG);
+      await until(() => {
+        terminal.keys(key);
+        return until(() => !DIALOG.test(terminal.screen()), 'the dialog to go', 1500).catch(() => false);
+      }, 'the terminal to take the answer');
+    },
+    /** Waits until the turn that `prompt` began is over. */
+    finished: (prompt: string) => expect.poll(session).toMatchObject({ state: 'idle', prompt }),
+  };
+}
