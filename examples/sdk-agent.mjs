@@ -10,8 +10,8 @@ const { values, positionals } = parseArgs({ options: { stdout: { type: 'boolean'
 const prompt = positionals.join(' ') || 'Write a haiku about waiting into haiku.txt';
 
 const headspace = createReporter({ stdout: values.stdout });
-const options = headspace.options({ permissionMode: 'acceptEdits', maxTurns: 10 });
+const run = query({ prompt, options: headspace.options({ permissionMode: 'acceptEdits', maxTurns: 10 }) });
 
-for await (const message of headspace.watch(query({ prompt, options }))) {
+for await (const message of headspace.watch(run)) {
   if (message.type === 'result' && message.subtype === 'success') console.log(message.result);
 }

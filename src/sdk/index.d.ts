@@ -30,7 +30,7 @@ export interface Reporter {
   /** The `hooks` option of `query()`. */
   hooks: Hooks;
   /** A copy of `query()`'s options with our hooks after yours, and a `canUseTool` that also reports its answer. */
-  options<Options extends object>(options: Options): Options & { hooks: Hooks };
+  options<Options extends object>(options: Options): Options;
   /** Yields a query's messages unchanged. When it is over, ends its sessions and waits for their delivery. */
   watch<Message>(messages: AsyncIterable<Message>): AsyncGenerator<Message, void>;
   /** Ends every open session and waits for delivery. It also runs when the process has nothing left to do. */

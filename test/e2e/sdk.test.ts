@@ -87,6 +87,20 @@ test.each(['HTTP', 'stdout'])('the example agent is seen by %s, with its tools a
   for (const text of ['Write', 'haiku.txt', SLOW_COMMAND, 'It is written.']) expect(history).toContain(text);
 });
 
+test('the short forms show on the card as they run, and stay on the page', async () => {
+  const app = await testApp();
+  const page = await openPage(app.url);
+  const piping = product(app.user).run(['pipe', '--session', 'job']);
+
+  piping.stdin.write('{"type":"tool_call","name":"Bash","input":{"command":"make site"}}\n');
+  await page.locator('[data-session-id="job"]', { hasText: 'make site' }).waitFor({ timeout: 60_000 });
+  piping.stdin.end('{"type":"file_written","path":"/work/index.html"}\n');
+  await piping;
+
+  await page.goto(`${app.url}/agents/1`);
+  expect(await page.locator('main').innerText()).toMatch(/make site.*Files written.*index\.html/s);
+});
+
 test.each(['this machine', 'a container'])(
   'on %s, what also comes through settings.json counts once',
   async (place) => {
@@ -113,6 +127,31 @@ test.each(['this machine', 'a container'])(
     expect(await app.agents()).toMatchObject([{ state: 'ended', last_turn: { outcome: 'done' } }]);
   },
 );
+
+test("the module's types fit the Agent SDK's, in a strict TypeScript project", async () => {
+  const { home } = newUser();
+  installPackages(home);
+  const source = `import { type Options, query } from '@anthropic-ai/claude-agent-sdk';
+    import { createPipe, createReporter } from 'headspace/sdk';
+    const headspace = createReporter({ stdout: true });
+    const mine: Options = { hooks: { Stop: [] } };
+    query({ prompt: '', options: { hooks: headspace.hooks } });
+    query({ prompt: '', options: headspace.options(mine) });
+    const run = query({ prompt: '', options: headspace.options({ permissionMode: 'acceptEdits' }) });
+    for await (const message of headspace.watch(run))
+      if (message.type === 'result') message.num_turns.toFixed();
+    // @ts-expect-error
+    createPipe().write(7);`;
+  writeFileSync(join(home, 'agent.mts'), source);
+  const flags = ['--strict', '--noEmit', '--skipLibCheck', '--module', 'nodenext'];
+
+  const result = await execa(shippedFile('node_modules/.bin/tsc'), [...flags, 'agent.mts'], {
+    cwd: home,
+    reject: false,
+  });
+
+  expect(result).toMatchObject({ stdout: '', exitCode: 0 });
+});
 
 test('a card waits while canUseTool thinks, and works from its answer on', async () => {
   const setup = await sandbox([{ tools: [['Bash', { command: SLOW_COMMAND }]] }]);
