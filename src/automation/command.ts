@@ -24,6 +24,11 @@ const LAST_WORDS_MS = 200;
 export async function runCommand({ argv, input, cwd, env, timeoutMs }: Command, stop: AbortSignal): Promise<void> {
   const [program = '', ...args] = argv;
   const child = spawn(program, args, { cwd, env, detached: true, stdio: ['pipe', 'ignore', 'pipe'] });
+  // A child that could not be started may have no pipes either.
+  await once(child, 'spawn').catch((error) => {
+    const cause = codeOf(error) === 'ENOENT' ? 'it was not found' : messageOf(error);
+    throw new ActionFailure(`${program} could not be started: ${cause}`);
+  });
   let stderr = '';
   child.stderr.setEncoding('utf8').on('data', (text: string) => {
     stderr = (stderr + text).slice(-STDERR_KEPT);
@@ -44,11 +49,8 @@ export async function runCommand({ argv, input, cwd, env, timeoutMs }: Command, 
   const timer = setTimeout(kill, timeoutMs, `it ran for over ${timeoutMs / 1000} s`);
   stop.addEventListener('abort', onStop);
   try {
-    const closed = once(child, 'close').catch(() => {});
-    const [code, signal] = await once(child, 'exit').catch((error) => {
-      const cause = codeOf(error) === 'ENOENT' ? 'it was not found' : messageOf(error);
-      throw new ActionFailure(`${program} could not be started: ${cause}`);
-    });
+    const closed = once(child, 'close');
+    const [code, signal] = await once(child, 'exit');
     if (code === 0) return;
     if (killedFor) throw new ActionFailure(`${program} was killed: ${killedFor}`);
     await Promise.race([closed, sleep(LAST_WORDS_MS)]);

@@ -12,6 +12,7 @@ import { BLANK_RECORD, type Clue, clueIn, withClue } from './result-clues.ts';
 
 // How long a result waits for Claude Code's own figures. A busy parent hears of a background subagent much later.
 const FIGURES_MS = 2000;
+const RETRY_MS = 5000;
 const RESULTS_LISTED = 200;
 
 /** Pieces together what each subagent did, and logs it once it has finished. */
@@ -92,10 +93,15 @@ export class Results {
 
   async #logDue(): Promise<void> {
     const { tracker, store, clock } = this.#core;
-    await tracker.commit((batch) => {
-      for (const result of store.results.dueBy(clock.now())) this.#log(batch, result);
-      this.#alarm.setBy(store.results.nextDueAt());
-    });
+    try {
+      await tracker.commit((batch) => {
+        for (const result of store.results.dueBy(clock.now())) this.#log(batch, result);
+        this.#alarm.setBy(store.results.nextDueAt());
+      });
+    } catch (error) {
+      this.#alarm.setBy(clock.now() + RETRY_MS);
+      throw error;
+    }
   }
 
   #log(batch: Batch, due: StoredResult): void {
@@ -118,9 +124,14 @@ export class Results {
 const isFinished = ({ outcome, type, callId }: ResultRecord): boolean => outcome !== null && (type ?? callId) !== null;
 
 /** A finished subagent can be given more work. */
-const reopened = ({ subagentId, callId, type, task, files, trusted }: ResultRecord): ResultRecord => ({
-  ...BLANK_RECORD,
-  ...{ subagentId, callId, type, task, files, trusted },
+const reopened = (record: ResultRecord): ResultRecord => ({
+  ...record,
+  outcome: null,
+  summary: null,
+  startedAt: null,
+  endedAt: null,
+  durationMs: null,
+  tokens: null,
 });
 
 function resultJson({ at, record }: StoredResult): ResultJson {
