@@ -15,7 +15,7 @@ const position = Type.Optional(Type.Integer({ minimum: 0, maximum: Number.MAX_SA
 const RowsQuery = Type.Object({ ...EventFilterQuery.properties, before: position, after: position });
 
 export function loggingPageRoutes(http: Http, parts: Parts): void {
-  const { store, machines, hookStatus, present, tracker } = parts;
+  const { store, machines, hookStatus, present } = parts;
   const send = pageSender(parts);
   const { config } = send.options;
   const filtered = { hide: true, querystring: EventFilterQuery };
@@ -44,8 +44,7 @@ export function loggingPageRoutes(http: Http, parts: Parts): void {
   http.get('/logging/rows/:id', { config, schema: { hide: true, params } }, ({ params: { id } }, reply) => {
     const entry = store.events.get(id);
     if (!entry) throw new Refusal(404, 'This event has been pruned from the history.');
-    const agentId = entry.sessionId && tracker.session(entry.machineId, entry.sessionId)?.agentId;
-    return send.fragment(reply, 'logging/event', { event: present.event(entry), agentId });
+    return send.fragment(reply, 'logging/event', { event: present.event(entry), machineId: entry.machineId });
   });
 
   /** A page at a time, with a pause after each in which hooks are answered. */

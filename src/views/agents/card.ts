@@ -5,7 +5,6 @@ import { type Gauge, gaugeOf } from '../../state/gauge.ts';
 import type { Session } from '../../state/session.ts';
 import { clip, oneLine } from '../../text.ts';
 import { longDuration } from '../browser/durations.js';
-import { visible } from '../escape.ts';
 import { relativePath, type Tone } from '../format.ts';
 import { markdown } from '../markdown.ts';
 import { type RequestView, requestView } from './request.ts';
@@ -81,7 +80,7 @@ export function cardView(record: Session, { present, machines, config, clock }: 
     prompt: session.prompt && session.prompt !== title ? clip(session.prompt, LONGEST_PROMPT) : null,
     gist: oneLine(gistOf(parts) ?? reply ?? ''),
     lifetime: session.duration_ms === null ? null : longDuration(session.duration_ms),
-    replyHtml: reply && markdown(visible(reply)),
+    replyHtml: reply && markdown(reply),
     gauge: gaugeOf(record, config.context),
     showsMachine: machines.all().length > 1,
   };

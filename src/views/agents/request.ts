@@ -3,7 +3,6 @@ import { type JsonObject, objectsOf, textOf } from '../../json.ts';
 import type { RequestJson } from '../../present/schemas.ts';
 import { clip } from '../../text.ts';
 import { type DiffLine, diffOf } from '../diff.ts';
-import { visible } from '../escape.ts';
 import { relativePath } from '../format.ts';
 import { icon, toolIcon } from '../icons.ts';
 import { markdown } from '../markdown.ts';
@@ -69,7 +68,7 @@ function mainPart(
   if (reason === 'plan_approval') {
     const plan = room.text(input.plan);
     const view = { icon: toolIcon('ExitPlanMode'), heading: 'Plan to approve', gist: plan.replace(/^#+ /, '') };
-    return [{ ...view, planHtml: markdown(visible(plan)) }, ['plan', 'planFilePath']];
+    return [{ ...view, planHtml: markdown(plan) }, ['plan', 'planFilePath']];
   }
   if (reason === 'elicitation') {
     const heading = `${room.text(input.mcp_server_name) || 'An MCP server'} asks for input`;

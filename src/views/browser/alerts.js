@@ -13,13 +13,15 @@ const title = document.title.replace(/^\(\d+\) /, '');
 const switches = /** @type {HTMLInputElement[]} */ (all('#alerts input'));
 /** @type {AudioContext | undefined} */
 let audio;
+let count = Number(one('#needs-you span')?.textContent ?? 0);
 
 /** @param {string} name */
 const isOn = (name) => localStorage.getItem(`headspace.${name}`) === 'on';
 
-/** @param {number} count */
-function showCount(count) {
-  document.title = count > 0 ? `(${count}) ${title}` : title;
+function showCount() {
+  // A tab in the background must not go on claiming that nobody waits.
+  const lost = document.documentElement.dataset.connection === 'lost';
+  document.title = lost ? `Disconnected · ${title}` : count > 0 ? `(${count}) ${title}` : title;
   one('#needs-you')?.toggleAttribute('hidden', count === 0);
   setText(one('#needs-you span'), String(count));
   const mark =
@@ -83,9 +85,11 @@ function showChoices() {
 for (const box of switches) box.addEventListener('change', () => choose(box));
 addEventListener('storage', showChoices);
 showChoices();
-showCount(Number(one('#needs-you span')?.textContent ?? 0));
+showCount();
+document.addEventListener('headspace:connection', showCount);
 onUpdate(({ alerts }) => {
   if (!alerts) return;
-  showCount(alerts.length);
+  count = alerts.length;
+  showCount();
   if (isLeading()) tell(alerts);
 });

@@ -5,6 +5,7 @@ import { stageUpdates } from './live.js';
 
 // A pointer that was left lying on a card must not keep a waiting agent from the top.
 const RESTING_MS = 15_000;
+const AFTER_TOUCH_MS = 2000;
 
 const board = one('#board');
 /** @type {Record<string, string[]>} */
@@ -30,37 +31,37 @@ const isInOrder = () =>
   Object.entries(places).every(([place, ids]) => [...listOf(place).children].map(({ id }) => id).join() === ids.join());
 
 function arrange() {
-  const focused = /** @type {HTMLElement | null} */ (document.activeElement);
   const wanted = new Set(Object.values(places).flat());
   for (const card of all('#board .card')) if (!wanted.has(card.id)) card.remove();
-  const keep = document.getSelection()?.anchorNode ?? focused;
   for (const [place, ids] of Object.entries(places)) {
     const list = listOf(place);
-    const cards = ids.flatMap((id) => document.getElementById(id) ?? []);
-    for (const [index, card] of cards.entries()) {
-      // A move would end the user's selection, so the others make way for the card that has it.
-      if (card.parentElement !== list || !card.contains(keep)) move(list, card, list.children[index]);
-      else while (list.children[index] !== card) move(list, list.children[index]);
+    for (const [index, card] of ids.flatMap((id) => document.getElementById(id) ?? []).entries()) {
+      const occupant = list.children[index] ?? null;
+      // Where it exists, moveBefore keeps what is scrolled or open inside the card.
+      if (card !== occupant) (list.moveBefore ?? list.insertBefore).call(list, card, occupant);
     }
   }
-  if (document.activeElement !== focused) focused?.focus({ preventScroll: true });
 }
 
-/**
- * @param {HTMLElement} list
- * @param {Element | undefined} card
- * @param {Element | null} before
- */
-function move(list, card, before = null) {
-  // Where it exists, moveBefore keeps what is scrolled or open inside the card.
-  if (card && card !== before) (list.moveBefore ?? list.insertBefore).call(list, card, before);
+/** Moving a card ends the focus and the selection in it. This notes them, and gives a function that puts them back. */
+function bookmark() {
+  const focused = /** @type {HTMLElement | null} */ (document.activeElement);
+  const { anchorNode, anchorOffset = 0, focusNode, focusOffset = 0, isCollapsed } = getSelection() ?? {};
+  return () => {
+    if (document.activeElement !== focused) focused?.focus({ preventScroll: true });
+    if (!isCollapsed && anchorNode?.isConnected && focusNode?.isConnected)
+      getSelection()?.setBaseAndExtent(anchorNode, anchorOffset, focusNode, focusOffset);
+  };
 }
 
 function settle() {
-  const held = !isInOrder() && pointedAt !== null;
-  if (!isInOrder() && !held) arrange();
-  one('#order-held')?.toggleAttribute('hidden', !held);
+  const misplaced = !isInOrder();
+  one('#order-held')?.toggleAttribute('hidden', !(misplaced && pointedAt));
+  if (!misplaced || pointedAt) return applyFilters();
+  const restore = bookmark();
+  arrange();
   applyFilters();
+  restore();
 }
 
 /**
@@ -83,6 +84,19 @@ function release(board) {
   settle();
 }
 
+/**
+ * @param {HTMLElement} board
+ * @param {PointerEvent} event
+ */
+function followPointer(board, event) {
+  // The gaps between cards count too, or the board would shift on the way from one to the next.
+  const card = around(event, '.card') ?? (around(event, '.cards') && pointedAt);
+  clearTimeout(resting);
+  if (!card) return release(board);
+  pointedAt = card;
+  resting = setTimeout(release, event.pointerType === 'touch' ? AFTER_TOUCH_MS : RESTING_MS, board);
+}
+
 if (board) {
   stageUpdates((update, morph) => {
     const top = pointedAt?.getBoundingClientRect().top ?? 0;
@@ -94,15 +108,8 @@ if (board) {
     if (Math.abs(shift) >= 1) makeUpFor(board, shift);
   });
 
-  document.addEventListener('pointermove', (event) => {
-    // The gaps between cards count too, or the board would shift on the way from one to the next.
-    const card =
-      event.pointerType === 'touch' ? null : (around(event, '.card') ?? (around(event, '.cards') && pointedAt));
-    clearTimeout(resting);
-    if (!card) return release(board);
-    pointedAt = card;
-    resting = setTimeout(release, RESTING_MS, board);
-  });
-  document.documentElement.addEventListener('pointerleave', () => release(board));
+  for (const type of /** @type {const} */ (['pointermove', 'pointerdown']))
+    document.addEventListener(type, (event) => followPointer(board, event));
+  document.documentElement.addEventListener('mouseleave', () => release(board));
   document.addEventListener('visibilitychange', () => release(board));
 }

@@ -17,6 +17,7 @@ let stream;
 let claim;
 let retry = 0;
 let heardAt = Date.now();
+let latest = 0;
 let leading = false;
 
 /** True in one tab at a time. */
@@ -25,7 +26,7 @@ export const isLeading = () => leading;
 /** @param {typeof deliver} listener It gets null when the connection is lost. */
 export function connect(listener) {
   deliver = listener;
-  channel.onmessage = ({ data }) => leading || hear(data);
+  channel.onmessage = ({ data }) => leading || isOutdated(data) || hear(data);
   document.addEventListener('visibilitychange', followVisibility);
   setInterval(watch, 1000);
   if (document.hidden) queueForLead(false);
@@ -35,8 +36,15 @@ export function connect(listener) {
 /** @param {Update | null} update */
 function hear(update) {
   heardAt = Date.now();
+  latest = update?.now ?? latest;
   deliver(update);
 }
+
+/**
+ * A tab that has lost the lead can still pass on what it had received before.
+ * @param {Update | null} update
+ */
+const isOutdated = (update) => update !== null && !update.first && update.now < latest;
 
 /** @param {Update | null} update */
 function share(update) {

@@ -1,6 +1,6 @@
 // The event feed. The stream says that there are new events, and the feed asks for those that match its filters.
 import { all, around, elementFrom, one, setText } from './dom.js';
-import { onUpdate } from './live.js';
+import { isConnected, onUpdate } from './live.js';
 import { localiseTimes } from './times.js';
 import { toast } from './toast.js';
 
@@ -34,7 +34,7 @@ const idOf = (row) => Number(row?.getAttribute('data-event'));
  */
 function inTurn(work) {
   working = working.then(work).then(showState, ({ message }) => {
-    if (document.documentElement.dataset.connection === 'open') toast(message);
+    if (isConnected()) toast(message);
   });
   return working;
 }
@@ -120,7 +120,7 @@ export async function refreshFeed() {
   await inTurn(showNewer);
   setTimeout(() => {
     refreshing = false;
-    if (document.documentElement.dataset.connection === 'open') refreshFeed();
+    if (isConnected()) refreshFeed();
   }, REFRESH_GAP_MS);
 }
 

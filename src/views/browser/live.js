@@ -5,10 +5,15 @@ import { setServerTime, tick } from './times.js';
 /** @typedef {import('./update.js').Update} Update */
 /** @typedef {(update: Update, morph: () => void) => void} Stage */
 
+const LONGEST_REST_MS = 100;
+
 /** @type {((update: Update) => void)[]} */
 const listeners = [];
 /** @type {Stage} */
 let stage = (_, morph) => morph();
+/** @type {Update | undefined} */
+let pending;
+let restUntil = 0;
 
 /**
  * Hears every update, in a hidden tab too.
@@ -28,23 +33,53 @@ export function stageUpdates(wrapper) {
 function morph({ fragments }) {
   for (const [id, text] of Object.entries(fragments)) {
     const target = document.getElementById(id);
-    if (target) htmx.swap({ text, target, sourceElement: target, swap: 'outerMorph' });
+    if (target) htmx.swap({ text, target, sourceElement: target, swap: 'outerMorph settle:0' });
     for (const follower of all(`[data-follows="${id}"]`)) follower.dispatchEvent(new Event('refresh'));
   }
 }
 
+export const isConnected = () => document.documentElement.dataset.connection === 'open';
+
 /** @param {Update | null} update */
 function receive(update) {
-  document.documentElement.dataset.connection = update ? 'open' : 'lost';
-  one('#disconnected')?.toggleAttribute('hidden', update !== null);
+  if (update && update.version !== document.documentElement.dataset.version) return location.reload();
+  if (!update) {
+    draw();
+    return showConnection('lost');
+  }
+  // Updates that come faster than this machine draws are merged, so that it never falls behind.
+  if (!pending) setTimeout(draw, restUntil - performance.now());
+  pending = {
+    ...pending,
+    ...update,
+    first: update.first || Boolean(pending?.first),
+    fragments: { ...pending?.fragments, ...update.fragments },
+  };
+  // A hidden tab's timers may wait for a minute.
+  if (document.hidden || performance.now() >= restUntil) draw();
+}
+
+function draw() {
+  const update = pending;
   if (!update) return;
-  if (update.version !== document.documentElement.dataset.version) return location.reload();
+  pending = undefined;
+  const began = performance.now();
   setServerTime(update.now);
   // A hidden tab draws nothing, and is sent everything again when it is shown.
   if (!document.hidden) stage(update, () => morph(update));
   // The server draws a card once, so its ages may be old by the time a stream begins.
   if (update.first) tick();
+  showConnection('open');
   for (const listener of listeners) listener(update);
+  restUntil = performance.now() + Math.min(performance.now() - began, LONGEST_REST_MS);
+}
+
+/** @param {'open' | 'lost'} state */
+function showConnection(state) {
+  if (document.documentElement.dataset.connection === state) return;
+  document.documentElement.dataset.connection = state;
+  one('#disconnected')?.toggleAttribute('hidden', state === 'open');
+  document.dispatchEvent(new Event('headspace:connection'));
 }
 
 // Once every module has run, so that none misses the first update.

@@ -60,5 +60,5 @@ export class Painter {
 function alertFor(session: Session, { session: { project }, gist }: CardView): Alert {
   const agentId = session.agentId ?? 0;
   const id = `${sessionKey(session)}/${session.status.since}`;
-  return { id, agentId, title: `${agentNumber(agentId)} ${project} needs you`, body: visible(gist) };
+  return { id, agentId, title: `${agentNumber(agentId)} ${visible(project)} needs you`, body: visible(gist) };
 }
