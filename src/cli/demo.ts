@@ -19,12 +19,16 @@ export async function demo({ port, agents }: { port?: string; agents?: string })
     HEADSPACE_SERVER_LOG_LEVEL: 'warn',
   };
   const setup = setupFrom(env, { port });
+  if (process.stderr.isTTY) console.error('Playing a week of sample sessions…');
   const starting = startDemo(setup, size);
-  closeWithGrace({ delay: 10_000 }, async ({ err }) => {
+  const closing = closeWithGrace({ delay: 10_000 }, async ({ err }) => {
     if (err) setup.log.fatal({ err }, 'The demo failed');
     await (await starting).stop();
   });
-  const { url, parts } = await starting;
+  const { url, parts } = await starting.catch((error) => {
+    closing.uninstall();
+    throw error;
+  });
   console.log(`The demo is running at ${url}, with ${size} sample ${size === 1 ? 'agent' : 'agents'}.`);
   console.log(`To answer them, sign in once: ${url}${parts.credentials.signInPath()}`);
   console.log(`Its home is ${setup.paths.home}. Ctrl-C ends the demo and removes it.`);

@@ -9,7 +9,7 @@ import type { Role } from './cast.ts';
 
 const WINDOW = 200_000;
 const FRESH_CONTEXT = 21_000;
-const FULL_CONTEXT = 165_000;
+const FULL_CONTEXT = 135_000;
 
 /** Stands in for one Claude Code process: it sends the hooks, and writes the transcript lines that carry usage. */
 export class SampleSession {

@@ -22,6 +22,10 @@ export function createLaneRecorder({ tracker, store: { insights } }: Core): Serv
     start() {
       cancel = tracker.addEffect((changes) => changes.forEach(record));
     },
-    stop: () => cancel?.(),
+    stop() {
+      // A state that is left in the last commit counts too.
+      tracker.flush();
+      cancel?.();
+    },
   };
 }

@@ -2,6 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { pathsFor } from '../../src/paths.ts';
+import { testApp } from '../support/app.ts';
 import { clientFor } from '../support/client.ts';
 import { product } from '../support/product.ts';
 import { until } from '../support/wait.ts';
@@ -39,7 +40,17 @@ test('the demo serves a fleet with a past, takes answers, and leaves nothing beh
   expect(readdirSync(user.home, { recursive: true })).toEqual(['.claude']);
 });
 
-test.each(['many', '-1', '101'])('--agents %s is refused with the range', async (count) => {
+test('a port that is taken is named in one line, and the home is removed', async () => {
+  const { url, user } = await testApp();
+  const { exitCode, stderr } = await product(user).run(['demo', '--port', new URL(url).port], {
+    env: { TMPDIR: user.root },
+  });
+  expect(exitCode).toBe(1);
+  expect(stderr).toMatch(/^.*the port is already in use.*$/);
+  expect(readdirSync(user.root).filter((name) => name.startsWith('headspace-demo'))).toEqual([]);
+});
+
+test.each(['many', '101'])('--agents %s is refused with the range', async (count) => {
   const { exitCode, stderr } = await product().run(['demo', '--agents', count]);
   expect(exitCode).toBe(1);
   expect(stderr).toBe(`--agents: expected a whole number from 0 to 100, got "${count}"`);

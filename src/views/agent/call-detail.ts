@@ -98,8 +98,7 @@ function inputOf({ tool, input, result }: Call): Block[] {
     return [{ label: 'Tasks', text: lines.join('\n'), style: 'text' }];
   }
   if (isDelegation(tool)) return [{ label: 'Task', text: textIn(input.prompt), style: 'text' }];
-  const command = textOf(input.command);
-  if (command) return [{ label: 'Command', text: command, style: 'code' }];
+  if (tool === 'Bash') return [{ label: 'Command', text: textIn(input.command), style: 'code' }];
   const fields = Object.entries(input).map(
     ([name, value]) => `${name}: ${textOf(value) ?? JSON.stringify(value, null, 2)}`,
   );
