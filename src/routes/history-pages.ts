@@ -8,7 +8,6 @@ import { pairCalls } from '../views/agent/calls.ts';
 import { type Details, detailsOf } from '../views/agent/details.ts';
 import { storyOf } from '../views/agent/story.ts';
 import { cardView } from '../views/agents/card.ts';
-import { commandLine } from '../views/format.ts';
 import { insightsOf, PERIODS } from '../views/insights/insights.ts';
 import { findSession, MachineQuery, SessionParams } from './find-session.ts';
 import { type Page, pageSender } from './page-sender.ts';
@@ -31,7 +30,6 @@ export function historyPageRoutes(http: Http, parts: Parts): void {
   const { tracker, store, context, clock } = parts;
   const send = pageSender(parts);
   const { options } = send;
-  const importCommand = commandLine('import', parts.env);
 
   function sessionOn(agentId: number): Session {
     const session = tracker.card(agentId);
@@ -102,12 +100,7 @@ export function historyPageRoutes(http: Http, parts: Parts): void {
     const start = query.day ? new Date(`${query.day}T00:00`).getTime() : midnight(clock.now());
     if (start < 0 || start > clock.now())
       throw new Refusal(400, `day: expected one from 1970 to ${dayOf(clock.now())}`);
-    const data = {
-      ...insightsOf(parts, start, query.days ?? 7),
-      periods: PERIODS,
-      importCommand,
-      tools: context.tools(),
-    };
+    const data = { ...insightsOf(parts, start, query.days ?? 7), periods: PERIODS, tools: context.tools() };
     return send.page(reply, { template: 'insights/page', title: 'Insights', tab: 'insights', data });
   });
 }

@@ -2,8 +2,8 @@ import { existsSync, readdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { pathsFor } from '../../src/paths.ts';
-import { testApp } from '../support/app.ts';
 import { clientFor } from '../support/client.ts';
+import { takenPort } from '../support/port.ts';
 import { product } from '../support/product.ts';
 import { until } from '../support/wait.ts';
 
@@ -41,10 +41,8 @@ test('the demo serves a fleet with a past, takes answers, and leaves nothing beh
 });
 
 test('a port that is taken is named in one line, and the home is removed', async () => {
-  const { url, user } = await testApp();
-  const { exitCode, stderr } = await product(user).run(['demo', '--port', new URL(url).port], {
-    env: { TMPDIR: user.root },
-  });
+  const [{ port }, { user, run }] = [await takenPort(), product()];
+  const { exitCode, stderr } = await run(['demo', '--port', `${port}`], { env: { TMPDIR: user.root } });
   expect(exitCode).toBe(1);
   expect(stderr).toMatch(/^.*the port is already in use.*$/);
   expect(readdirSync(user.root).filter((name) => name.startsWith('headspace-demo'))).toEqual([]);
