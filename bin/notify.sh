@@ -91,7 +91,7 @@ server_is_stalled() {
 
 start_server() {
   [ -n "$autostart_node" ] && [ "${failure:-7}" = 7 ] || return
-  HEADSPACE_HOME=$PWD NODE_OPTIONS='' "$autostart_node" "$autostart_launcher"
+  NODE_OPTIONS='' "$autostart_node" "$autostart_launcher"
 }
 
 # --- To HEADSPACE_URL

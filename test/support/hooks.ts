@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { eventNamed } from '../../src/catalogue.ts';
@@ -46,10 +46,9 @@ export function pathWith(user: User, programs: string[]) {
   return folder;
 }
 
-/** Puts a shell script first on the user's PATH. */
+/** Puts a shell script first on the user's PATH. Within it, the name still means the real program. */
 export function addProgram(user: User, name: string, script: string) {
-  const folder = join(user.root, 'programs');
-  mkdirSync(folder, { recursive: true });
+  const folder = mkdtempSync(join(user.root, 'programs-'));
   writeFileSync(join(folder, name), `#!/bin/sh\nPATH='${user.env.PATH}'\n${script}\n`, { mode: 0o755 });
   user.env.PATH = `${folder}:${user.env.PATH}`;
 }

@@ -1,0 +1,83 @@
+import * as fs from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { expect, onTestFinished, test } from 'vitest';
+import { boundedLogFile } from '../../src/cli/log-file.ts';
+import { readProcesses } from '../../src/polling/processes.ts';
+import { readServerInfo } from '../../src/server/info.ts';
+import { clientFor } from '../support/client.ts';
+import { fireHook, installHooks, SILENT } from '../support/hooks.ts';
+import { product } from '../support/product.ts';
+import { stranger } from '../support/stranger.ts';
+import { newUser, type User } from '../support/user.ts';
+import { until } from '../support/wait.ts';
+
+const AUTOSTART = { claudeVersion: '2.1.358', autostart: true };
+const logOf = (user: User) => fs.readFileSync(join(user.paths.home, 'server.log'), { encoding: 'utf8', flag: 'a+' });
+const isStarting = (user: User) => fs.existsSync(join(user.paths.home, 'starting'));
+const ps = async (...args: string[]) => (await execa('ps', args)).stdout;
+const environmentOf = (pid: number) =>
+  process.platform === 'linux' ? fs.readFileSync(`/proc/${pid}/environ`, 'utf8') : ps('eww', '-p', `${pid}`);
+
+test('ten sessions that start together start one server, detached and with a clean environment; stop ends it', async () => {
+  const user = newUser();
+  expect(await installHooks(user, AUTOSTART)).toContain('Autostart is on');
+  const { run } = product(user);
+  onTestFinished(() => run(['stop']));
+  const env = { ANTHROPIC_API_KEY: 'secret', TMUX: '/tmp/secret,1,0', NODE_OPTIONS: '--require=secret', DISPLAY: ':9' };
+  const ids = Array.from({ length: 10 }, (_, index) => `s${index}`);
+  const hooks = await Promise.all(ids.map((id) => fireHook(user, 'SessionStart', { session_id: id }, { env })));
+  // Their pipes have closed, which is what Claude Code waits for.
+  expect(hooks).toMatchObject(ids.map(() => SILENT));
+
+  const { pid, url } = await until(() => !isStarting(user) && readServerInfo(user.paths), 'the server', 90_000);
+  await expect.poll(async () => (await clientFor(user.paths, () => url).agents()).length).toBe(10);
+  await expect
+    .poll(async () => (await ps('-Aww', '-o', 'args=')).split(`--log-file ${user.paths.home}`))
+    .toHaveLength(2);
+  expect(Number(await ps('-o', 'pgid=', '-p', `${pid}`))).toBe(pid);
+  expect(await environmentOf(pid)).toContain('DISPLAY=:9');
+  expect(await environmentOf(pid)).not.toContain('secret');
+  expect(logOf(user)).toContain('"event":"SessionStart"');
+  expect(logOf(user)).not.toContain('sign-in');
+
+  expect(await run(['stop'])).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining(`Stopped Headspace at ${url}`),
+  });
+  expect((await readProcesses([pid])).size).toBe(0);
+});
+
+test("a crashed server's socket and a stale claim stop no start, and one that fails says why in the log", async () => {
+  const user = newUser();
+  await installHooks(user, AUTOSTART);
+  const crashed = product(user);
+  await crashed.start();
+  await crashed.stop('SIGKILL');
+  fs.writeFileSync(join(user.paths.home, 'starting'), '');
+  fs.utimesSync(join(user.paths.home, 'starting'), 1, 1);
+  const { port } = await stranger((_, response) => response.end());
+
+  expect(await fireHook(user, 'SessionStart', {}, { env: { HEADSPACE_SERVER_PORT: `${port}` } })).toMatchObject(SILENT);
+  await until(() => logOf(user).includes('the port is already in use') && !isStarting(user), 'the failure', 90_000);
+  await crashed.start();
+  expect(await crashed.session('a')).toMatchObject({ state: 'idle' });
+});
+
+test('installing without the flag turns autostart off, and says so', async () => {
+  const user = newUser();
+  await installHooks(user, AUTOSTART);
+  expect(await installHooks(user)).toContain('Autostart is now off');
+  expect(fs.readFileSync(user.paths.installedScript, 'utf8')).not.toContain('autostart.js');
+});
+
+test('the log keeps its newest lines, in two files of bounded size', () => {
+  const file = join(newUser().root, 'server.log');
+  fs.writeFileSync(file, 'x'.repeat(200));
+  const log = boundedLogFile(file, 100);
+  expect(fs.statSync(file).size).toBe(0);
+  const lines = Array.from({ length: 25 }, (_, index) => `${index}\n`.padStart(10));
+  for (const line of lines) log.write(line);
+  expect(fs.readFileSync(`${file}.1`, 'utf8')).toBe(lines.slice(10, 20).join(''));
+  expect(fs.readFileSync(file, 'utf8')).toBe(lines.slice(20).join(''));
+});
