@@ -21,8 +21,9 @@ test('after install-hooks, Claude Code 2.1.50 starts cleanly and reports a turn'
   await terminal.type('look around');
   await terminal.see(/Nothing here yet/, 90_000);
 
+  // One of Claude Code's own helpers may add a SubagentStop.
   await expect
-    .poll(async () => (await hooksIn(app)).map(({ type }) => type))
+    .poll(async () => (await hooksIn(app)).map(({ type }) => type).filter((type) => type !== 'SubagentStop'))
     .toEqual(['SessionStart', 'UserPromptSubmit', 'PreToolUse', expect.stringMatching(/^PostToolUse/), 'Stop']);
   await expect.poll(terminal.screen).not.toMatch(/hook|settings|invalid/i);
   expect(model.heard()).not.toMatch(/headspace/i);
