@@ -181,6 +181,8 @@ test('events and changes of state keep their trust, and are live only while they
   await relay.trustedHook('Stop', { ...a, last_assistant_message: 'in the outage' });
   ahead = 60_000;
   await relay.trustedHook('Notification', { ...a, message: 'as it ends' });
+  await relay.hook('UserPromptSubmit', { session_id: 'mixed' });
+  await relay.trustedHook('Stop', { session_id: 'mixed' });
   const late = { 'x-headspace-time': '1000', 'x-headspace-now': '31000' };
   await relay.post('/hook/stop', { session_id: 'b', last_assistant_message: 'late' }, late);
   tunnel.mend();
@@ -192,6 +194,7 @@ test('events and changes of state keep their trust, and are live only while they
       'as it ends': { delivery: 'live' },
       late: { delivery: 'backlog' },
       'b idle': { delivery: 'backlog' },
+      'mixed idle': { delivery: 'live', trusted: false },
     });
 });
 
