@@ -63,4 +63,10 @@ export class RelayStore {
   pairCards(relayId: string, theirAgentId: number, agentId: number): void {
     this.#sql.run('INSERT INTO relayed_cards VALUES (?, ?, ?)', relayId, theirAgentId, agentId);
   }
+
+  /** Forgets the pairs whose card here has been pruned. */
+  prune(_before: number, limit: number): number {
+    const orphans = 'SELECT agent_id FROM relayed_cards WHERE agent_id NOT IN (SELECT id FROM agents) LIMIT ?';
+    return this.#sql.run(`DELETE FROM relayed_cards WHERE agent_id IN (${orphans})`, limit).changes;
+  }
 }

@@ -68,6 +68,14 @@ export function openStore(file: string, config: Config): Store {
   };
   return {
     ...parts,
-    prunedWithEvents: [parts.progress, parts.usage, parts.insights, parts.results, parts.tools, parts.machines],
+    prunedWithEvents: [
+      parts.progress,
+      parts.usage,
+      parts.insights,
+      parts.results,
+      parts.tools,
+      parts.machines,
+      parts.relay,
+    ],
   };
 }

@@ -71,6 +71,25 @@ test('sessions succeed one another on the same cards as on the relay, also in an
   expect(await hub.session('a')).toMatchObject({ state: 'ended', agent_id: 1 });
 });
 
+test('a card that the hub has pruned is made anew when the relay uses it again, and the others stay', async () => {
+  const { hub, relay } = await pair();
+  await relay.hook('SessionEnd', a);
+  await relay.hook('SessionStart', { session_id: 'live' });
+  await hubShows(hub, 'live', { agent_id: 2 });
+  const { tracker, store } = hub.parts;
+  await tracker.commit((batch) => batch.forgetEnded(Date.now() + 1000, 100));
+  expect(await tracker.commit(() => store.relay.prune(Date.now(), 100))).toBe(1);
+
+  await relay.hook('SessionStart', { ...a, session_id: 'b' });
+  await relay.hook('UserPromptSubmit', { session_id: 'live' });
+  await expect
+    .poll(() => hub.agents())
+    .toMatchObject([
+      { session_id: 'live', agent_id: 2, state: 'processing' },
+      { session_id: 'b', agent_id: 3 },
+    ]);
+});
+
 test('two machines with one name, and one session id, stay apart across a restart of the hub', async () => {
   const hub = await testHub();
   const [first, second] = [await testApp({ env: relayingTo(hub, 'desk') }), newUser()];
