@@ -39,8 +39,8 @@ export class Keyboard {
   async submit(session: Session, place: Place, text: string, beforeEnter: () => void): Promise<void> {
     const { clock } = this.#core;
     let typed = '';
-    const isEchoed = async ({ tmux, pane }: Place): Promise<boolean> => {
-      const box = await boxIn({ tmux, pane });
+    const isEchoed = async (): Promise<boolean> => {
+      const box = await boxIn(place);
       this.#checkIdle(session);
       return box !== undefined && shows(box, typed);
     };
@@ -49,11 +49,11 @@ export class Keyboard {
       this.#checkIdle(session);
       await place.tmux.paste(place.pane, piece);
       typed += piece;
-      if (!(await comesTrue(clock, ECHO_MS, () => isEchoed(place)))) throw astray;
+      if (!(await comesTrue(clock, ECHO_MS, isEchoed))) throw astray;
     }
     await pause(clock, BEFORE_ENTER_MS);
     const now = await this.#panes.locate(session);
-    if (!(await isEchoed(now))) throw astray;
+    if (!(await isEchoed())) throw astray;
     beforeEnter();
     await now.tmux.press(now.pane, 'Enter');
   }

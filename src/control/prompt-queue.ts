@@ -25,7 +25,7 @@ const DELIVERED_SHOWN_MS = 60_000;
 // A file's time, which is a hook's, can trail the clock by a tick.
 const SKEW_MS = 50;
 
-export const isPending = ({ status }: QueuedPrompt): boolean => status === 'queued' || status === 'sent';
+const isPending = ({ status }: QueuedPrompt): boolean => status === 'queued' || status === 'sent';
 
 /** One session's prompts, typed one at a time whenever it is at rest. */
 export class PromptQueue {

@@ -18,15 +18,14 @@ export class Prompts {
 
   of(session: Session): PromptQueue {
     const queue = this.#queues.get(sessionKey(session)) ?? this.#create(session);
+    // All that a settled queue knows is in its session's notes.
+    for (const [key, other] of this.#queues) if (other.isSettled) this.#queues.delete(key);
     this.#queues.set(sessionKey(session), queue);
     return queue;
   }
 
   follow({ session, report }: Change): void {
-    const queue = session && this.#queues.get(sessionKey(session));
-    if (!queue) return;
-    queue.follow(session, report);
-    if (session.status.state === 'ended' && queue.isSettled) this.#queues.delete(sessionKey(session));
+    if (session) this.#queues.get(sessionKey(session))?.follow(session, report);
   }
 
   abandonFormer(): void {

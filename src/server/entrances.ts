@@ -14,7 +14,7 @@ const MOST_CONNECTIONS = 1024;
 export class Entrances {
   readonly #core: Core;
   readonly #bySocket = new WeakMap<Socket, Entrance>();
-  readonly #extra: Server[] = [];
+  readonly #servers: Server[] = [];
   /** The dashboard's address, once it listens. */
   url = '';
 
@@ -31,6 +31,8 @@ export class Entrances {
     const { host, port, ingest_listen: ingest } = config.server;
     await http.ready();
     http.server.maxConnections = MOST_CONNECTIONS;
+    // Fastify cuts open connections only if it did the listening, and one held request would keep us from stopping.
+    this.#servers.push(http.server);
     await explained(
       `${host}:${port}`,
       'server.port or --port',
@@ -51,7 +53,7 @@ export class Entrances {
   }
 
   close(): void {
-    for (const server of this.#extra) server.close().closeAllConnections();
+    for (const server of this.#servers) server.close().closeAllConnections();
     rmSync(this.#core.paths.socket, { force: true });
   }
 
@@ -60,7 +62,7 @@ export class Entrances {
     server.maxConnections = MOST_CONNECTIONS;
     server.on('connection', (socket) => this.#bySocket.set(socket, entrance));
     server.on('upgrade', (...upgrade) => http.server.emit('upgrade', ...upgrade));
-    this.#extra.push(server);
+    this.#servers.push(server);
     return server;
   }
 }

@@ -122,6 +122,17 @@ test('after a restart the request is still shown, but only the terminal can answ
   expect((await next.act(`/hook/hold/${request.holdId}`)).status).toBe(204);
 });
 
+test('a stop does not wait for a poll that is being held', async () => {
+  const app = await testApp({ clock: new FakeClock() });
+  const request = await ask(app, bash('make'));
+  const polls = [request.poll(), request.poll()].map((poll) => poll.then(({ status }) => status).catch(() => 'cut'));
+  // One poll is turned away only once the other is held.
+  await Promise.race(polls);
+
+  await app.stop();
+  expect((await Promise.all(polls)).sort()).toEqual([204, 'cut']);
+});
+
 test('with hooks.hold_requests off nothing is held, Away or not', async () => {
   const app = await testApp({ env: { HEADSPACE_HOOKS_HOLD_REQUESTS: 'false' } });
   await app.act('/api/away', { away: true });

@@ -20,7 +20,7 @@ async function atDesk(scripts, options = {}) {
 }
 
 test('a permission is allowed, denied with a message and always allowed, and the terminal can answer first', async () => {
-  const { claude, terminal, card, button, act, exists, results, request, finished, answerInTerminal } = await atDesk({
+  const { claude, terminal, card, button, act, exists, results, request, finished, heldHooks } = await atDesk({
     'Make one': [touch('one')],
     'Make two': [touch('two')],
     'Set it up': [run('git init -q first'), run('git init -q first')],
@@ -53,17 +53,18 @@ test('a permission is allowed, denied with a message and always allowed, and the
   const { id } = await request();
   await terminal.see(DIALOG);
   await button('Allow').waitFor();
-  await answerInTerminal('Enter');
+  await terminal.answer(DIALOG, 'Enter');
   // The command is still running, so no hook has told of the answer.
   await button('Allow').waitFor({ state: 'detached' });
   await until(() => exists('three'), 'the command');
+  await expect.poll(heldHooks, { interval: 200 }).toEqual([]);
   expect((await act(`requests/${id}`, { decision: 'deny' })).status).toBe(409);
   writeFileSync(join(claude.project, 'go'), '');
 
   await card.locator('.request').getByText('touch four').first().waitFor();
   await terminal.see(DIALOG);
   expect((await act(`requests/${id}`, { decision: 'allow' })).status).toBe(409);
-  await answerInTerminal('Escape');
+  await terminal.answer(DIALOG, 'Escape');
   await button('Allow').waitFor({ state: 'detached' });
   await finished('Make three');
   expect(exists('four')).toBe(false);
@@ -117,7 +118,7 @@ test("a background subagent's request goes to the terminal, unless the user is a
   const delegate = (name) => ({
     tools: [['Agent', { description: name, prompt: `Errand ${name}`, subagent_type: 'general-purpose' }]],
   });
-  const { headspace, terminal, page, card, button, session, exists, answerInTerminal } = await atDesk(
+  const { headspace, terminal, page, card, button, session, exists } = await atDesk(
     Object.fromEntries(
       names.flatMap((name) => [
         [`Send one ${name}`, [delegate(name)]],
@@ -134,7 +135,7 @@ test("a background subagent's request goes to the terminal, unless the user is a
   await terminal.type('Send one north');
   await terminal.see(DIALOG);
   await card.getByText('Answer in the terminal').waitFor();
-  await answerInTerminal('Enter');
+  await terminal.answer(DIALOG, 'Enter');
   await done('north');
 
   await away.click();
@@ -149,7 +150,7 @@ test("a background subagent's request goes to the terminal, unless the user is a
   await card.getByText('Answer in the terminal').waitFor();
   await terminal.see(DIALOG);
   expect(exists('west')).toBe(false);
-  await answerInTerminal('Enter');
+  await terminal.answer(DIALOG, 'Enter');
   await done('west');
   expect(await headspace.get('/api/away')).toEqual({ away: false });
 });

@@ -1,5 +1,4 @@
 // Whatever happens to the server during a hold, nothing is approved and the terminal still answers.
-import { execaSync } from 'execa';
 import { expect, test } from 'vitest';
 import { DIALOG, desk, touch } from '../support/desk.ts';
 
@@ -9,11 +8,7 @@ test('a server that is stopped, killed or frozen during a hold approves nothing,
   const scripts = Object.fromEntries(
     SIGNALS.map((signal) => [`Try ${signal}`, [touch(signal), { text: `${signal} over` }]]),
   );
-  const { headspace, terminal, act, exists, request, finished, answerInTerminal } = await desk(scripts);
-  const heldHooks = () =>
-    execaSync('ps', ['-A', '-ww', '-o', 'command='])
-      .stdout.split('\n')
-      .filter((line) => line.includes(headspace.user.paths.installedScript) && line.includes('permission-request'));
+  const { headspace, terminal, act, exists, request, finished, heldHooks } = await desk(scripts);
 
   for (const signal of SIGNALS) {
     await terminal.type(`Try ${signal}`);
@@ -31,7 +26,7 @@ test('a server that is stopped, killed or frozen during a hold approves nothing,
     expect(terminal.screen()).toMatch(DIALOG);
     expect(exists(signal)).toBe(false);
 
-    await answerInTerminal('Enter');
+    await terminal.answer(DIALOG, 'Enter');
     await terminal.see(new RegExp(`${signal} over`));
     expect(exists(signal)).toBe(true);
     await finished(`Try ${signal}`);

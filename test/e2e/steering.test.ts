@@ -60,10 +60,7 @@ test('from the page, a prompt of many lines arrives whole, and a turn is interru
 test.each(['2.1.358', '2.1.50'])(
   'on %s a prompt approves no dialog, joins no draft and runs no command',
   async (version) => {
-    const { terminal, session, act, exists, prompts, answerInTerminal } = await desk(
-      { 'Make the file': [touch('made')] },
-      { version },
-    );
+    const { terminal, session, act, exists, prompts } = await desk({ 'Make the file': [touch('made')] }, { version });
     const queue = async () => (await session()).queued_prompts.filter(({ status }) => status !== 'delivered');
     const waitsFor = (cause) =>
       expect.poll(queue).toMatchObject([{ status: 'queued', detail: expect.stringMatching(cause) }]);
@@ -73,7 +70,7 @@ test.each(['2.1.358', '2.1.50'])(
     await act('prompt', { text: '1\nyes\nand a third\nand a fourth line' });
     await waitsFor(/waiting for an answer/);
     expect(terminal.screen()).toMatch(DIALOG);
-    await answerInTerminal('Escape');
+    await terminal.answer(DIALOG, 'Escape');
     await expect.poll(prompts).toContain('1\nyes\nand a third\nand a fourth line');
     await expect.poll(session).toMatchObject({ state: 'idle' });
     expect(exists('made')).toBe(false);

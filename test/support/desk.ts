@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { execaSync } from 'execa';
 import { expect, onTestFinished } from 'vitest';
 import { claudeCode } from './claude.ts';
 import { installHooks } from './hooks.ts';
@@ -46,14 +47,11 @@ export async function desk(scripts: Record<string, Step[]>, { version = '2.1.358
     /** The results of tool calls that the model has been sent, as one text. */
     results: () => JSON.stringify(userBlocks().filter(({ type }) => type === 'tool_result')),
     request: () => until(async () => (await session()).requests.find(({ answerable }) => answerable), 'a held request'),
-    /** Claude Code ignores a key that comes just after its dialog, so the key is pressed until the dialog goes. */
-    async answerInTerminal(key: 'Enter' | 'Escape') {
-      await terminal.see(DIALOG);
-      await until(() => {
-        terminal.keys(key);
-        return until(() => !DIALOG.test(terminal.screen()), 'the dialog to go', 1500).catch(() => false);
-      }, 'the terminal to take the answer');
-    },
+    /** The hook scripts that wait for an answer now. */
+    heldHooks: () =>
+      execaSync('ps', ['-A', '-ww', '-o', 'command='])
+        .stdout.split('\n')
+        .filter((line) => line.includes(user.paths.installedScript) && line.includes('permission-request')),
     /** Waits until the turn that `prompt` began is over. */
     finished: (prompt: string) => expect.poll(session).toMatchObject({ state: 'idle', prompt }),
   };
