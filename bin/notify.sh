@@ -30,12 +30,20 @@ main() {
   fi
 }
 
-# Relative paths keep the socket's under the 104 bytes that macOS allows.
 enter_home() {
   home=${home:-${HEADSPACE_HOME:-$HOME/.headspace}}
   case $home in \~/*) home=$HOME${home#?} ;; esac
-  [ -d "$home/outbox" ] || mkdir -p -- "$home/outbox"
-  cd -- "$home" >/dev/null || return
+  enter "$home" && return
+  # A container's user often has no home to write to.
+  home=${TMPDIR:-/tmp}/headspace-$(id -u)
+  # shellcheck disable=SC3067 # dash, bash and BusyBox all have -O.
+  [ -n "$HEADSPACE_URL" ] && mkdir -p -- "$home" && [ ! -L "$home" ] && [ -O "$home" ] && enter "$home"
+}
+
+# From there on paths are relative, which keeps the socket's under the 104 bytes that macOS allows.
+enter() {
+  [ -d "$1/outbox" ] || mkdir -p -- "$1/outbox"
+  cd -- "$1" >/dev/null && [ -w outbox ]
 }
 
 # Claude Code reports a hook that leaves its input unread.
@@ -53,12 +61,12 @@ is_tool_event() {
 deliver_locally() {
   save_event || return
   is_tool_event && return
-  server_is_stalled && return
-  if [ -S hooks.sock ] && post 2 "$event" -H "X-Headspace-File: $name"; then
+  if [ -S hooks.sock ] && ! server_is_stalled && post 2 "$event" -H "X-Headspace-File: $name"; then
     obey_reply
   elif [ "$failure" = 28 ]; then
     echo "$name" >|stalled
-  elif [ "$event" = session-start ]; then
+  fi
+  if [ "$event" = session-start ] && [ -e "outbox/$name" ]; then
     { trim_outbox; start_server; } </dev/null >/dev/null &
   fi
 }
@@ -90,7 +98,9 @@ server_is_stalled() {
 }
 
 start_server() {
-  [ -n "$autostart_node" ] && [ "${failure:-7}" = 7 ] || return
+  [ -n "$autostart_node" ] && [ "$failure" != 0 ] || return
+  # An upgrade of Node may have moved it.
+  [ -x "$autostart_node" ] || autostart_node=node
   NODE_OPTIONS='' "$autostart_node" "$autostart_launcher"
 }
 
@@ -223,7 +233,8 @@ obey_reply() {
 trim_outbox() (
   cd outbox || exit
   # shellcheck disable=SC2012 # The names are our own, and only ls sorts by time.
-  surplus=$(ls -kst | awk -v files="$MOST_FILES" -v kb="$MOST_KB" 'NR > 1 && (++n > files || (sum += $1) > kb) { print $2 }')
+  surplus=$(ls -kst |
+    awk -v files="$MOST_FILES" -v kb="$MOST_KB" '$1 ~ /^[0-9]+$/ && (++n > files || (sum += $1) > kb) { print $2 }')
   [ -n "$surplus" ] || exit
   # Another session may be trimming too. What it took first is a line of complaint here.
   missed=$(echo "$surplus" | xargs rm -- 2>&1 | wc -l)

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { basename } from 'node:path';
+import { ourHandlersIn } from '../install/settings-text.ts';
 import type { Paths } from '../paths.ts';
 
-/** Whether Claude Code's settings name our script. */
+/** Whether Claude Code's settings can be read, and have a handler of ours. */
 export function hooksInstalled(paths: Paths): boolean {
   try {
-    return readFileSync(paths.claudeSettings, 'utf8').includes(basename(paths.installedScript));
+    return ourHandlersIn(readFileSync(paths.claudeSettings, 'utf8')).length > 0;
   } catch {
     return false;
   }

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Core } from '../core.ts';
+import { codeOf } from '../errors.ts';
 import { isoTime, oneLine } from '../text.ts';
 import type { Listed } from './outbox-listing.ts';
 
@@ -17,15 +18,24 @@ export class Losses {
     this.#core = core;
   }
 
+  /** Never throws: a file that cannot be moved stays where it is, and must not hold up those after it. */
   setAside({ name, path }: Listed, cause: string): void {
-    const { paths, clock, log } = this.#core;
-    mkdirSync(paths.setAside, { recursive: true });
-    renameSync(path, join(paths.setAside, `${clock.now()}-${this.#serial++}-${name.slice(0, 40)}`));
-    log.warn({ file: name, cause }, 'An outbox file was set aside');
-    for (const oldest of readdirSync(paths.setAside).sort().slice(0, -FILES_KEPT))
-      rmSync(join(paths.setAside, oldest), { recursive: true, force: true });
-    this.#lastCause = oneLine(cause);
-    this.#show('outbox-set-aside', this.#aboutSetAside());
+    const { paths, clock, log, problems } = this.#core;
+    try {
+      mkdirSync(paths.setAside, { recursive: true });
+      renameSync(path, join(paths.setAside, `${clock.now()}-${this.#serial++}-${name.slice(0, 40)}`));
+      log.warn({ file: name, cause }, 'An outbox file was set aside');
+      for (const oldest of readdirSync(paths.setAside).sort().slice(0, -FILES_KEPT))
+        rmSync(join(paths.setAside, oldest), { recursive: true, force: true });
+      this.#lastCause = oneLine(cause);
+      this.#show('outbox-set-aside', this.#aboutSetAside());
+      problems.clear('outbox-unmovable');
+    } catch (error) {
+      problems.report(
+        'outbox-unmovable',
+        `A hook event could not be read, nor moved to ${paths.setAside} (${codeOf(error)}). It stays in ${paths.outbox}.`,
+      );
+    }
   }
 
   report(): void {

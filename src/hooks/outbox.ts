@@ -58,6 +58,8 @@ export class Outbox implements Service {
   /** What became of a script's file, once it and all before it are committed. Undefined if no reply is owed for it. */
   async claim(name: string): Promise<Reception | undefined> {
     await this.#drain();
+    // A pass stops short of the file if a newer one has the same time and sorts before it.
+    if (!this.#unclaimed.has(name)) await this.#drain();
     const reception = this.#unclaimed.get(name)?.reception;
     this.#unclaimed.delete(name);
     if (!reception && this.#failure) throw this.#failure;

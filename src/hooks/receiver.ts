@@ -24,6 +24,8 @@ export interface Arrival {
   /** It was waiting for us, however young it is: the outbox held it when the server started. */
   backlog?: boolean;
   machineId: string;
+  /** What another machine calls itself. */
+  machineName?: string;
   trusted: boolean;
   road?: 'hook' | 'sdk';
   receipt?: Receipt;
@@ -40,7 +42,7 @@ const checkPayload = checkerFor(PayloadSchema, 'body');
 const checkNamedPayload = checkerFor(NamedPayloadSchema, 'body');
 
 /** Resolves once the event is committed. Rejects with a Refusal: 400 for a bad payload, 503 if it cannot be stored. */
-export function createReceiver({ config, clock, tracker, store, log }: Core, status: HookStatus): Receiver {
+export function createReceiver({ config, clock, tracker, machines, store, log }: Core, status: HookStatus): Receiver {
   /** An event that we do not know is logged and changes no state. */
   function logOnly({
     machineId,
@@ -72,6 +74,8 @@ export function createReceiver({ config, clock, tracker, store, log }: Core, sta
     if (refusal) throw refusal;
 
     const name = arrival.name ?? String(raw.hook_event_name);
+    if (arrival.machineName)
+      machines.see({ id: arrival.machineId, name: arrival.machineName, kind: 'remote', lastSeenAt: clock.now() });
     const requestId = randomUUID();
     const payload = sanitize(raw);
     const report = reportOf(arrival, { name, payload, raw, requestId }, clock.now());

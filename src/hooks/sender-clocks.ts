@@ -1,5 +1,6 @@
 // Less than this is the noise of starting curl, of the network and of a `date` that counts whole seconds.
 const NOISE_MS = 3000;
+const MACHINES_KEPT = 1000;
 
 /** How far other machines' clocks are from ours. */
 export class SenderClocks {
@@ -12,6 +13,7 @@ export class SenderClocks {
   toLocal(machineId: string, time: number, measuredSkew: number): number {
     const known = this.#skews.get(machineId) ?? 0;
     if (Math.abs(measuredSkew - known) <= NOISE_MS) return time + known;
+    if (this.#skews.size >= MACHINES_KEPT) this.#skews.clear();
     this.#skews.set(machineId, measuredSkew);
     return time + measuredSkew;
   }

@@ -8,7 +8,7 @@ import { textOf } from '../json.ts';
 import { labelOf } from '../text.ts';
 import { hasGrant } from '../trust/policy.ts';
 
-export type Sender = Pick<Arrival, 'machineId' | 'trusted'>;
+export type Sender = Pick<Arrival, 'machineId' | 'machineName' | 'trusted'>;
 
 /** An X-Headspace header. Node reads headers as Latin-1, and senders write UTF-8. */
 export function headerOf({ headers }: FastifyRequest, name: string): string | undefined {
@@ -17,28 +17,27 @@ export function headerOf({ headers }: FastifyRequest, name: string): string | un
 }
 
 /** The machine that a request speaks for. */
-export function senderOf(request: FastifyRequest, { machines, clock }: Core): Sender {
+export function senderOf(request: FastifyRequest, { machines }: Core): Sender {
   const { caller, socket } = request;
   const name = headerOf(request, 'machine') ?? (caller.local ? undefined : (socket.remoteAddress ?? 'unknown'));
   // The ingest token speaks for other machines. About this one it is worth no more than no token.
   if (name === undefined) return { machineId: machines.localId, trusted: hasGrant(caller, 'act') };
   // Another machine's id is derived from what it says, so it can never be this machine's or a relay's.
   const machineId = `remote-${digest(headerOf(request, 'machine-id') ?? name)}`;
-  machines.see({ id: machineId, name, kind: 'remote', lastSeenAt: clock.now() });
-  return { machineId, trusted: hasGrant(caller, 'report') };
+  return { machineId, machineName: name, trusted: hasGrant(caller, 'report') };
 }
 
 /** A POSTed event, with what its X-Headspace headers say about it. */
 export function arrivalOf(request: FastifyRequest, core: Core, clocks: SenderClocks): Omit<Arrival, 'name'> {
   const [happenedAt, sentAt] = [timeIn(request, 'time'), timeIn(request, 'now')];
-  const { machineId, trusted } = senderOf(request, core);
+  const sender = senderOf(request, core);
+  const { machineId, trusted } = sender;
   const id = headerOf(request, 'id');
   const entrypoint = labelOf(headerOf(request, 'entrypoint'));
   const unattended = headerOf(request, 'unattended') === '1' || undefined;
   return {
+    ...sender,
     payload: request.body,
-    machineId,
-    trusted,
     road: headerOf(request, 'road') === 'sdk' ? 'sdk' : 'hook',
     receipt: id === undefined ? undefined : { id: digest([machineId, id]), sentAt: happenedAt ?? 0 },
     // With the sender's own present time, the event's age is known however wrong its clock is.

@@ -48,11 +48,14 @@ test('ten sessions that start together start one server, detached and with a cle
   expect((await readProcesses([pid])).size).toBe(0);
 });
 
-test("a crashed server's socket and a stale claim stop no start, and one that fails says why in the log", async () => {
+test('what a server that froze and was killed leaves behind stops no start, and one that fails says why', async () => {
   const user = newUser();
   await installHooks(user, AUTOSTART);
   const crashed = product(user);
   await crashed.start();
+  process.kill(crashed.pid(), 'SIGSTOP');
+  await fireHook(user, 'UserPromptSubmit', { session_id: 'unanswered' });
+  process.kill(crashed.pid(), 'SIGKILL');
   await crashed.stop('SIGKILL');
   fs.writeFileSync(join(user.paths.home, 'starting'), '');
   fs.utimesSync(join(user.paths.home, 'starting'), 1, 1);

@@ -53,6 +53,14 @@ test('every event is POSTed under its machine, past any proxy, with the token on
   expect(fs.readFileSync(join(box.root, 'calls'), 'utf8')).not.toContain(hub.ingestToken());
 });
 
+test('a user with no home to write to is served from the temporary folder', async () => {
+  const hub = await testApp();
+  const box = container(hub);
+  const env = { HOME: '/dev/null', TMPDIR: box.root };
+  for (const message of ['1', '2']) expect(await box.fire('notification', { message }, env)).toMatchObject(SILENT);
+  expect([await messagesIn(hub), (await hub.agents()).length]).toEqual([['1', '2'], 1]);
+});
+
 test('two machines with one name stay apart', async () => {
   const hub = await testApp();
   for (const box of [container(hub, 'dev'), container(hub, 'dev')]) await box.fire('session-start');
@@ -150,6 +158,7 @@ test('an event that is refused holds up no other, and the server is told of it',
   const hub = await testApp();
   const box = container(hub);
   expect(await box.fire('stop', { session_id: '../x' })).toMatchObject(SILENT);
+  expect(hub.parts.machines.all()).toHaveLength(1);
   await box.fire('notification', { message: 'next' });
   expect([await messagesIn(hub), waiting(box)]).toEqual([['next'], []]);
   expect((await hub.get('/hook/status')).problems).toEqual([

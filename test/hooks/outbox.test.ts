@@ -126,6 +126,16 @@ describe('a broken file is set aside with its cause, and the next one counts', (
   });
 });
 
+test('a broken file that cannot be moved away blocks nothing either', async () => {
+  const user = await installed();
+  fs.writeFileSync(user.paths.setAside, 'not a folder');
+  put(user, '1.0', HEADER + TRAILER);
+  const app = await testApp({ user, clock: new FakeClock() });
+  await fireHook(user, 'Notification', { message: 'next' });
+  expect([await messagesIn(app), waiting(user)]).toEqual([['next'], ['1.0']]);
+  expect(await problemsOf(app)).toContain('could not be read, nor moved');
+});
+
 test('arbitrary bytes are each taken or set aside, never kept, and never stop the reader', async () => {
   const app = await testApp();
   const bytes = fc.uint8Array({ maxLength: 300 });

@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { CATALOGUE } from '../../src/catalogue.ts';
 import { uninstallHooks } from '../../src/cli/install-hooks.ts';
+import { hooksInstalled } from '../../src/hooks/installed.ts';
 import { handlersFor, MANUAL_SCRIPT } from '../../src/install/handlers.ts';
 import { withHandlers, withoutHandlers } from '../../src/install/settings-text.ts';
 import { shippedFile } from '../../src/paths.ts';
@@ -229,6 +230,15 @@ test("uninstalling leaves the user's handlers, also in our group, and what they 
     model: 'sonnet',
     hooks: { ...SETTINGS.hooks, SessionStart: [{ hooks: [THEIRS] }], SessionEnd: [{ hooks: [lookalike] }] },
   });
+});
+
+test('hooks count as installed only while a handler of ours is in a file that can be read', async () => {
+  const user = userWith('{"permissions": {"allow": ["Read(~/.claude/hooks/notify-headspace.sh)"]}}');
+  expect(hooksInstalled(user.paths)).toBe(false);
+  await installHooks(user);
+  expect(hooksInstalled(user.paths)).toBe(true);
+  fs.appendFileSync(user.paths.claudeSettings, ',');
+  expect(hooksInstalled(user.paths)).toBe(false);
 });
 
 test('a dry run prints the diff and writes nothing', async () => {
