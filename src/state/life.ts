@@ -65,8 +65,13 @@ function showsLife(session: Session, { at, source, facts, passive, attributes }:
   return at > end.at + OVERLAP_MS && (source === 'registry' || facts.some(({ kind }) => kind === 'turn-started'));
 }
 
+const isNews = (told: unknown, known: unknown): boolean =>
+  told !== undefined && told !== known && JSON.stringify(told) !== JSON.stringify(known);
+
 function merge(known: Attributes, told: Attributes, current: boolean): Attributes {
-  const given = Object.fromEntries(Object.entries(told).filter(([, value]) => value !== undefined));
+  const news = Object.entries(told).filter(([name, value]) => isNews(value, known[name as keyof Attributes]));
+  if (news.length === 0) return known;
+  const given = Object.fromEntries(news);
   const merged: Attributes = current ? { ...known, ...given } : { ...given, ...known };
   const { process, terminal } = known;
   if (!process || !told.process) return merged;

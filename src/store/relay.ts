@@ -23,13 +23,16 @@ export class RelayStore {
   }
 
   lastRevision(): number {
-    return this.#sql.get<{ seq: number }>("SELECT seq FROM sqlite_sequence WHERE name = 'session_revisions'")?.seq ?? 0;
+    return this.#sql.get<{ seq: number }>("SELECT seq FROM sqlite_sequence WHERE name = 'session_changes'")?.seq ?? 0;
   }
 
   /** The sessions that have changed since a revision, in the order of their last change. */
   revisionsAfter(revision: number, limit: number): Revision[] {
     return this.#sql.all(
-      'SELECT revision, machine_id AS machineId, session_id AS id FROM session_revisions WHERE revision > ? ORDER BY revision LIMIT ?',
+      `SELECT revision, machine_id AS machineId, session_id AS id
+       FROM session_changes AS changes CROSS JOIN sessions ON sessions.id = session
+       WHERE revision > ? AND revision = (SELECT max(revision) FROM session_changes WHERE session = changes.session)
+       ORDER BY revision LIMIT ?`,
       revision,
       limit,
     );

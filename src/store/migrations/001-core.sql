@@ -3,16 +3,23 @@ CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE machines (id TEXT PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, last_seen_at REAL NOT NULL);
 
 CREATE TABLE sessions (
+  id INTEGER PRIMARY KEY,
   machine_id TEXT NOT NULL,
   session_id TEXT NOT NULL,
   agent_id INTEGER,
-  project TEXT NOT NULL,
-  last_active_at REAL NOT NULL,
-  state TEXT NOT NULL, -- JSON
+  last_active_at REAL, -- null until it has ended
   UNIQUE (session_id, machine_id)
 );
 CREATE INDEX sessions_by_agent ON sessions (agent_id);
 CREATE INDEX sessions_by_time ON sessions (last_active_at);
+
+-- A session's first row is all of it, and each later one what has changed since.
+CREATE TABLE session_changes (
+  revision INTEGER PRIMARY KEY AUTOINCREMENT, -- the order of commit, which a relay follows
+  session INTEGER NOT NULL,
+  change TEXT NOT NULL -- JSON
+);
+CREATE INDEX changes_by_session ON session_changes (session);
 
 -- A card, and the newest session on it.
 CREATE TABLE agents (id INTEGER PRIMARY KEY AUTOINCREMENT, machine_id TEXT NOT NULL, session_id TEXT NOT NULL);
