@@ -1,11 +1,11 @@
 import closeWithGrace from 'close-with-grace';
 import { startApp } from '../app.ts';
 import type { Flags } from '../config/load.ts';
-import { boundedLogFile } from './log-file.ts';
+import { boundedLogFile, unblockingStdout } from './server-log.ts';
 import { setupFrom } from './setup.ts';
 
 export async function serve({ logFile, ...flags }: Flags & { logFile?: string }): Promise<void> {
-  const setup = setupFrom(process.env, flags, logFile ? boundedLogFile(logFile) : undefined);
+  const setup = setupFrom(process.env, flags, logFile ? boundedLogFile(logFile) : unblockingStdout());
   const app = await startApp(setup);
   closeWithGrace({ delay: 5000 }, async ({ err }) => {
     if (err) setup.log.fatal({ err }, 'Headspace failed');

@@ -7,7 +7,7 @@ import type { Change } from '../tracker/report.ts';
 type Collision = NonNullable<Notes['collisions']>[number];
 
 // A burst of writes is looked at once.
-const BURST_MS = 100;
+const BURST_MS = 500;
 const COLLISIONS_SHOWN = 20;
 
 const isLive = (session: Session | null): boolean => session !== null && session.status.state !== 'ended';

@@ -45,7 +45,7 @@ export class Results {
   /** Runs in the change's transaction. An event's second road can say more than its first, so both are read. */
   take(change: Change): void {
     const { session, report, entries } = change;
-    const told = report?.draft ? [{ ...report.draft, at: report.observation.at }] : entries;
+    const told = report?.draft ? [{ at: report.observation.at, ...report.draft }] : entries;
     for (const event of told) {
       const clue = session && clueIn(event, event.at);
       if (clue) this.#takeClue(change, session, event, clue);

@@ -73,5 +73,5 @@ function useIn({ type, data, source, at }: Entry, session: Session | null): Tool
   const elapsed = call && !call.asked && at > call.at ? at - call.at : undefined;
   const launchedOnly = objectOf(data.tool_response).status === 'async_launched';
   const durationMs = launchedOnly ? undefined : (amountOf(data.duration_ms) ?? elapsed);
-  return { ...classify(tool, data.tool_input), failed, durationMs };
+  return { failed, durationMs, ...classify(tool, data.tool_input) };
 }

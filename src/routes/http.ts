@@ -1,4 +1,3 @@
-import helmet from '@fastify/helmet';
 import swagger from '@fastify/swagger';
 import type { TypeBoxTypeProvider } from '@fastify/type-provider-typebox';
 import websocket from '@fastify/websocket';
@@ -9,6 +8,7 @@ import Fastify, {
   type FastifyRequest,
   LogController,
 } from 'fastify';
+import helmet from 'helmet';
 import type { TSchema } from 'typebox';
 import { Refusal } from '../errors.ts';
 import { LARGEST_BODY, parseBody } from '../events/body.ts';
@@ -21,6 +21,24 @@ import type { Http, Parts } from './parts.ts';
 
 const SELF = ["'self'"];
 const NONE = ["'none'"];
+
+const setBrowserHeaders = helmet({
+  strictTransportSecurity: false,
+  contentSecurityPolicy: {
+    useDefaults: false,
+    directives: {
+      defaultSrc: NONE,
+      scriptSrc: SELF,
+      styleSrc: SELF,
+      imgSrc: [...SELF, 'data:'],
+      connectSrc: SELF,
+      workerSrc: SELF,
+      formAction: SELF,
+      baseUri: NONE,
+      frameAncestors: NONE,
+    },
+  },
+});
 
 /** The Fastify instance with what all routes share: limits, headers, the guard, validation and errors. */
 export async function createHttp(parts: Parts): Promise<Http> {
@@ -49,23 +67,10 @@ export async function createHttp(parts: Parts): Promise<Http> {
     );
   });
 
-  await http.register(helmet, {
-    strictTransportSecurity: false,
-    contentSecurityPolicy: {
-      useDefaults: false,
-      directives: {
-        defaultSrc: NONE,
-        scriptSrc: SELF,
-        styleSrc: SELF,
-        imgSrc: [...SELF, 'data:'],
-        connectSrc: SELF,
-        workerSrc: SELF,
-        formAction: SELF,
-        baseUri: NONE,
-        frameAncestors: NONE,
-      },
-    },
-  });
+  // No browser shows the reply to a POST as a page, and most requests are hooks.
+  http.addHook('onRequest', (request, reply, done) =>
+    request.method === 'POST' ? done() : setBrowserHeaders(request.raw, reply.raw, () => done()),
+  );
   await http.register(websocket, { options: { maxPayload: LARGEST_BODY } });
   await http.register(swagger, { openapi: { openapi: '3.1.0', info: { title: 'Headspace', version: VERSION } } });
   guardRoutes(http, parts);

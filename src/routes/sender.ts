@@ -30,13 +30,14 @@ export function senderOf(request: FastifyRequest, { machines }: Core): Sender {
 /** A POSTed event, with what its X-Headspace headers say about it. */
 export function arrivalOf(request: FastifyRequest, core: Core, clocks: SenderClocks): Omit<Arrival, 'name'> {
   const [happenedAt, sentAt] = [timeIn(request, 'time'), timeIn(request, 'now')];
-  const sender = senderOf(request, core);
-  const { machineId, trusted } = sender;
+  const { machineId, machineName, trusted } = senderOf(request, core);
   const id = headerOf(request, 'id');
   const entrypoint = labelOf(headerOf(request, 'entrypoint'));
   const unattended = headerOf(request, 'unattended') === '1' || undefined;
   return {
-    ...sender,
+    machineId,
+    machineName,
+    trusted,
     payload: request.body,
     road: headerOf(request, 'road') === 'sdk' ? 'sdk' : 'hook',
     receipt: id === undefined ? undefined : { id: digest([machineId, id]), sentAt: happenedAt ?? 0 },

@@ -49,11 +49,12 @@ const findCall = (session: Session, id: string | null): ToolCall | undefined =>
 const findByInput = (session: Session, { tool, fingerprint }: CallFields): ToolCall | undefined =>
   openCalls(session).find((call) => call.tool === tool && (fingerprint === null || call.fingerprint === fingerprint));
 
-function newCall(fields: CallFields, { at, source, subagentId }: Moment): ToolCall {
-  const id = fields.id ?? `unnamed-${at}`;
+function newCall({ id, tool, subject, fingerprint }: CallFields, { at, source, subagentId }: Moment): ToolCall {
   return {
-    ...fields,
-    id,
+    id: id ?? `unnamed-${at}`,
+    tool,
+    subject,
+    fingerprint,
     subagentId,
     source,
     at,

@@ -52,7 +52,7 @@ export class EventLog {
       delivery,
     );
     this.#sql.run('INSERT INTO event_words (rowid, words) VALUES (?, ?)', id, searchText(fields));
-    return { ...fields, id, seq };
+    return { id, seq, ...fields };
   }
 
   /** If the event has come by another road already, notes this one on it and gives the source that told it first. */

@@ -49,16 +49,7 @@ export class Batch {
 
     const before = previous ?? newSession(machineId, sessionId, observation.at, observation.source);
     const reduced = this.#countUsage(reduce(before, observation, this.#rules), report);
-    const fields = {
-      at: observation.at,
-      machineId,
-      sessionId,
-      project: projectOf(reduced),
-      source: observation.source,
-      trusted,
-      delivery,
-    };
-    const logged = draft && this.#logOnce(before, { ...fields, ...draft }, draft);
+    const logged = draft && this.#logOnce(before, entryOf(draft, report, reduced, observation), draft);
     // The same hook by a second road has nothing to add, and would look like a second request.
     const next = withRoad(logged === 'hook' && observation.source === 'hook' ? before : reduced, draft);
 
@@ -68,7 +59,9 @@ export class Batch {
     const stateChange = historic ? undefined : stateChangeDraft(previous, session);
     if (stateChange) {
       const at = Math.max(observation.at, previous?.status.since ?? 0);
-      entries.push(this.#store.log.append({ ...fields, ...stateChange, at, source: session.status.source }));
+      entries.push(
+        this.#store.log.append(entryOf(stateChange, report, reduced, { at, source: session.status.source })),
+      );
     }
     this.#stage(session, previous, { delivery, trusted, entries, report });
     return { session, stateChanged: stateChange !== undefined, correlation, repeated: false };
@@ -136,7 +129,7 @@ export class Batch {
     const key = sessionKey(session);
     const staged = this.#staged.get(key);
     this.#staged.set(key, { session, stored: staged ? staged.stored : previous });
-    this.changes.push({ ...change, session, previous: previous ?? null });
+    this.changes.push({ session, previous: previous ?? null, ...change });
   }
 
   /** The new entry; or, if the event has come by another road already, the source that told it first. */
@@ -196,6 +189,16 @@ export class Batch {
     }
     return cards;
   }
+}
+
+// Spelled out, because V8 takes a hundred times as long over a literal that begins with a spread and adds fields.
+function entryOf(
+  { type, summary, data }: Draft,
+  { machineId, sessionId, trusted, delivery }: Report,
+  session: Session,
+  { at, source }: Pick<Observation, 'at' | 'source'>,
+): NewEntry {
+  return { at, machineId, sessionId, project: projectOf(session), source, trusted, delivery, type, summary, data };
 }
 
 const withRoad = (session: Session, draft: Draft | undefined): Session =>

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { boundedLogFile } from '../../src/cli/log-file.ts';
+import { boundedLogFile } from '../../src/cli/server-log.ts';
 import { readProcesses } from '../../src/polling/processes.ts';
 import { readServerInfo } from '../../src/server/info.ts';
 import { clientFor } from '../support/client.ts';

@@ -74,6 +74,7 @@ test('sessions succeed one another on the same cards as on the relay, also in an
 test('a card that the hub has pruned is made anew when the relay uses it again, and the others stay', async () => {
   const { hub, relay } = await pair();
   await relay.hook('SessionEnd', a);
+  await hubShows(hub, 'a', { agent_id: 1 });
   await relay.hook('SessionStart', { session_id: 'live' });
   await hubShows(hub, 'live', { agent_id: 2 });
   const { tracker, store } = hub.parts;

@@ -1,8 +1,19 @@
 import { copyFileSync, fstatSync, ftruncateSync, openSync, writeSync } from 'node:fs';
-import type { DestinationStream } from 'pino';
+import { type DestinationStream, destination } from 'pino';
 import { messageOf, UserError } from '../errors.ts';
 
 const LARGEST_LOG = 5 * 1024 * 1024;
+
+/** A terminal that is paused, or a pipe that nobody reads, must not hold up the hooks. Lines past the limit are left out. */
+export function unblockingStdout(): DestinationStream {
+  const stdout = destination({ sync: false, maxLength: LARGEST_LOG });
+  const lines: string[] = [];
+  return {
+    write(line) {
+      if (lines.push(line) === 1) setImmediate(() => stdout.write(lines.splice(0).join('')));
+    },
+  };
+}
 
 /** A log that takes at most twice `limit` bytes: when it is full, it becomes `<file>.1` and starts again. */
 export function boundedLogFile(file: string, limit = LARGEST_LOG): DestinationStream {
