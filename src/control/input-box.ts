@@ -9,6 +9,8 @@ interface Cell {
 // A rule may carry a label, such as the session's name or "↑ 74 more".
 const RULE = /^─{3}.*─\s*$/;
 const MARKER = /^[❯>](\s|$)/;
+// The list of sessions has a box just like it, which starts a new session.
+const SESSION_LIST = /^\s*enter to return/;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it matches escape sequences
 const TOKEN = /\x1b\[([\d;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\s\S]/gu;
 
@@ -20,8 +22,15 @@ export function readInputBox(styledScreen: string): string | undefined {
   const [first = [], ...rest] = rows.slice(top + 1, bottom);
   const isScrolled = textOf(rows[top] ?? []).includes('↑');
   if (!isScrolled && !MARKER.test(textOf(first))) return undefined;
+  if (rows.slice(bottom).some((row) => SESSION_LIST.test(textOf(row)))) return undefined;
   const lines = [first.slice(2), ...rest.map((row) => row.slice(2))];
   return isPlaceholder(lines.flat()) ? '' : lines.map(textOf).join('\n').trim();
+}
+
+/** The mode of vim keys is shown below the box. */
+export function isInInsertMode(styledScreen: string): boolean {
+  const lines = rowsOf(styledScreen).map(textOf);
+  return lines.slice(lines.findLastIndex((line) => RULE.test(line))).some((line) => line.includes('-- INSERT --'));
 }
 
 /** A hint or a suggested prompt is dim, except for its first letter, which the cursor is on. */

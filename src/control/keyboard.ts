@@ -2,9 +2,10 @@
 import type { Core } from '../core.ts';
 import { Refusal } from '../errors.ts';
 import type { Session } from '../state/session.ts';
-import { readInputBox } from './input-box.ts';
+import { isInInsertMode, readInputBox } from './input-box.ts';
 import type { Panes, Place } from './panes.ts';
 import { isReportOf, piecesOf, shows } from './prompt-text.ts';
+import type { Key } from './tmux.ts';
 import { comesTrue, pause } from './wait.ts';
 
 const ECHO_MS = 10_000;
@@ -12,8 +13,9 @@ const ECHO_MS = 10_000;
 const BEFORE_ENTER_MS = 400;
 // Also keeps two Escapes apart, which together would open the rewind menu.
 const STOP_MS = 2000;
-const RESTORE_MS = 500;
-const MOST_LINES_CLEARED = 100;
+const RESTORE_MS = 800;
+// Ctrl+U takes one line, or one line break.
+const MOST_CLEARINGS = 200;
 
 export class Keyboard {
   readonly #core: Core;
@@ -60,31 +62,32 @@ export class Keyboard {
 
   /** Resolves to whether the turn was seen to stop. */
   async interrupt(session: Session, place: Place): Promise<boolean> {
-    const { clock } = this.#core;
-    const before = await boxIn(place);
-    await place.tmux.press(place.pane, 'Escape');
-    const stopped = await comesTrue(clock, STOP_MS, () => this.#latest(session).status.state === 'idle');
-    if (before === '' && session.prompt) await this.#clearRestored(place, session.prompt.text);
+    const hasStopped = (): boolean => this.#latest(session).status.state === 'idle';
+    const screen = await place.tmux.styledText(place.pane);
+    // With vim keys, the first Escape only leaves insert mode, and A returns to it.
+    const wasInserting = isInInsertMode(screen);
+    if (wasInserting) await this.#pressAndSee(place, 'Escape', (now) => !isInInsertMode(now));
+    if (!hasStopped()) await place.tmux.press(place.pane, 'Escape');
+    const stopped = await comesTrue(this.#core.clock, STOP_MS, hasStopped);
+    if (wasInserting && (await boxIn(place)) !== undefined) await this.#pressAndSee(place, 'A', isInInsertMode);
+    if (readInputBox(screen) === '' && session.prompt) await this.#clearRestored(place, session.prompt.text);
     return stopped;
   }
 
   /** An early Escape puts the prompt back in the box, where it would hold up every queued one. Ctrl+Y brings it back. */
   async #clearRestored(place: Place, prompt: string): Promise<void> {
-    const { clock } = this.#core;
-    let box: string | undefined;
-    const isRestored = async (): Promise<boolean> => {
-      box = await boxIn(place);
-      return box !== undefined && box !== '' && isReportOf(prompt, box);
-    };
-    if (!(await comesTrue(clock, RESTORE_MS, isRestored))) return;
-    for (let presses = 0; box && presses < 2 * MOST_LINES_CLEARED; presses++) {
-      const was = box;
-      await place.tmux.press(place.pane, 'C-u');
-      await comesTrue(clock, RESTORE_MS, async () => {
-        box = await boxIn(place);
-        return box !== was;
-      });
+    const isRestored = async (): Promise<boolean> => isReportOf(prompt, (await boxIn(place)) ?? '');
+    if (!(await comesTrue(this.#core.clock, RESTORE_MS, isRestored))) return;
+    for (let presses = 0; presses < MOST_CLEARINGS; presses++) {
+      const was = await place.tmux.styledText(place.pane);
+      if (!readInputBox(was) || !(await this.#pressAndSee(place, 'C-u', (now) => now !== was))) return;
     }
+  }
+
+  /** Presses once, and resolves to whether the screen showed the effect in time. */
+  async #pressAndSee({ tmux, pane }: Place, key: Key, isDone: (screen: string) => boolean): Promise<boolean> {
+    await tmux.press(pane, key);
+    return comesTrue(this.#core.clock, STOP_MS, async () => isDone(await tmux.styledText(pane)));
   }
 
   #checkIdle(session: Session): void {

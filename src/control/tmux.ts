@@ -30,6 +30,8 @@ export interface Launch {
   env: Record<string, string>;
 }
 
+export type Key = 'Enter' | 'Escape' | 'C-u' | 'A';
+
 const TIMEOUT_MS = 5000;
 
 // A session's name may hold spaces, so it comes last.
@@ -79,7 +81,7 @@ export class Tmux {
     await this.#run(['load-buffer', ...buffer, '-', ';', ...paste], text);
   }
 
-  async press(pane: Pane, key: 'Enter' | 'Escape' | 'C-u'): Promise<void> {
+  async press(pane: Pane, key: Key): Promise<void> {
     if (pane.keysBlocked) throw new Refusal(409, pane.keysBlocked);
     await this.#run(['send-keys', '-t', pane.id, key]);
   }

@@ -40,3 +40,7 @@ test.each([
 test('an old box above a dialog is not taken for the present one', () => {
   expect(readInputBox(`${box('❯ ')}\n${RULE}\n Do you want to proceed?\n ❯ 1. Yes`)).toBeUndefined();
 });
+
+test("the box under Claude Code's list of sessions is not the session's own", () => {
+  expect(readInputBox(`${RULE}\n❯ \n${RULE}\n  enter to return · space to reply`)).toBeUndefined();
+});

@@ -89,3 +89,18 @@ test.each(['2.1.358', '2.1.50'])(
     expect(exists('ran')).toBe(false);
   },
 );
+
+test('with vim keys an interrupt still stops the turn, and leaves an empty box in insert mode', async () => {
+  const { terminal, act, prompts, finished } = await desk(
+    { 'Think for ever': [NEVER] },
+    { settings: { editorMode: 'vim' } },
+  );
+  await terminal.see(/-- INSERT --/);
+  await act('prompt', { text: 'Think for ever\nand ever' });
+  await expect.poll(prompts).toContain('Think for ever\nand ever');
+
+  await act('interrupt');
+  await act('prompt', { text: 'Say more' });
+  await finished('Say more');
+  await terminal.see(/-- INSERT --/);
+});

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
 import { expect, onTestFinished } from 'vitest';
@@ -14,11 +14,12 @@ export const DIALOG = /Do you want to proceed/;
 export const touch = (file: string): Step => ({ tools: [['Bash', { command: `touch ${file}` }]] });
 
 /** A user's whole desk: Headspace running, its hooks installed, and the real Claude Code open in tmux. */
-export async function desk(scripts: Record<string, Step[]>, { version = '2.1.358', env = {} } = {}) {
+export async function desk(scripts: Record<string, Step[]>, { version = '2.1.358', env = {}, settings = {} } = {}) {
   const user = newUser();
   const model = await scriptedModel(scripts);
   const claude = claudeCode(user, model, { version, env });
   const headspace = product(user);
+  writeFileSync(user.paths.claudeSettings, JSON.stringify(settings));
   await installHooks(user, { claudeVersion: version });
   const [terminal] = await Promise.all([claude.open(), headspace.start()]);
   const { session_id: id } = await until(async () => (await headspace.agents())[0], 'the card');
