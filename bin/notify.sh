@@ -51,6 +51,11 @@ discard_input() {
   cat >/dev/null
 }
 
+# Claude Code waits until a hook's output is closed, by its background jobs too.
+let_go() {
+  exec </dev/null >/dev/null
+}
+
 is_tool_event() {
   case $event in pre-tool-use | post-tool-use | post-tool-use-failure | post-tool-batch) return 0 ;; esac
   return 1
@@ -67,7 +72,7 @@ deliver_locally() {
     echo "$name" >|stalled
   fi
   if [ "$event" = session-start ] && [ -e "outbox/$name" ]; then
-    { trim_outbox; start_server; } </dev/null >/dev/null &
+    (let_go; trim_outbox; start_server) &
   fi
 }
 
@@ -119,12 +124,12 @@ deliver_remotely() {
   identify_machine || return
   if [ -e stalled ]; then
     # Since the last timeout the server has not been heard from, so Claude Code is not kept waiting for it.
-    { send_backlog 10 && send 10 "$own"; } </dev/null >/dev/null &
+    (let_go; send_backlog 10 && send 10 "$own") &
   elif send_backlog 2 && send_own; then
     obey_reply
     return
   fi
-  if [ "$event" = session-start ]; then trim_outbox </dev/null >/dev/null & fi
+  if [ "$event" = session-start ]; then (let_go; trim_outbox) & fi
 }
 
 # Milliseconds, or whole seconds' worth where `date` knows no better.

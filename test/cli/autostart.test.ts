@@ -6,7 +6,7 @@ import { boundedLogFile } from '../../src/cli/server-log.ts';
 import { readProcesses } from '../../src/polling/processes.ts';
 import { readServerInfo } from '../../src/server/info.ts';
 import { clientFor } from '../support/client.ts';
-import { fireHook, installHooks, SILENT } from '../support/hooks.ts';
+import { addProgram, commandFor, fireHook, installHooks, SILENT } from '../support/hooks.ts';
 import { product } from '../support/product.ts';
 import { stranger } from '../support/stranger.ts';
 import { newUser, type User } from '../support/user.ts';
@@ -27,7 +27,6 @@ test('ten sessions that start together start one server, detached and with a cle
   const env = { ANTHROPIC_API_KEY: 'secret', TMUX: '/tmp/secret,1,0', NODE_OPTIONS: '--require=secret', DISPLAY: ':9' };
   const ids = Array.from({ length: 10 }, (_, index) => `s${index}`);
   const hooks = await Promise.all(ids.map((id) => fireHook(user, 'SessionStart', { session_id: id }, { env })));
-  // Their pipes have closed, which is what Claude Code waits for.
   expect(hooks).toMatchObject(ids.map(() => SILENT));
 
   const { pid, url } = await until(() => !isStarting(user) && readServerInfo(user.paths), 'the server', 90_000);
@@ -65,6 +64,19 @@ test('what a server that froze and was killed leaves behind stops no start, and 
   await until(() => logOf(user).includes('the port is already in use') && !isStarting(user), 'the failure', 90_000);
   await crashed.start();
   expect(await crashed.session('a')).toMatchObject({ state: 'idle' });
+});
+
+test.each(['dash', 'bash'])('under %s, the hook does not wait for the start', async (shell) => {
+  const user = newUser();
+  await installHooks(user, AUTOSTART);
+  // With the Node that it was installed by gone, the script uses the one on PATH: here, one that takes its time.
+  const script = fs.readFileSync(user.paths.installedScript, 'utf8');
+  fs.writeFileSync(user.paths.installedScript, script.replace(process.execPath, '/gone'));
+  addProgram(user, 'node', 'echo $$ >pid; exec sleep 200');
+  const options = { input: '{}', env: user.env, extendEnv: false };
+  expect(await execa(shell, ['-c', commandFor(user, 'SessionStart')], options)).toMatchObject(SILENT);
+  const pid = await until(() => Number(fs.readFileSync(join(user.paths.home, 'pid'), { flag: 'a+' })), 'the start');
+  expect(process.kill(pid)).toBe(true);
 });
 
 test('installing without the flag turns autostart off, and says so', async () => {
