@@ -1,3 +1,3 @@
 // The same as `headspace install-hooks`, with the same options.
 process.argv.splice(2, 0, 'install-hooks');
-await import('../src/cli/main.ts');
+await import('./headspace.js');
