@@ -80,6 +80,7 @@ test('with eight mixed agents, every request and error can be read without scrol
     ),
   );
   expect(readable).toEqual([true, true, true, true, true]);
+  expect(await page.getByRole('button', { name: 'Allow', exact: true }).count()).toBe(2);
 });
 
 test('a cold load is under 150 KB, stream included, and asks no other host', async () => {
@@ -274,6 +275,23 @@ test('focus, typed text and a selection survive updates', async () => {
   await shop.fire('PermissionRequest', bash('make two'));
   await expect.poll(() => boardOf(page)).toEqual({ needs_you: ['shop'], finished: ['blog'] });
   expect(await kept()).toEqual(['shop', 'Select these words']);
+});
+
+test('an answer that is half typed survives its card changing and moving', async () => {
+  const app = await testApp();
+  const [blog, shop] = [agent(app, 'blog'), agent(app, 'shop')];
+  await blog.ask(bash('make blog'));
+  await shop.ask(bash('make shop'));
+  const page = await open(await app.signInLink());
+  for (const key of 'jjd') await page.keyboard.press(key);
+  await page.keyboard.type('Not yet');
+  await page.keyboard.press('Home');
+
+  await shop.fire('SubagentStart', { agent_id: 'sub' });
+  await blog.stop();
+  await expect.poll(() => boardOf(page)).toEqual({ needs_you: ['shop'], finished: ['blog'] });
+  await page.keyboard.type('No. ');
+  expect(await cardOf(page, 'shop').getByRole('textbox').inputValue()).toBe('No. Not yet');
 });
 
 test('j and k walk the cards, ? lists the keys, f shows the feed and Enter opens an agent', async () => {

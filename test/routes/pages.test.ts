@@ -139,7 +139,7 @@ test('no shape of a request keeps the board from being drawn', async () => {
   });
   for (const [index, asked] of fc.sample(requests, { seed: 4, numRuns: 120 }).entries()) {
     const asker = agent(app, `s${index}`);
-    await (index % 3 ? asker.fire('PermissionRequest', asked) : asker.ask(asked));
+    await (index % 4 ? asker.fire('PermissionRequest', asked) : asker.ask(asked));
   }
 
   const html = await (await fetch(app.url)).text();

@@ -15,8 +15,11 @@ export function agent(app, name: string, project = name) {
       await fire('PreToolUse', call);
       return (event = 'PostToolUse', more = {}) => fire(event, { ...call, ...more });
     },
-    /** A request that can be answered from the page. */
-    ask: (call: object) => ask(app, { ...identity, ...call }),
+    /** A request that can be answered from the page, for as long as the test lasts. */
+    async ask(call: object) {
+      const request = await ask(app, { ...identity, ...call });
+      request.outcome().catch(() => undefined);
+    },
   };
 }
 

@@ -78,7 +78,7 @@ export function cardView(record: Session, { present, machines, config, clock }: 
     tone: error && group === 'needs_you' ? 'red' : TONES[group],
     title,
     prompt: session.prompt && session.prompt !== title ? clip(session.prompt, LONGEST_PROMPT) : null,
-    gist: oneLine(gistOf(parts) ?? reply ?? ''),
+    gist: oneLine(gistOf(parts) ?? reply?.replace(/\*\*|`|^#+ /gm, '') ?? ''),
     lifetime: session.duration_ms === null ? null : longDuration(session.duration_ms),
     replyHtml: reply && markdown(reply),
     gauge: gaugeOf(record, config.context),

@@ -4,8 +4,11 @@ const form = /** @type {HTMLFormElement | null} */ (one('#agent-filters'));
 const menus = /** @type {HTMLSelectElement[]} */ (all('#agent-filters select'));
 const search = /** @type {HTMLInputElement | null} */ (one('#agent-filters input'));
 
-/** Hides the cards that do not match, and the groups that are left empty. */
-export function applyFilters() {
+/**
+ * Hides the cards that do not match, and the groups that are left empty.
+ * @param {{ keepWidths?: boolean }} options A group's width follows its size, unless nothing may move.
+ */
+export function applyFilters({ keepWidths = false } = {}) {
   const cards = all('#board .card');
   const words = search?.value.toLowerCase().split(/\s+/).filter(Boolean) ?? [];
   for (const menu of menus) {
@@ -21,6 +24,7 @@ export function applyFilters() {
   for (const group of all('[data-place]')) {
     const count = all('.card:not([data-ui-hidden])', group).length;
     group.toggleAttribute('hidden', count === 0);
+    if (!keepWidths && group.dataset.size !== String(count)) group.dataset.size = String(count);
     setText(one('[data-count]', group), String(count));
   }
   one('#no-agents')?.toggleAttribute('hidden', cards.length > 0);

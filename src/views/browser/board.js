@@ -20,9 +20,11 @@ const listOf = (place) => /** @type {HTMLElement} */ (one(`[data-place=${place}]
 /** @param {Record<string, string>} fragments */
 function addNewCards(fragments) {
   for (const [place, ids] of Object.entries(places)) {
+    // A group that appeared now could push the card under the pointer into another column.
+    const list = (one(`[data-place=${place}][hidden]`) && pointedAt?.parentElement) || listOf(place);
     for (const id of ids) {
       const html = fragments[id];
-      if (html && !document.getElementById(id)) listOf(place).append(elementFrom(html));
+      if (html && !document.getElementById(id)) list.append(elementFrom(html));
     }
   }
 }
@@ -57,7 +59,7 @@ function bookmark() {
 function settle() {
   const misplaced = !isInOrder();
   one('#order-held')?.toggleAttribute('hidden', !(misplaced && pointedAt));
-  if (!misplaced || pointedAt) return applyFilters();
+  if (!misplaced || pointedAt) return applyFilters({ keepWidths: pointedAt !== null });
   const restore = bookmark();
   arrange();
   applyFilters();
