@@ -10,7 +10,7 @@ export interface Page {
   template: string;
   title: string;
   tab?: 'agents' | 'logging' | 'insights';
-  /** The template's `it`, to which `now` is added. */
+  /** The template's `it`, to which `now` and `commandFor` are added. */
   data: object;
 }
 
@@ -29,8 +29,8 @@ export interface PageSender {
 }
 
 export function pageSender({ clock, tracker, control, demo, env }: Parts): PageSender {
-  const openCommand = commandLine('open', env);
-  const draw = (template: string, data: object): string => render(template, { now: clock.now(), openCommand, ...data });
+  const commandFor = (name: string): string => commandLine(name, env);
+  const draw = (template: string, data: object): string => render(template, { now: clock.now(), commandFor, ...data });
 
   function page(reply: FastifyReply, { template, title, tab, data }: Page): Promise<FastifyReply> {
     const needsYou = tracker.cards().filter((session) => groupOf(session) === 'needs_you').length;

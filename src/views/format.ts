@@ -53,7 +53,7 @@ export const relativePath = (path: string, directory: string | null | undefined)
 export type Tone = 'grey' | 'blue' | 'green' | 'amber' | 'orange' | 'red' | 'violet';
 
 /** A command of ours as this user runs it: a checkout that `npm start` runs has no `headspace` on the PATH. */
-export function commandLine(name: 'open' | 'install-hooks', env: Environment): string {
+export function commandLine(name: string, env: Environment): string {
   if (env.npm_lifecycle_event !== 'start') return `headspace ${name}`;
   return name === 'install-hooks' ? 'npm run install-hooks' : `node bin/headspace.js ${name}`;
 }

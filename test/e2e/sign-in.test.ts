@@ -26,8 +26,12 @@ test('without a key the page reads and says how to unlock it, and a link signs i
   expect(reply.status).toBe(200);
 
   await tab.goto(link);
+  await tab.waitForURL(`${app.url}/`);
+  await tab.evaluate(() => localStorage.clear());
+  await tab.goto(link);
   await textIn(tab.getByRole('alert')).toContain('has been used or has expired');
   expect(tab.url()).toBe(`${app.url}/sign-in`);
+  await tab.getByRole('link', { name: 'without signing in' }).waitFor();
 });
 
 test('a phone on an allowed host sees nothing until it signs in, and then follows live without Web Locks', async () => {

@@ -17,7 +17,7 @@ export function agent(app, name: string, project = name) {
     },
     /** A request that can be answered from the page, for as long as the test lasts. */
     async ask(call: object) {
-      const request = await ask(app, { ...identity, ...call });
+      const request = await ask(app, { ...identity, prompt_id: `${name}-turn`, ...call });
       request.outcome().catch(() => undefined);
     },
   };

@@ -34,11 +34,13 @@ const MOST_ITEMS = 300;
 const IN_A_DIFF = ['file_path', 'notebook_path', 'old_string', 'new_string', 'content', 'edits', 'new_source'];
 
 // A card is drawn again at each event, and a diff or a plan is too costly for that.
-const drawn = new WeakMap<JsonObject, RequestView>();
+const drawn = new WeakMap<JsonObject, { as: string; view: RequestView }>();
 
 export function requestView(request: RequestJson, directory: string | null): RequestView {
-  const view = drawn.get(request.tool_input) ?? draw(request, directory);
-  if (Object.keys(request.tool_input).length > 0) drawn.set(request.tool_input, view);
+  const as = JSON.stringify([request.reason, request.tool_name, directory]);
+  const known = drawn.get(request.tool_input);
+  const view = known?.as === as ? known.view : draw(request, directory);
+  drawn.set(request.tool_input, { as, view });
   return view;
 }
 

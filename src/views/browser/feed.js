@@ -147,7 +147,9 @@ async function fillOpenedRow(event) {
 }
 
 if (feed) {
-  onUpdate(({ seq }) => {
+  onUpdate(({ seq, first }) => {
+    // The server has come back with another database.
+    if (first && seq < considered) considered = Number.NaN;
     latest = seq;
     refreshFeed();
   });

@@ -9,8 +9,10 @@ async function signIn(link) {
     const { key } = await post('/api/keys', { code: link.trim().replace(/^.*#(code=)?/, '') });
     keepKey(String(key));
     proceed();
+    return true;
   } catch (error) {
     setText(one('#sign-in-error'), /** @type {Error} */ (error).message);
+    return false;
   }
 }
 
@@ -21,14 +23,18 @@ function proceed() {
 }
 
 async function arrive() {
-  const { hash, pathname } = location;
-  if (pathname === '/sign-in' && hash && hash !== '#main') {
+  const { hash, pathname, search } = location;
+  const hasCode = pathname === '/sign-in' && hash !== '' && hash !== '#main';
+  if (hasCode) {
     history.replaceState(null, '', pathname);
-    await signIn(hash);
-  } else if (pathname !== '/sign-in' && hasKey() && (await fetch('/health')).ok) {
-    // A link from another site comes without the cookie, which the page's own requests do carry.
-    location.replace(pathname + location.search);
+    if (await signIn(hash)) return;
   }
+  if (!(await fetch('/health')).ok) return;
+  // A browser that has signed in before gets on with a link that it has used already.
+  if (hasCode && hasKey()) proceed();
+  // A link from another site comes without the cookie, which the page's own requests do carry.
+  else if (pathname !== '/sign-in') location.replace(pathname + search);
+  else one('#read-only')?.removeAttribute('hidden');
 }
 
 if (form) {

@@ -47,6 +47,12 @@ test('an elicitation names its server, and shows the address that it wants opene
   });
 });
 
+test('a call that asks for permission and then for input is shown as each in turn', () => {
+  const input = { title: 'A bug' };
+  expect(view('mcp__tracker__file', input).heading).toBe('Permission for mcp__tracker__file');
+  expect(view('mcp__tracker__file', input, 'elicitation').heading).toBe('An MCP server asks for input');
+});
+
 test.each([
   ['Bash', { command: 'x'.repeat(5_000_000) }],
   ['Write', { file_path: '/a', content: '\n'.repeat(100_000) }],
