@@ -23,7 +23,7 @@ export interface Details {
   href: string;
   directory: string | null;
   tokens: number;
-  resume: string;
+  resume: string | null;
   plot: ContextPlot | null;
   /** Where the present state is known from. A second source can confirm a state without changing it. */
   source: string;

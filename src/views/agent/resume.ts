@@ -5,7 +5,9 @@ import type { Session } from '../../state/session.ts';
 const PASTABLE_PATH = /^\/[^\p{Cc}\p{Bidi_Control}]*$/u;
 
 /** A line for sh, bash, zsh or fish. It leaves out a directory that cannot be written safely. */
-export function resumeCommand(session: Session): string {
+export function resumeCommand(session: Session): string | null {
+  // Any program can report through the SDK or a pipe. Only Claude Code names a transcript.
+  if (session.roads.includes('sdk') && !session.attributes.transcriptPath) return null;
   const directory = homeOf(session);
   const resume = `claude --resume ${quoted(session.id)}`;
   return directory && PASTABLE_PATH.test(directory) ? `cd ${quoted(directory)} && ${resume}` : resume;

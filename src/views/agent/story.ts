@@ -25,6 +25,8 @@ interface TurnRows extends Omit<Turn, 'steps'> {
   steps: Row[];
   /** The start of a prompt that is too long to show whole at first. */
   promptStart: string | null;
+  /** It may have begun before this page's first event. */
+  continued: boolean;
 }
 
 export interface Story {
@@ -45,7 +47,8 @@ export function storyOf(history: HistoryQueries, session: Session, range: EventR
   const { entries, next } = history.turns(session, range);
   const calls = pairCalls(entries);
   if (range.before !== undefined) settleFromLaterPages(history, session, calls, range.before);
-  const turns = turnsOf(entries, calls).map((turn) => turnRows(turn, session));
+  const isMidway = !['SessionStart', 'UserPromptSubmit'].includes(entries[0]?.type ?? '');
+  const turns = turnsOf(entries, calls).map((turn, index) => turnRows(turn, session, index === 0 && isMidway));
   const cut = range.from === undefined ? firstRecent(turns) : 0;
   const first = entries[0]?.id;
   return {
@@ -78,10 +81,10 @@ function settleFromLaterPages(history: HistoryQueries, session: Session, calls: 
   }
 }
 
-function turnRows(turn: Turn, session: Session): TurnRows {
+function turnRows(turn: Turn, session: Session, continued: boolean): TurnRows {
   const start = turn.prompt && excerpt(turn.prompt, PROMPT_ROOM);
   const steps = turn.steps.map((step) => rowOf(step, session));
-  return { ...turn, steps, promptStart: start === turn.prompt ? null : start };
+  return { ...turn, steps, continued, promptStart: start === turn.prompt ? null : start };
 }
 
 function rowOf(step: Step, session: Session): Row {

@@ -34,3 +34,9 @@ test('it follows a session into a worktree, but not a plain cd', () => {
   expect(commandFor('/shop', { cwd: '/work/tree', transcriptPath })).toContain('cd /work/tree ');
   expect(commandFor('/shop', { cwd: '/shop/src', transcriptPath })).toContain('cd /shop ');
 });
+
+test('a session that came through the SDK can be resumed only if it names a transcript', () => {
+  const session = { ...newSession('m', 'job', 0, 'hook'), roads: ['sdk'] };
+  expect(resumeCommand(session)).toBeNull();
+  expect(resumeCommand({ ...session, attributes: { transcriptPath: '/a/job.jsonl' } })).toBe('claude --resume job');
+});

@@ -137,6 +137,7 @@ test('a turn too long for a page is split, and a call that spans the split has i
   await send(['UserPromptSubmit', { prompt: 'Go' }], ['PreToolUse', bash('slow')], ...others);
   await send(['PostToolUseFailure', bash('slow')]);
   const [[first], [second]] = pagesOf(story);
+  expect(story().recent).toMatchObject([{ prompt: null, continued: true }]);
   expect(first.slice(0, 3)).toEqual(['Go', 'Bash failed', 'Bash done']);
   expect([...first, ...second].filter((step) => step === 'Bash done')).toHaveLength(500);
 });
