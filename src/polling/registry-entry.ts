@@ -12,6 +12,8 @@ export interface RegistryEntry {
   startedAt: number;
   /** Null in versions that write no status, and for a moment at start. */
   reading: RegistryReading | null;
+  /** Why the process runs no conversation: it is kept ready for the next background one, or its own has moved to one. */
+  vacancy: 'spare' | 'moved_to_background' | undefined;
   attributes: Attributes;
 }
 
@@ -33,15 +35,22 @@ export function readRegistryEntry(file: string, now: number): RegistryEntry | un
     pidDomain: textOf(fields.pidDomain),
     startedAt,
     reading: status ? { status, at, readAt: now } : null,
+    vacancy: vacancyIn(fields),
     attributes: {
       cwd: textOf(fields.cwd),
-      // A derived name is only the folder's with two letters added.
-      name: fields.nameSource === 'derived' ? undefined : labelOf(fields.name),
+      // A derived name is only the folder's with two letters added, and a job is at first named by its id.
+      name: fields.nameSource === 'derived' || fields.name === fields.jobId ? undefined : labelOf(fields.name),
       version: labelOf(fields.version),
       entrypoint: labelOf(fields.entrypoint),
       terminal: tmuxPane ? { tmuxSocket: null, tmuxPane, terminalId: null } : undefined,
     },
   };
+}
+
+function vacancyIn({ spare, parkedJobId, status }: JsonObject): RegistryEntry['vacancy'] {
+  if (status === 'busy' || status === 'waiting') return undefined;
+  if (spare === true) return 'spare';
+  return textOf(parkedJobId) ? 'moved_to_background' : undefined;
 }
 
 function statusIn({ status, waitingFor }: JsonObject): RegistryReading['status'] | undefined {

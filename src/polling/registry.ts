@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import type { Cancel } from '../clock.ts';
 import type { Core } from '../core.ts';
 import { isSameProcess } from '../state/life.ts';
-import type { Observation } from '../state/observation.ts';
+import type { Fact, Observation } from '../state/observation.ts';
 import { nextRegistryCheck } from '../state/registry.ts';
 import type { ProcessId, Session } from '../state/session.ts';
 import { deliveryAt } from '../tracker/report.ts';
@@ -10,11 +10,14 @@ import { namesIn, statOf } from './files.ts';
 import { isForeign, isStill, readProcesses } from './processes.ts';
 import { pidOfEntry, type RegistryEntry, readRegistryEntry } from './registry-entry.ts';
 
+// A spare's first prompt can be reported before its file stops calling it one.
+const VACANCY_LAG_MS = 400;
+
 /** Reports what Claude Code's registry says of each running session. */
 export class Registry {
   readonly #core: Core;
-  /** By pid: the session that its file named, and the version of the file that was last committed. */
-  readonly #seen = new Map<number, { sessionId: string; version: string }>();
+  /** By pid: what its file said, and the version of the file that was last committed. */
+  readonly #seen = new Map<number, { sessionId: string; vacant: boolean; version: string }>();
   readonly #rechecks = new Map<string, Cancel>();
 
   constructor(core: Core) {
@@ -35,7 +38,7 @@ export class Registry {
     const entry = readRegistryEntry(this.#fileOf(pid), this.#core.clock.now());
     if (!entry) return;
     const before = this.#seen.get(pid);
-    const seen = { sessionId: entry.sessionId, version: '' };
+    const seen = { sessionId: entry.sessionId, vacant: entry.vacancy !== undefined, version: '' };
     this.#seen.set(pid, seen);
     if (isForeign(entry.pidDomain)) {
       await this.#report(
@@ -58,7 +61,7 @@ export class Registry {
     this.#rechecks.get(session.id)?.();
     this.#rechecks.delete(session.id);
     if (session.status.state === 'ended') this.#forget(session);
-    const at = nextRegistryCheck(session);
+    const at = this.#isRevivedInVain(session) ? clock.now() + VACANCY_LAG_MS : nextRegistryCheck(session);
     if (at !== null)
       this.#rechecks.set(
         session.id,
@@ -78,6 +81,12 @@ export class Registry {
     else await this.read(pid);
   }
 
+  /** A process with no conversation still fires hooks. */
+  #isRevivedInVain({ id, status, attributes }: Session): boolean {
+    const seen = attributes.process && this.#seen.get(attributes.process.pid);
+    return status.state !== 'ended' && seen?.sessionId === id && seen.vacant;
+  }
+
   /** A second process may run the same session. Its file is then read again at the next scan. */
   #forget({ id, attributes }: Session): void {
     for (const [pid, seen] of this.#seen)
@@ -88,6 +97,10 @@ export class Registry {
     const { tracker, machines, clock } = this.#core;
     const { sessionId, reading, startedAt } = entry;
     const known = tracker.session(machines.localId, sessionId);
+    if (entry.vacancy) {
+      if (known && known.status.state !== 'ended') await this.#vacate(known, entry.vacancy, process);
+      return;
+    }
     // Versions that write no status also keep naming the old session after /clear.
     const runsAnother = (card: Session): boolean =>
       card.machineId === machines.localId &&
@@ -113,6 +126,19 @@ export class Registry {
       observation,
       succeeds,
     });
+  }
+
+  #vacate({ machineId, id }: Session, reason: string, process: ProcessId | undefined): Promise<unknown> {
+    const { tracker, clock } = this.#core;
+    const facts: Fact[] = [{ kind: 'ended', reason, presumed: true }];
+    const observation: Observation = {
+      at: clock.now(),
+      source: 'registry',
+      passive: true,
+      attributes: { process },
+      facts,
+    };
+    return tracker.submit({ machineId, sessionId: id, delivery: 'live', trusted: true, observation });
   }
 
   #fileOf(pid: number): string {

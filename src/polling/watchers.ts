@@ -25,8 +25,7 @@ export class Watchers {
     if (this.#closed || this.has(folder)) return;
     try {
       const watcher = watch(folder, (event, name) => {
-        // The folder itself has gone. One made in its place needs a watcher of its own.
-        if (event === 'rename' && name === basename(folder)) this.remove(folder);
+        if (event === 'rename' && name === basename(folder)) this.#renew(folder, onChange);
         if (name) onChange(name);
       });
       this.#byFolder.set(
@@ -49,6 +48,14 @@ export class Watchers {
       watcher.close();
       this.#byFolder.delete(folder);
     }
+  }
+
+  /** A folder's removal and a change of its mode are reported alike, and one made in its place needs a new watcher. */
+  #renew(folder: string, onChange: (name: string) => void): void {
+    const old = this.#byFolder.get(folder);
+    this.#byFolder.delete(folder);
+    this.add(folder, onChange);
+    old?.close();
   }
 
   close(): void {

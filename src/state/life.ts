@@ -22,8 +22,8 @@ export function start(session: Session, { resumed }: FactOf<'started'>, moment: 
 export function end(session: Session, { reason, presumed = false }: FactOf<'ended'>, { at, source }: Moment): Session {
   const ending = { at: presumed ? Math.max(at, session.lastActiveAt) : at, source, reason, presumed };
   const known = session.end;
-  // A guess never overrules a process that we can probe, or hooks that would have said so.
-  if (presumed && (session.attributes.process || session.lastHookAt > 0)) return session;
+  // A transcript's guess never overrules a process that we can probe, or hooks that would have said so.
+  if (presumed && source === 'transcript' && (session.attributes.process || session.lastHookAt > 0)) return session;
   if (!known || !hasEnded(session)) return at >= (known?.at ?? 0) ? { ...session, end: ending } : session;
   return source === 'hook' && known.source !== 'hook' ? { ...session, end: ending } : session;
 }

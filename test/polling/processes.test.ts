@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -58,6 +58,21 @@ describe('the registry', () => {
     await expect.poll(app.agents).toMatchObject([{ state: 'idle' }]);
   });
 
+  test.each([
+    ['has its mode set, as each start of Claude Code does', (folder) => chmodSync(folder, 0o700)],
+    ['is removed', (folder) => rmSync(folder, { recursive: true })],
+  ])('is still watched after its folder %s', async (_what, disturb) => {
+    const user = newUser();
+    mkdirSync(user.paths.registry);
+    // With the clock standing still, no reconciliation comes to the rescue.
+    const app = await testApp({ user, clock: new FakeClock() });
+    disturb(user.paths.registry);
+    for (const id of ['first', 'second']) {
+      (await standIn(user)).register(entry(id));
+      await expect.poll(() => app.session(id)).toMatchObject({ source: 'registry' });
+    }
+  });
+
   test('makes no card of a dead process’s file, a reused pid, half a file or another kind of file', async () => {
     const user = newUser();
     const [dead, reused, torn] = [await standIn(user), await standIn(user), await standIn(user)];
@@ -70,6 +85,29 @@ describe('the registry', () => {
     expect(await app.agents()).toEqual([]);
     torn.register(entry('torn'));
     await expect.poll(app.agents).toMatchObject([{ session_id: 'torn' }]);
+  });
+
+  test('shows a conversation that moves to the background once, and no spare until it has work', async () => {
+    const user = newUser();
+    const [terminal, job, spare] = [await standIn(user), await standIn(user), await standIn(user)];
+    terminal.register(entry('front', { status: 'idle' }));
+    spare.register(entry('spare', { status: 'idle', spare: true }));
+    const app = await testApp({ user });
+    const live = async () =>
+      (await app.agents()).flatMap(({ session_id, state }) => (state === 'ended' ? [] : session_id));
+    expect(await app.agents()).toMatchObject([{ session_id: 'front' }]);
+
+    terminal.register(entry('front', { status: 'idle', parkedJobId: 'job' }));
+    await expect.poll(app.agents).toMatchObject([{ end_reason: 'moved_to_background' }]);
+    job.register(entry('job'));
+    await expect.poll(app.agents).toMatchObject([{ session_id: 'job', agent_id: 1 }]);
+
+    const { receive, machines } = app.parts;
+    const from = { machineId: machines.localId, trusted: true, origin: { process: spare.process } };
+    await receive({ name: 'SessionStart', payload: { session_id: 'spare' }, ...from });
+    await expect.poll(live).toEqual(['job']);
+    spare.register(entry('spare'));
+    await expect.poll(live).toEqual(['job', 'spare']);
   });
 
   test('never takes another container’s pid for one of ours', async () => {
