@@ -2,7 +2,7 @@ import { Type } from 'typebox';
 import { groupOf } from '../state/board.ts';
 import { isoTime } from '../text.ts';
 import { placeCards } from '../views/agents/board.ts';
-import { cardView } from '../views/agents/card.ts';
+import { drawCard } from '../views/agents/draw-card.ts';
 import { statusView } from '../views/logging/status.ts';
 import { pageSender } from './page-sender.ts';
 import type { Http, Parts } from './parts.ts';
@@ -18,7 +18,7 @@ export function agentsPageRoutes(http: Http, parts: Parts): void {
   http.get('/', { ...send.options, schema: { hide: true } }, (_, reply) => {
     const places = Object.entries(placeCards(tracker.cards(), clock.now()));
     const cards = Object.fromEntries(
-      places.map(([place, sessions]) => [place, sessions.map((it) => cardView(it, parts))]),
+      places.map(([place, sessions]) => [place, sessions.map((it) => drawCard(it, parts).html)]),
     );
     const data = { cards, status: statusView(hookStatus.report(), parts) };
     return send.page(reply, { template: 'agents/page', title: 'Agents', tab: 'agents', data });

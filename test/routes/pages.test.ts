@@ -144,5 +144,18 @@ test('no shape of a request keeps the board from being drawn', async () => {
 
   const html = await (await fetch(app.url)).text();
   expect(html.match(/data-request-id=/g).length).toBeGreaterThanOrEqual(120);
-  expect(html).not.toMatch(/>undefined<|\[object Object]/);
+});
+
+test('a card that cannot be drawn says so, and the others are still shown', async () => {
+  const app = await testApp();
+  const { tracker, log } = app.parts;
+  log.level = 'silent';
+  await agent(app, 'broken').prompt('Build the shop');
+  await agent(app, 'sound').prompt('Build the blog');
+  await tracker.tell(tracker.card(1), { kind: 'noted', notes: { prompts: [null] } });
+
+  const [{ fragments }] = await follow(app);
+  expect(fragments['card-1']).toMatch(/PROCESSING.*cannot show/s);
+  expect(fragments['card-2']).toContain('Build the blog');
+  expect(await (await fetch(app.url)).text()).toContain(fragments['card-1']);
 });

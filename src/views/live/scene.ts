@@ -1,11 +1,11 @@
 import type { Core } from '../../core.ts';
+import { projectOf } from '../../state/board.ts';
 import { type Session, sessionKey } from '../../state/session.ts';
 import { placeCards } from '../agents/board.ts';
-import { type CardView, cardView } from '../agents/card.ts';
+import { drawCard } from '../agents/draw-card.ts';
 import type { Alert } from '../browser/update.js';
 import { visible } from '../escape.ts';
 import { agentNumber } from '../format.ts';
-import { render } from '../render.ts';
 
 /** Everything that the pages keep current, as it stands at one moment. */
 export interface Scene {
@@ -49,16 +49,21 @@ export class Painter {
   #drawingOf(session: Session): Drawing {
     let drawing = this.#drawings.get(session);
     if (!drawing) {
-      const view = cardView(session, this.#core);
-      drawing = { id: `card-${session.agentId}`, html: render('agents/card', view), alert: alertFor(session, view) };
+      const { html, gist } = drawCard(session, this.#core);
+      drawing = { id: `card-${session.agentId}`, html, alert: alertFor(session, gist) };
       this.#drawings.set(session, drawing);
     }
     return drawing;
   }
 }
 
-function alertFor(session: Session, { session: { project }, gist }: CardView): Alert {
+function alertFor(session: Session, gist: string): Alert {
   const agentId = session.agentId ?? 0;
   const id = `${sessionKey(session)}/${session.status.since}`;
-  return { id, agentId, title: `${agentNumber(agentId)} ${visible(project)} needs you`, body: visible(gist) };
+  return {
+    id,
+    agentId,
+    title: `${agentNumber(agentId)} ${visible(projectOf(session))} needs you`,
+    body: visible(gist),
+  };
 }
