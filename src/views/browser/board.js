@@ -106,7 +106,9 @@ if (board) {
     morph();
     addNewCards(update.fragments);
     settle();
-    const shift = (pointedAt?.getBoundingClientRect().top ?? 0) - top;
+    // A card that no longer matches the filter has no place to keep.
+    if (pointedAt && !pointedAt.checkVisibility()) release(board);
+    const shift = pointedAt ? pointedAt.getBoundingClientRect().top - top : 0;
     if (Math.abs(shift) >= 1) makeUpFor(board, shift);
   });
 
