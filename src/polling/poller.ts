@@ -77,7 +77,11 @@ export function createPoller(core: Core, modeSource: ModeSource): Poller {
   function onChange({ session, previous }: Change): void {
     if (session?.machineId !== machines.localId || session === previous) return;
     registry.follow(session);
-    if (isLive(session) && !isLive(previous)) unattended(tailer.catchUp(session));
+    if (isLive(session) && !isLive(previous)) {
+      // Claude Code's whole folder may be newer than this server.
+      if (!watchers.has(paths.claude)) unattended(reconcile());
+      unattended(tailer.catchUp(session));
+    }
     if (!isLive(session) && isLive(previous)) tailer.release(session);
   }
 

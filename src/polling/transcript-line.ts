@@ -56,7 +56,8 @@ export function meaningOf(line: JsonObject, inSubagent: boolean): Meaning {
 }
 
 /** What every line of the main conversation says in passing. */
-export const attributesOf = (line: JsonObject): Attributes => ({
+export const attributesOf = (line: JsonObject, transcriptPath: string): Attributes => ({
+  transcriptPath,
   cwd: textOf(line.cwd),
   branch: line.gitBranch === 'HEAD' ? undefined : labelOf(line.gitBranch),
   version: labelOf(line.version),

@@ -64,7 +64,7 @@ export class TranscriptReports {
     if (events.length === 0 && facts.length === 0 && !attributes && !reply) return;
     const stamp = Date.parse(textOf(line.timestamp) ?? '');
     if (stamp > 0) this.#at = Math.min(stamp, this.#core.clock.now());
-    if (!subagentId && line.cwd) this.#attributes = { ...attributesOf(line), transcriptPath: this.#file.path };
+    if (!subagentId && line.cwd) this.#attributes = attributesOf(line, this.#file.path);
 
     for (const [index, event] of events.entries())
       this.#reportEvent(event, subagentId, line.uuid ? [line.uuid, index] : [this.#file.sessionId, line, index]);
@@ -120,14 +120,8 @@ export class TranscriptReports {
     const known = this.#replies.get(id);
     for (const field of ['input', 'output', 'cacheRead', 'cacheWrite'] as const)
       most[field] = Math.max(most[field], known?.[field] ?? 0);
-    this.#replies.set(id, {
-      ...most,
-      id,
-      model,
-      subagentId: subagentId ?? null,
-      at: this.#at,
-      cost: this.#price(model, this.#at, most),
-    });
+    const cost = this.#price(model, this.#at, most);
+    this.#replies.set(id, { id, model, subagentId: subagentId ?? null, at: this.#at, cost, ...most });
     this.closingCost = undefined;
   }
 
@@ -143,9 +137,9 @@ export class TranscriptReports {
   }
 
   #report(seen: Partial<Observation> & Pick<Observation, 'facts'>): Report {
-    const { at = this.#at } = seen;
-    const attributes = { ...seen.attributes, ...this.#attributes };
-    const observation: Observation = { ...seen, at, attributes, source: 'transcript' };
+    const { at = this.#at, facts, subagentId, turnId, passive } = seen;
+    const attributes = Object.assign({}, seen.attributes, this.#attributes);
+    const observation: Observation = { at, source: 'transcript', facts, attributes, subagentId, turnId, passive };
     const report = {
       machineId: this.#core.machines.localId,
       sessionId: this.#file.sessionId,

@@ -22,19 +22,22 @@ export interface CostReport {
 export const tokenCount = ({ input, output, cacheRead, cacheWrite }: Tokens): number =>
   input + output + cacheRead + cacheWrite;
 
-/** Adds up usage. The user's own price for a model goes before any other, and one unknown cost makes the sum unknown. */
+/** One unknown cost makes the sum unknown. */
+export const sumOf = (a: Usage, b: Usage): Usage => ({
+  input: a.input + b.input,
+  output: a.output + b.output,
+  cacheRead: a.cacheRead + b.cacheRead,
+  cacheWrite: a.cacheWrite + b.cacheWrite,
+  cost: a.cost === null || b.cost === null ? null : a.cost + b.cost,
+});
+
+/** Adds up usage. The user's own price for a model goes before any other. */
 export function totalOf(parts: (Usage & { model: string })[], prices: Record<string, Price>): Usage {
-  const total = { ...NO_USAGE, cost: parts.length > 0 ? 0 : null };
-  for (const part of parts) {
+  const priced = parts.map((part) => {
     const price = Object.hasOwn(prices, part.model) ? prices[part.model] : undefined;
-    const cost = price ? costAt(price, part) : part.cost;
-    total.input += part.input;
-    total.output += part.output;
-    total.cacheRead += part.cacheRead;
-    total.cacheWrite += part.cacheWrite;
-    total.cost = total.cost === null || cost === null ? null : total.cost + cost;
-  }
-  return total;
+    return price ? { ...part, cost: costAt(price, part) } : part;
+  });
+  return priced.reduce(sumOf, { ...NO_USAGE, cost: parts.length > 0 ? 0 : null });
 }
 
 const costAt = (price: Price, { input, output, cacheRead, cacheWrite }: Tokens): number =>

@@ -46,16 +46,20 @@ export class ToolStore {
       at,
       rounded,
     );
-    this.#sql.run(
-      `INSERT INTO prompt_tools
-       SELECT id, ?1, ?2, 1, ?3 FROM prompts WHERE session_id = ?4 AND machine_id = ?5 AND id <= ?6 ORDER BY id DESC LIMIT 1
-       ON CONFLICT DO UPDATE SET calls = calls + 1, failures = failures + ?3`,
-      kind,
-      name,
-      Number(failed),
+    // As one INSERT … SELECT it would open a savepoint, at which FTS5 writes out all that it has gathered.
+    const prompt = this.#sql.get<{ id: number | null }>(
+      'SELECT max(id) AS id FROM prompts WHERE session_id = ? AND machine_id = ? AND id <= ?',
       sessionId,
       machineId,
       id,
+    );
+    if (!prompt?.id) return;
+    this.#sql.run(
+      'INSERT INTO prompt_tools VALUES (?1, ?2, ?3, 1, ?4) ON CONFLICT DO UPDATE SET calls = calls + 1, failures = failures + ?4',
+      prompt.id,
+      kind,
+      name,
+      Number(failed),
     );
   }
 

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { Price } from '../config/schema.ts';
 import { projectOf } from '../state/board.ts';
 import { NO_USAGE, type Session, type Usage } from '../state/session.ts';
-import { type CostReport, dayOf, type Reply, tokenCount, totalOf } from '../state/usage.ts';
+import { type CostReport, dayOf, type Reply, sumOf, tokenCount, totalOf } from '../state/usage.ts';
 import type { Sql } from './sql.ts';
 
 const GROUP_COLUMNS = {
@@ -50,41 +50,18 @@ export class UsageStore {
     this.#prices = prices;
   }
 
-  /** A reply's usage is repeated on each of its lines and in every fork. Each field's largest value counts, once. */
-  addReply(session: Session, reply: Reply): void {
-    const known = this.#sql.get<ReplyRow>(`SELECT ${OWNER}, at, ${AMOUNTS} FROM replies WHERE id = ?`, reply.id);
-    if (!known && this.#wasPruned(reply)) return;
-    const owner = known ?? {
-      ...reply,
-      ...NO_USAGE,
-      sessionId: session.id,
-      machineId: session.machineId,
-      subagentId: reply.subagentId ?? '',
-    };
-    const more = (field: keyof Usage): number => Math.max(0, (reply[field] ?? 0) - (owner[field] ?? 0));
-    const added = {
-      input: more('input'),
-      output: more('output'),
-      cacheRead: more('cacheRead'),
-      cacheWrite: more('cacheWrite'),
-      cost: reply.cost === null ? null : more('cost'),
-    };
-    if (tokenCount(added) === 0) return;
-    this.#sql.run(
-      `INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ${ADD_AMOUNTS}`,
-      reply.id,
-      owner.machineId,
-      owner.sessionId,
-      owner.subagentId,
-      owner.model,
-      owner.at,
-      added.input,
-      added.output,
-      added.cacheRead,
-      added.cacheWrite,
-      added.cost,
-    );
-    this.#add({ ...owner, ...added, day: dayOf(owner.at), project: projectOf(session) });
+  addReplies(session: Session, replies: Reply[]): void {
+    const project = projectOf(session);
+    const totals = new Map<string, UsageRow>();
+    for (const reply of replies) {
+      const added = this.#addReply(session, reply);
+      if (!added) continue;
+      const day = dayOf(added.at);
+      const key = [added.sessionId, added.machineId, added.subagentId, added.model, day].join('/');
+      const total = totals.get(key);
+      totals.set(key, total ? { ...total, ...sumOf(total, added) } : { day, project, ...added });
+    }
+    for (const row of totals.values()) this.#add(row);
   }
 
   /** Claude Code's own figure replaces ours, shared out over the session's days and subagents by their tokens. */
@@ -176,6 +153,32 @@ export class UsageStore {
     return gone.length;
   }
 
+  /** A reply's usage is repeated on each of its lines and in every fork. Each field's largest value counts, once. */
+  #addReply(session: Session, reply: Reply): ReplyRow | undefined {
+    const known = this.#sql.get<ReplyRow>(`SELECT ${OWNER}, at, ${AMOUNTS} FROM replies WHERE id = ?`, reply.id);
+    if (!known && this.#wasPruned(reply)) return undefined;
+    const more = (field: keyof Usage): number => Math.max(0, (reply[field] ?? 0) - (known?.[field] ?? 0));
+    const added: ReplyRow = {
+      machineId: known?.machineId ?? session.machineId,
+      sessionId: known?.sessionId ?? session.id,
+      subagentId: known?.subagentId ?? reply.subagentId ?? '',
+      model: (known ?? reply).model,
+      at: (known ?? reply).at,
+      input: more('input'),
+      output: more('output'),
+      cacheRead: more('cacheRead'),
+      cacheWrite: more('cacheWrite'),
+      cost: reply.cost === null ? null : more('cost'),
+    };
+    if (tokenCount(added) === 0) return undefined;
+    const { machineId, sessionId, subagentId, model, at } = added;
+    this.#sql.run(
+      `INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ${ADD_AMOUNTS}`,
+      ...[reply.id, machineId, sessionId, subagentId, model, at, ...amountsOf(added)],
+    );
+    return added;
+  }
+
   #wasPruned({ id }: Reply): boolean {
     return this.#sql.get('SELECT 1 FROM pruned_replies WHERE id_hash = ?', hashOf(id)) !== undefined;
   }
@@ -217,6 +220,14 @@ const ADD_AMOUNTS = ['input', 'output', 'cache_read', 'cache_write', 'cost']
   .map((column) => `${column} = ${column} + excluded.${column}`)
   .join(', ');
 
+const amountsOf = (usage: Usage): (number | null)[] => [
+  usage.input,
+  usage.output,
+  usage.cacheRead,
+  usage.cacheWrite,
+  usage.cost,
+];
+
 const valuesOf = (row: UsageRow): (string | number | null)[] => [
   row.sessionId,
   row.machineId,
@@ -224,9 +235,5 @@ const valuesOf = (row: UsageRow): (string | number | null)[] => [
   row.model,
   row.day,
   row.project,
-  row.input,
-  row.output,
-  row.cacheRead,
-  row.cacheWrite,
-  row.cost,
+  ...amountsOf(row),
 ];

@@ -143,7 +143,7 @@ export class Batch {
   #countUsage(session: Session, { replies = [], cost, observation }: Report): Session {
     if (replies.length === 0 && !cost) return session;
     const { usage } = this.#store;
-    for (const reply of replies) usage.addReply(session, reply);
+    usage.addReplies(session, replies);
     if (cost) usage.settleCost(session, cost);
     const facts = [{ kind: 'usage-totalled', usage: usage.totalOf(session) } as const];
     return reduce(session, { at: observation.at, source: observation.source, passive: true, facts }, this.#rules);
