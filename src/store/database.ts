@@ -5,6 +5,7 @@ import { UserError } from '../errors.ts';
 import { shippedFile } from '../paths.ts';
 import { isLocked, storageFailure } from './failure.ts';
 import { Sql } from './sql.ts';
+import { writeBackOf } from './write-back.ts';
 
 const MIGRATIONS = shippedFile('src/store/migrations');
 // Waiting for a lock stops the whole process, hooks and all, so it is kept short.
@@ -24,7 +25,7 @@ export function openDatabase(file: string): Sql {
         `${file} is from a newer Headspace (format ${found}; this one reads up to ${newest}). Upgrade Headspace, or set HEADSPACE_HOME to another folder.`,
       );
     }
-    sql = new Sql(new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS }));
+    sql = new Sql(new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS }), writeBackOf(file));
     if (found === 0) sql.exec('PRAGMA auto_vacuum = INCREMENTAL');
     sql.exec(
       'PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432',

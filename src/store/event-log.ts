@@ -1,6 +1,7 @@
-import { type Delivery, type Entry, searchText, type Twin } from '../events/entry.ts';
+import type { Delivery, Entry, Twin } from '../events/entry.ts';
 import type { JsonObject } from '../json.ts';
 import type { Road } from '../state/session.ts';
+import type { SearchIndex } from './search-index.ts';
 import type { Sql } from './sql.ts';
 
 export type NewEntry = Omit<Entry, 'id' | 'seq'> & { delivery?: Delivery };
@@ -16,12 +17,14 @@ export const idAt = (at: number): number => Math.floor(at) * IDS_PER_MS;
 /** Writes the event log. */
 export class EventLog {
   readonly #sql: Sql;
+  readonly #index: SearchIndex;
   #highestId: number;
   #lastSeq: number;
 
   /** `seqFloor` keeps sequence numbers rising after the newest events have been pruned. */
-  constructor(sql: Sql, seqFloor: number) {
+  constructor(sql: Sql, index: SearchIndex, seqFloor: number) {
     this.#sql = sql;
+    this.#index = index;
     this.#highestId = this.#number('SELECT max(id) AS value FROM events') ?? 0;
     this.#lastSeq = Math.max(seqFloor, this.#number('SELECT max(seq) AS value FROM events') ?? 0);
   }
@@ -51,7 +54,7 @@ export class EventLog {
       JSON.stringify(data),
       delivery,
     );
-    this.#sql.run('INSERT INTO event_words (rowid, words) VALUES (?, ?)', id, searchText(fields));
+    this.#index.add(id, fields);
     return { id, seq, ...fields };
   }
 
@@ -81,13 +84,16 @@ export class EventLog {
     const better = trusted && (!row.trusted || (row.source === 'transcript' && source === 'hook'));
     if (better) {
       this.#sql.run(
-        'UPDATE events SET type = ?, source = ?, trusted = 1, summary = ?, data = ? WHERE id = ?',
+        'UPDATE events SET project = ?, type = ?, source = ?, trusted = 1, summary = ?, data = ? WHERE id = ?',
+        fields.project,
         type,
         source,
         summary,
         JSON.stringify(data),
         row.id,
       );
+      this.#index.remove(row.id);
+      this.#index.add(row.id, fields);
     }
     return row.source;
   }

@@ -1,4 +1,5 @@
 import type { Entry } from '../events/entry.ts';
+import type { SearchIndex } from './search-index.ts';
 import type { Sql, SqlValue } from './sql.ts';
 
 export interface EventFilter {
@@ -23,7 +24,7 @@ export type EventRow = Omit<Entry, 'data' | 'trusted'> & { data: string; trusted
 export const EVENT_COLUMNS =
   'id, seq, at, machine_id AS machineId, session_id AS sessionId, project, type, source, trusted, summary, data';
 
-const MOST_SEARCH_TERMS = 16;
+const PAGE_BYTES = 16 * 1024 * 1024;
 const MOST_NEW = 10_000;
 
 export const entryFrom = (row: EventRow): Entry => ({ ...row, trusted: row.trusted === 1, data: JSON.parse(row.data) });
@@ -31,39 +32,28 @@ export const entryFrom = (row: EventRow): Entry => ({ ...row, trusted: row.trust
 /** Reads the event log. */
 export class EventQueries {
   readonly #sql: Sql;
+  readonly #index: SearchIndex;
 
-  constructor(sql: Sql) {
+  constructor(sql: Sql, index: SearchIndex) {
     this.#sql = sql;
+    this.#index = index;
   }
 
   get(id: number): Entry | undefined {
     return this.#sql.all<EventRow>(`SELECT ${EVENT_COLUMNS} FROM events WHERE id = ?`, id).map(entryFrom)[0];
   }
 
-  /** Newest first. */
+  /** Newest first. A page of large events is cut short. */
   page(filter: EventFilter, limit: number, before: number = Number.MAX_SAFE_INTEGER): EventPage {
-    const { search, sessionId, type, project, machineId, afterSeq = 0 } = filter;
-    const match = search?.trim() ? matchExpression(search) : undefined;
-    // The narrowest filter comes first, and the "+" keeps SQLite from walking the index of a wider one.
-    const given = Object.entries({ session_id: sessionId, type, project, machine_id: machineId }).filter(
-      ([, value]) => value !== undefined,
-    );
-    const conditions = given.map(([column], index) => `AND ${index > 0 || match ? '+' : ''}${column} = ?`).join(' ');
-    const values = given.map(([, value]): SqlValue => value ?? null);
-    const [tables, id] = match
-      ? ['event_words CROSS JOIN events ON id = event_words.rowid WHERE event_words MATCH ? AND', 'event_words.rowid']
-      : ['events WHERE', 'id'];
-    const rows = this.#sql.all<EventRow>(
-      `SELECT ${EVENT_COLUMNS} FROM ${tables} ${id} < ? AND ${id} >= ? AND +seq > ? ${conditions} ORDER BY ${id} DESC LIMIT ?`,
-      ...(match ? [match] : []),
-      before,
-      this.#lowestIdAfter(afterSeq),
-      afterSeq,
-      ...values,
-      limit + 1,
-    );
-    const entries = rows.slice(0, limit).map(entryFrom);
-    return { entries, next: rows.length > limit ? (entries.at(-1)?.id ?? null) : null };
+    const found = this.#find(filter, limit + 1, before);
+    const entries: Entry[] = [];
+    let bytes = 0;
+    for (const { id, size } of found.slice(0, limit)) {
+      const entry = bytes < PAGE_BYTES && this.get(id);
+      if (entry) entries.push(entry);
+      bytes += size;
+    }
+    return { entries, next: found.length > entries.length ? (entries.at(-1)?.id ?? null) : null };
   }
 
   /** A machine's latest events that Claude Code gave rise to, newest first, with the size of each payload. */
@@ -72,6 +62,29 @@ export class EventQueries {
       `SELECT id, octet_length(data) AS bytes FROM events
        WHERE machine_id = ? AND +type != 'StateChange' AND source != 'headspace' ORDER BY id DESC LIMIT ?`,
       machineId,
+      limit,
+    );
+  }
+
+  #find(filter: EventFilter, limit: number, before: number): { id: number; size: number }[] {
+    const { sessionId, type, project, machineId, afterSeq = 0 } = filter;
+    const search = filter.search?.trim() || undefined;
+    const given = Object.entries({ session_id: sessionId, type, project, machine_id: machineId }).filter(
+      ([, value]) => value !== undefined,
+    );
+    const conditions = given.map(([column]) => `AND ${column} = ?`).join(' ');
+    const hasOwnIndex = search === undefined && project === undefined && given.length <= 1;
+    const [tables, id] = hasOwnIndex
+      ? ['events WHERE', 'id']
+      : ['event_words CROSS JOIN events ON id = event_words.rowid WHERE event_words MATCH ? AND', 'event_words.rowid'];
+    return this.#sql.all(
+      `SELECT id, octet_length(data) AS size FROM ${tables} ${id} < ? AND ${id} >= ? AND +seq > ? ${conditions}
+       ORDER BY ${id} DESC LIMIT ?`,
+      ...(hasOwnIndex ? [] : [this.#index.expression(filter, search)]),
+      before,
+      this.#lowestIdAfter(afterSeq),
+      afterSeq,
+      ...given.map(([, value]): SqlValue => value ?? null),
       limit,
     );
   }
@@ -86,14 +99,4 @@ export class EventQueries {
       ) ?? {};
     return count < MOST_NEW ? (lowest ?? Number.MAX_SAFE_INTEGER) : 0;
   }
-}
-
-/** Every word must occur, the last perhaps unfinished. Each is quoted, so nothing typed is read as FTS5 syntax. */
-function matchExpression(search: string): string {
-  const words = search
-    .toWellFormed()
-    .split(/[\s\0]+/)
-    .filter((word) => /[\p{L}\p{N}]/u.test(word))
-    .slice(0, MOST_SEARCH_TERMS);
-  return words.length === 0 ? '""' : `${words.map((word) => `"${word.replaceAll('"', '""')}"`).join(' ')}*`;
 }

@@ -12,11 +12,12 @@ export class Facets {
 
   /** It hops through the column's index from one value to the next, where DISTINCT would read all of it. */
   valuesOf(column: 'type' | 'project'): string[] {
+    const table = column === 'type' ? 'events' : 'sessions';
     const rows = this.#sql.all<{ value: string | null }>(
       `WITH RECURSIVE found (value) AS (
-         SELECT min(${column}) FROM events
+         SELECT min(${column}) FROM ${table}
          UNION ALL
-         SELECT (SELECT min(${column}) FROM events WHERE ${column} > value) FROM found WHERE value IS NOT NULL LIMIT ${MOST_VALUES}
+         SELECT (SELECT min(${column}) FROM ${table} WHERE ${column} > value) FROM found WHERE value IS NOT NULL LIMIT ${MOST_VALUES}
        )
        SELECT value FROM found`,
     );

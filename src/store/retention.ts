@@ -1,5 +1,6 @@
 import { idAt } from './event-log.ts';
 import type { MetaStore } from './meta.ts';
+import type { SearchIndex } from './search-index.ts';
 import type { Sql } from './sql.ts';
 
 /** The key in `meta` of the highest sequence number that has been pruned. */
@@ -14,10 +15,12 @@ export interface Prunable {
 export class Retention implements Prunable {
   readonly #sql: Sql;
   readonly #meta: MetaStore;
+  readonly #index: SearchIndex;
 
-  constructor(sql: Sql, meta: MetaStore) {
+  constructor(sql: Sql, meta: MetaStore, index: SearchIndex) {
     this.#sql = sql;
     this.#meta = meta;
+    this.#index = index;
   }
 
   prune(before: number, limit: number): number {
@@ -27,7 +30,7 @@ export class Retention implements Prunable {
       limit,
     );
     if (gone.length === 0) return 0;
-    for (const { id } of gone) this.#sql.run('DELETE FROM event_words WHERE rowid = ?', id);
+    for (const { id } of gone) this.#index.remove(id);
     this.#meta.set(PRUNED_SEQ, Math.max(this.#meta.get<number>(PRUNED_SEQ) ?? 0, ...gone.map(({ seq }) => seq)));
     return gone.length;
   }

@@ -1,3 +1,4 @@
+import { projectOf } from '../state/board.ts';
 import { newSession, type Request, type Session, sessionKey } from '../state/session.ts';
 import { changeBetween, type SessionChange, withChange } from './session-changes.ts';
 import type { Sql, SqlValue } from './sql.ts';
@@ -47,17 +48,17 @@ export class SessionStore {
     if (requests !== stored?.requests) this.#saveRawParts(session, stored?.requests ?? []);
     const key = sessionKey(session);
     const changed = this.#changedBytes.get(key) ?? Infinity;
-    const rowHolds = stored?.agentId === agentId && status.state !== 'ended' && stored.status.state !== 'ended';
-    if (rowHolds && changed < CHANGES_KEPT_BYTES) {
+    if (stored && hasSameRow(stored, session) && changed < CHANGES_KEPT_BYTES) {
       this.#changedBytes.set(key, changed + this.#append(session, changeBetween(stored, session)));
       return;
     }
     const lastActiveAt = status.state === 'ended' ? session.lastActiveAt : null;
     this.#sql.run(
-      'INSERT INTO sessions VALUES (NULL, ?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET agent_id = ?3, last_active_at = ?4',
+      'INSERT INTO sessions VALUES (NULL, ?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET agent_id = ?3, project = ?4, last_active_at = ?5',
       machineId,
       id,
       agentId,
+      projectOf(session),
       lastActiveAt,
     );
     this.#deleteChanges(session);
@@ -135,3 +136,7 @@ export class SessionStore {
     return row && JSON.parse(row.raw);
   }
 }
+
+/** Whether a change leaves the columns of `sessions` as they are. */
+const hasSameRow = (a: Session, b: Session): boolean =>
+  a.agentId === b.agentId && a.root === b.root && a.status.state !== 'ended' && b.status.state !== 'ended';

@@ -6,13 +6,17 @@ export type SqlValue = string | number | null;
 export class Sql {
   readonly #database: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
+  readonly #onCommit: ((rows: number) => void) | undefined;
+  #rows = 0;
 
-  constructor(database: DatabaseSyncInstance) {
+  constructor(database: DatabaseSyncInstance, onCommit?: (rows: number) => void) {
     this.#database = database;
+    this.#onCommit = onCommit;
   }
 
   run(text: string, ...values: SqlValue[]): { changes: number; lastInsertRowid: number } {
     const { changes, lastInsertRowid } = this.#prepared(text).run(...values);
+    this.#rows += Number(changes);
     return { changes: Number(changes), lastInsertRowid: Number(lastInsertRowid) };
   }
 
@@ -31,9 +35,11 @@ export class Sql {
 
   transaction<Result>(work: () => Result): Result {
     this.run('BEGIN IMMEDIATE');
+    this.#rows = 0;
     try {
       const result = work();
       this.run('COMMIT');
+      this.#onCommit?.(this.#rows);
       return result;
     } catch (error) {
       if (this.#database.isTransaction) this.exec('ROLLBACK');

@@ -14,6 +14,7 @@ import { RelayStore } from './relay.ts';
 import { ResultStore } from './results.ts';
 import { PRUNED_SEQ, type Prunable, Retention } from './retention.ts';
 import { RuleJobStore } from './rule-jobs.ts';
+import { SearchIndex } from './search-index.ts';
 import { SessionStore } from './sessions.ts';
 import type { Sql } from './sql.ts';
 import { ToolStore } from './tools.ts';
@@ -46,13 +47,14 @@ export interface Store {
 export function openStore(file: string, config: Config): Store {
   const sql = openDatabase(file);
   const meta = new MetaStore(sql);
+  const index = new SearchIndex(sql);
   const parts = {
     sql,
     meta,
     machines: new MachineStore(sql),
     sessions: new SessionStore(sql),
-    log: new EventLog(sql, meta.get(PRUNED_SEQ) ?? 0),
-    events: new EventQueries(sql),
+    log: new EventLog(sql, index, meta.get(PRUNED_SEQ) ?? 0),
+    events: new EventQueries(sql, index),
     facets: new Facets(sql),
     progress: new ProgressStore(sql),
     usage: new UsageStore(sql, config.usage.prices),
@@ -61,7 +63,7 @@ export function openStore(file: string, config: Config): Store {
     results: new ResultStore(sql),
     tools: new ToolStore(sql),
     ruleJobs: new RuleJobStore(sql),
-    retention: new Retention(sql, meta),
+    retention: new Retention(sql, meta, index),
     history: new HistoryQueries(sql),
     insights: new InsightStore(sql),
     relay: new RelayStore(sql),

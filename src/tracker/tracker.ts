@@ -29,6 +29,8 @@ interface Job {
   reject(error: unknown): void;
 }
 
+const GATHER_TURNS = 8;
+
 /** The one path from an observation to a published change, and the only writer of state. */
 export class Tracker {
   /** Fires for each session that pruning has deleted. */
@@ -100,7 +102,7 @@ export class Tracker {
         const result = work(batch);
         return () => resolve(result);
       };
-      if (this.#queue.push({ run, reject }) === 1) setImmediate(() => this.flush());
+      if (this.#queue.push({ run, reject }) === 1) this.#gather(1, GATHER_TURNS);
     });
   }
 
@@ -109,6 +111,14 @@ export class Tracker {
     const jobs = this.#queue;
     this.#queue = [];
     if (jobs.length > 0) this.#commitAll(jobs);
+  }
+
+  /** Under load, more work arrives with each turn of the event loop, and a commit costs less the more it holds. */
+  #gather(queued: number, turns: number): void {
+    setImmediate(() => {
+      if (this.#queue.length > queued && turns > 0) this.#gather(this.#queue.length, turns - 1);
+      else this.flush();
+    });
   }
 
   #commitAll(jobs: Job[]): void {

@@ -11,7 +11,7 @@ async function colliding() {
   return app;
 }
 
-async function partners(app, afterMs = 100) {
+async function partners(app, afterMs = 500) {
   await app.clock.advance(afterMs);
   const pairs = (await app.agents()).flatMap(({ session_id, collisions }) =>
     collisions.map((other) => `${session_id} ${other.session_id} ${other.path}`),

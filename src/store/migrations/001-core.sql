@@ -7,10 +7,12 @@ CREATE TABLE sessions (
   machine_id TEXT NOT NULL,
   session_id TEXT NOT NULL,
   agent_id INTEGER,
+  project TEXT NOT NULL,
   last_active_at REAL, -- null until it has ended
   UNIQUE (session_id, machine_id)
 );
 CREATE INDEX sessions_by_agent ON sessions (agent_id);
+CREATE INDEX sessions_by_project ON sessions (project);
 CREATE INDEX sessions_by_time ON sessions (last_active_at);
 
 -- A session's first row is all of it, and each later one what has changed since.
@@ -52,9 +54,9 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_session ON events (session_id, id, twin);
 CREATE INDEX events_by_type ON events (type);
-CREATE INDEX events_by_project ON events (project);
 CREATE INDEX events_by_machine ON events (machine_id);
-CREATE VIRTUAL TABLE event_words USING fts5 (words, content = '', contentless_delete = 1);
+CREATE VIRTUAL TABLE event_words USING fts5 (words, tags, content = '', contentless_delete = 1);
+CREATE VIRTUAL TABLE event_terms USING fts5vocab (event_words, instance);
 
 -- Deliveries that have been committed, so that a repeat counts once. The sender's time leads to keep inserts at the end.
 CREATE TABLE receipts (sent_at INTEGER NOT NULL, id TEXT NOT NULL, PRIMARY KEY (sent_at, id)) WITHOUT ROWID;

@@ -1,0 +1,85 @@
+import { crc32 } from 'node:zlib';
+import { type Entry, searchText } from '../events/entry.ts';
+import type { Sql } from './sql.ts';
+
+export interface Tags {
+  sessionId?: string | null;
+  machineId?: string;
+  project?: string | null;
+  type?: string;
+}
+
+const MOST_WORDS = 16;
+const MOST_COMPLETIONS = 40;
+const LAST_TOKEN = /[\p{L}\p{N}\p{M}]+(?=[^\p{L}\p{N}]*$)/u;
+
+/**
+ * The full-text index of the event log. It also holds a tag for each filter, so that any mix of filters and words is
+ * an intersection within the index, however rare its matches. Tags are hashes: a query checks the columns too.
+ */
+export class SearchIndex {
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
+
+  add(id: number, entry: Omit<Entry, 'id' | 'seq'>): void {
+    this.#sql.run(
+      'INSERT INTO event_words (rowid, words, tags) VALUES (?, ?, ?)',
+      id,
+      searchText(entry),
+      tagsOf(entry).join(' '),
+    );
+  }
+
+  remove(id: number): void {
+    this.#sql.run('DELETE FROM event_words WHERE rowid = ?', id);
+  }
+
+  /** What `event_words` must MATCH. Every word must occur, the last perhaps unfinished. */
+  expression(tags: Tags, search: string | undefined): string {
+    const terms = tagsOf(tags).map((tag) => `tags: ${quoted(tag)}`);
+    if (search === undefined) return terms.join(' AND ');
+    const words = search
+      .toWellFormed()
+      .split(/[\s\0]+/)
+      .filter((word) => LAST_TOKEN.test(word))
+      .slice(0, MOST_WORDS);
+    const last = this.#completionsOf(words.pop() ?? '')
+      .map(quoted)
+      .join(' OR ');
+    return [...terms, ...words.map((word) => `words: ${quoted(word)}`), `words: (${last})`].join(' AND ');
+  }
+
+  /** FTS5's own prefix search reads every match before it gives the first, and would hold up the hooks. */
+  #completionsOf(word: string): string[] {
+    const token = LAST_TOKEN.exec(word);
+    if (!token) return [word];
+    const prefix = token[0]
+      .toLowerCase()
+      .normalize('NFD')
+      .replace(/(?<=\p{Script=Latin})\p{M}+/gu, '')
+      .normalize();
+    const completions = [word];
+    for (let after = prefix; completions.length <= MOST_COMPLETIONS; ) {
+      const term = this.#sql.get<{ term: string }>(
+        'SELECT term FROM event_terms WHERE term >= ? LIMIT 1',
+        `${after}\x01`,
+      )?.term;
+      if (!term?.startsWith(prefix)) break;
+      completions.push(word.slice(0, token.index) + term);
+      after = term;
+    }
+    return completions;
+  }
+}
+
+/** Nothing typed is read as FTS5 syntax. */
+const quoted = (text: string): string => `"${text.replaceAll('"', '""')}"`;
+
+// Tags begin with a private-use character, so that they are no word's completion.
+const tagsOf = ({ sessionId, machineId, project, type }: Tags): string[] =>
+  [sessionId, machineId, project, type].flatMap((value, kind) =>
+    typeof value === 'string' ? `\ue000${crc32(value, kind).toString(36)}` : [],
+  );
