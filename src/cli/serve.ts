@@ -1,5 +1,6 @@
 import closeWithGrace from 'close-with-grace';
 import { startApp } from '../app.ts';
+import { commandLine } from '../command-line.ts';
 import type { Flags } from '../config/load.ts';
 import { boundedLogFile, unblockingStdout } from './server-log.ts';
 import { setupFrom } from './setup.ts';
@@ -14,5 +15,5 @@ export async function serve({ logFile, ...flags }: Flags & { logFile?: string })
   console.log(`Headspace is running at ${app.url}`);
   console.log(`To answer agents there, sign in once: ${app.url}${app.parts.credentials.signInPath()}`);
   if (!app.parts.hookStatus.report().installed)
-    console.log('Hooks are not installed yet. Run: headspace install-hooks');
+    console.log(`Hooks are not installed yet. Run: ${commandLine('install-hooks', setup.env)}`);
 }

@@ -1,7 +1,7 @@
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
+import { commandLine } from '../command-line.ts';
 import { groupOf } from '../state/board.ts';
 import { assets } from '../views/assets.ts';
-import { commandLine } from '../views/format.ts';
 import { render } from '../views/render.ts';
 import { compress, negotiateEncoding } from './compress.ts';
 import type { Parts } from './parts.ts';

@@ -1,4 +1,3 @@
-import type { Environment } from '../paths.ts';
 import { isoTime } from '../text.ts';
 import { longDuration, shortDuration } from './browser/durations.js';
 
@@ -51,9 +50,3 @@ export const relativePath = (path: string, directory: string | null | undefined)
 
 /** The colours that the `tone-*` classes give. */
 export type Tone = 'grey' | 'blue' | 'green' | 'amber' | 'orange' | 'red' | 'violet';
-
-/** A command of ours as this user runs it: a checkout that `npm start` runs has no `headspace` on the PATH. */
-export function commandLine(name: string, env: Environment): string {
-  if (env.npm_lifecycle_event !== 'start') return `headspace ${name}`;
-  return name === 'install-hooks' ? 'npm run install-hooks' : `node bin/headspace.js ${name}`;
-}

@@ -1,6 +1,7 @@
+import { commandLine } from '../../command-line.ts';
 import type { Core } from '../../core.ts';
 import type { Problem } from '../../problems.ts';
-import { commandLine, type Tone } from '../format.ts';
+import type { Tone } from '../format.ts';
 
 /** The part of `GET /hook/status` that the pages show. */
 export interface HookReport {
