@@ -20,6 +20,7 @@ export async function* cardLatency(scope: Scope): AsyncGenerator<Figure> {
   scope.defer(() => browser.close());
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   await page.goto(url);
+  await page.waitForSelector('html[data-connection=open]');
 
   async function sample(): Promise<number[]> {
     const times: number[] = [];

@@ -2,7 +2,7 @@ import { fillHistory } from './support/history.ts';
 import { median, ms, peakRssMb, perSecond, timed } from './support/measure.ts';
 import type { Figure, Scope } from './support/scope.ts';
 import { newHome, type Server, startHeadspace } from './support/servers.ts';
-import { fullRate, load } from './support/traffic.ts';
+import { load, sessionRate } from './support/traffic.ts';
 import { word } from './support/words.ts';
 
 const PAGES = {
@@ -44,7 +44,7 @@ export async function* growth(scope: Scope): AsyncGenerator<Figure> {
       met: time <= 50 && time <= 1.5 * baseline,
     };
   }
-  const [rate, baseline] = await medians(3, ({ url }) => fullRate(url, 3));
+  const [rate, baseline] = await medians(3, ({ url }) => sessionRate(url, 3));
   yield {
     name: 'Committed events, 1,000,000 events',
     measured: `${perSecond(rate)}, ${(baseline / rate).toFixed(2)} × the time`,

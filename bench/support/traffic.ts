@@ -79,8 +79,20 @@ export async function steadyTraffic(
   return await Promise.all(replies);
 }
 
-/** How many events a second a server accepts from 50 sessions that each send as fast as they can. */
-export async function fullRate(url: string, seconds: number): Promise<number> {
+/** How many events a second a server accepts from 50 sessions, each of which posts its next as soon as it has a reply. */
+export async function sessionRate(url: string, seconds: number): Promise<number> {
+  const end = performance.now() + seconds * 1000;
+  let accepted = 0;
+  const runSession = async (): Promise<void> => {
+    for (const events = eventsOf(randomUUID()); performance.now() < end; accepted++)
+      await post(url, events.next().value);
+  };
+  await Promise.all(Array.from({ length: 50 }, runSession));
+  return accepted / seconds;
+}
+
+/** The same from a client that does next to nothing, since it replays requests that were made beforehand. */
+export async function replayRate(url: string, seconds: number): Promise<number> {
   const result = await autocannon({
     url: `${url}/hooks`,
     connections: 50,
@@ -88,7 +100,7 @@ export async function fullRate(url: string, seconds: number): Promise<number> {
     setupClient(client) {
       const events = eventsOf(randomUUID());
       const headers = { 'content-type': 'application/json' };
-      // Made beforehand, so that the client does not limit the baseline. A session remembers fewer turns than these.
+      // A session remembers fewer turns than these, so each is new to it when it comes round again.
       client.setRequests(
         Array.from({ length: 400 }, () => ({ method: 'POST', headers, body: JSON.stringify(events.next().value) })),
       );

@@ -7,12 +7,10 @@ import { words } from './words.ts';
 
 /** The bytes of output of the tool calls in each turn. A transcript has each output twice. */
 const OUTPUT_SIZES = [100, 300, 300, 1000, 1000, 2000, 4000, 8000, 16_000];
-const TEXT = words(1_000_000).replace(/(.{60}\S*) /g, '$1\n');
+// The real CLI adds about this much of its own for each request to the model, and at the start of a session.
+const [REQUEST_BYTES, OPENING_BYTES] = [1200, 150_000];
 
-function textOf(length: number): string {
-  const start = Math.floor(Math.random() * (TEXT.length - length));
-  return TEXT.slice(start, start + length);
-}
+const textOf = (length: number): string => words(length).replace(/(.{60}\S*) /g, '$1\n');
 
 interface Corpus {
   sessions: number;
@@ -48,7 +46,10 @@ export function writeTranscripts(
     sessionIds.push(sessionId);
     mkdirSync(folder, { recursive: true });
     for (const goal = total + bytesEach; total < goal; ) {
-      const text = turn(line, goal - total);
+      const opens = total === goal - bytesEach && bytesEach > OPENING_BYTES;
+      const text = opens
+        ? line('attachment', { attachment: { text: textOf(OPENING_BYTES) } })
+        : turn(line, goal - total);
       appendFileSync(file, text);
       total += text.length;
     }
@@ -59,6 +60,7 @@ export function writeTranscripts(
 
 function turn(line: (type: string, fields: object) => string, room: number): string {
   const reply = (content: object, stop_reason: string): string =>
+    line('api-request', { request: words(REQUEST_BYTES - 300) }) +
     line('assistant', {
       requestId: `req_${randomUUID()}`,
       message: {

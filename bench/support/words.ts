@@ -6,9 +6,13 @@ export const word = (rank: number): string =>
 
 const VOCABULARY = Array.from({ length: 20_000 }, (_, rank) => word(rank));
 
-/** Text of at least this length, in which a few words are common and most are rare, as in a language. */
+// A few words are common and most are rare, as in a language.
+const TEXT = Array.from({ length: 500_000 }, () => VOCABULARY[Math.floor(VOCABULARY.length ** Math.random()) - 1]).join(
+  ' ',
+);
+
+/** Whole words, of at least this length. */
 export function words(length: number): string {
-  let text = '';
-  while (text.length < length) text += `${VOCABULARY[Math.floor(VOCABULARY.length ** Math.random()) - 1]} `;
-  return text.trimEnd();
+  const start = TEXT.indexOf(' ', Math.random() * (TEXT.length - length - 100)) + 1;
+  return TEXT.slice(start, TEXT.indexOf(' ', start + length));
 }
