@@ -4,9 +4,13 @@ export function clip(text: string, length: number): string {
   return `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
+// Most text is plain ASCII, and looking for anything else is far quicker than replacing each space.
+const NEEDS_FLATTENING = /[^ -~]| {2}/;
+
 /** One line with no control characters, safe for a terminal, a log or a database column. */
 export function oneLine(text: string, length = 200): string {
-  const flat = text.slice(0, length * 4).replace(/[\s\p{Cc}]+/gu, ' ');
+  const start = text.slice(0, length * 4);
+  const flat = NEEDS_FLATTENING.test(start) ? start.replace(/[\s\p{Cc}]+/gu, ' ') : start;
   return clip(flat.trim(), length).toWellFormed();
 }
 

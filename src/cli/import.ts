@@ -12,6 +12,7 @@ import { setupFrom } from './setup.ts';
 type OnProgress = (progress: ImportProgress) => void;
 
 const BAR_WIDTH = 30;
+const CHUNK_BYTES = 2 * 1024 * 1024;
 
 export async function importHistory(): Promise<void> {
   let last: ImportProgress | undefined;
@@ -61,7 +62,7 @@ async function importHere(onProgress: OnProgress): Promise<void> {
   const context = createContext(core, async () => {});
   try {
     await context.start();
-    await importTranscripts(new TranscriptReader(core), core.paths.projects, onProgress);
+    await importTranscripts(new TranscriptReader(core), core.paths.projects, onProgress, { chunkBytes: CHUNK_BYTES });
   } catch (error) {
     throw error instanceof Refusal ? new UserError(error.message) : error;
   } finally {

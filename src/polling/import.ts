@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { mainFileIn, projectFolders, sessionsIn, subagentsOf, transcriptAt } from './transcript-files.ts';
-import type { TranscriptReader } from './transcript-reader.ts';
+import type { Reading, TranscriptReader } from './transcript-reader.ts';
 
 export interface ImportProgress {
   sessions: number;
@@ -29,7 +29,7 @@ export async function importTranscripts(
   reader: TranscriptReader,
   projects: string,
   onProgress: (progress: ImportProgress) => void,
-  signal?: AbortSignal,
+  { signal, chunkBytes }: Pick<Reading, 'signal' | 'chunkBytes'>,
 ): Promise<void> {
   const unread = await findUnread(reader, projects);
   const progress: ImportProgress = {
@@ -49,7 +49,7 @@ export async function importTranscripts(
     if (progress.faults.length < FAULTS_KEPT) progress.faults.push(message);
   };
   for (const { sessionId, paths } of unread) {
-    await reader.read(sessionId, () => paths, { importing: true, signal, onBytes, onFault });
+    await reader.read(sessionId, () => paths, { importing: true, signal, chunkBytes, onBytes, onFault });
     if (signal?.aborted || reader.stopped) return;
     progress.sessionsDone++;
   }

@@ -9,12 +9,17 @@ export interface Lines {
 }
 
 // Small enough that hooks are answered between two chunks.
-const CHUNK_BYTES = 1024 * 1024;
+const CHUNK_BYTES = 256 * 1024;
 const LONGEST_LINE_BYTES = 32 * 1024 * 1024;
 const NEWLINE = 0x0a;
 
 /** The whole lines of JSON between two offsets, a chunk at a time. Half a line is left for the next reading. */
-export async function* readLines(file: FileHandle, start: number, size: number): AsyncGenerator<Lines> {
+export async function* readLines(
+  file: FileHandle,
+  start: number,
+  size: number,
+  chunkBytes = CHUNK_BYTES,
+): AsyncGenerator<Lines> {
   let pending: Buffer[] = [];
   let pendingBytes = 0;
   const takePending = (rest: Buffer): string | null => {
@@ -27,7 +32,7 @@ export async function* readLines(file: FileHandle, start: number, size: number):
   let position = start;
   while (position < size) {
     const { buffer, bytesRead } = await file.read({
-      buffer: Buffer.allocUnsafe(Math.min(CHUNK_BYTES, size - position)),
+      buffer: Buffer.allocUnsafe(Math.min(chunkBytes, size - position)),
       position,
     });
     if (bytesRead === 0) return;

@@ -17,7 +17,7 @@ import type { Watchers } from './watchers.ts';
 // Watchers are a limited resource that editors want too.
 const MOST_WATCHERS = 1000;
 // Each reconciliation looks at this many old files and folders, in rotation, in case a watcher has missed a change.
-const SWEEP_STEPS = 20;
+const SWEEP_STEPS = 5;
 
 /** Finds the transcripts that are live or recent, and has them read as they grow. */
 export class Tailer {

@@ -11,6 +11,8 @@ export interface Reading {
   /** Make no card for a session that has none. */
   importing?: boolean;
   signal?: AbortSignal;
+  /** How much one commit takes in. More is quicker, where no hook waits. */
+  chunkBytes?: number;
   onBytes?(count: number): void;
   /** Hears of lines and files that could not be read. By default the Logging tab does. */
   onFault?(message: string): void;
@@ -79,7 +81,7 @@ export class TranscriptReader {
         onFault(`Cannot read ${file.path}: it is saved as UTF-16, and Claude Code writes UTF-8.`);
         return reports;
       }
-      for await (const { lines, end } of readLines(handle, offset, file.size)) {
+      for await (const { lines, end } of readLines(handle, offset, file.size, reading.chunkBytes)) {
         if (this.#isStopped(reading)) break;
         const chunk = reports.from(lines);
         await tracker.commit((batch) => {

@@ -24,7 +24,7 @@ export function importRoutes(http: Http, { poller, paths, clock }: Parts): void 
         toldAt = clock.now();
         lines.write(`${JSON.stringify(progress)}\n`);
       },
-      hungUp.signal,
+      { signal: hungUp.signal },
     ).then(
       () => lines.end(),
       (error) => lines.end(`${JSON.stringify({ status: 'error', message: messageOf(error) })}\n`),

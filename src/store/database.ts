@@ -28,7 +28,7 @@ export function openDatabase(file: string): Sql {
     sql = new Sql(new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS }), writeBackOf(file));
     if (found === 0) sql.exec('PRAGMA auto_vacuum = INCREMENTAL');
     sql.exec(
-      'PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432',
+      'PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 1500; PRAGMA journal_size_limit = 16777216',
     );
     for (const { version, path } of migrations) if (version > found) migrate(sql, version, path);
     return sql;

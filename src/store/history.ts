@@ -11,7 +11,7 @@ export interface EventRange {
 type Outline = { id: number; type: string; bytes: number };
 
 // A page ends at whichever of these it reaches first, which bounds the time that it takes to render.
-const PAGE = { turns: 20, events: 300, bytes: 1_500_000 };
+const PAGE = { turns: 20, events: 160, bytes: 1_500_000 };
 // These are rendered whole and as Markdown, where a tool's output is only quoted from.
 const PROSE = new Set(['UserPromptSubmit', 'Stop', 'SubagentStop']);
 const PROSE_WEIGHT = 20;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { type Cancel, DAY_MS } from '../clock.ts';
 import type { Core, Service } from '../core.ts';
 import { isoTime } from '../text.ts';
@@ -12,6 +13,8 @@ const FIRST_RUN_MS = 60_000;
 const RUN_EVERY_MS = 600_000;
 // Each step is a transaction of its own, small enough that a hook hardly waits for it.
 const ROWS_PER_STEP = 100;
+// Between steps it rests this many times as long as it worked.
+const REST_PER_STEP = 3;
 const EVENTS_PER_SIZE_CHECK = 1000;
 // However small the size limit, what is happening now stays readable.
 const ALWAYS_KEPT_MS = 3_600_000;
@@ -26,9 +29,11 @@ export function createPruner({ tracker, store, clock, config, log, unattended }:
   async function inSteps(step: (batch: Batch) => number): Promise<number> {
     let total = 0;
     while (!stopped) {
+      const began = performance.now();
       const count = await tracker.commit(step);
       if (count === 0) break;
       total += count;
+      await sleep((performance.now() - began) * REST_PER_STEP);
     }
     return total;
   }

@@ -56,6 +56,8 @@ CREATE INDEX events_by_session ON events (session_id, id, twin);
 CREATE INDEX events_by_type ON events (type);
 CREATE INDEX events_by_machine ON events (machine_id);
 CREATE VIRTUAL TABLE event_words USING fts5 (words, tags, content = '', contentless_delete = 1);
+-- Pruning takes the oldest events first, so a segment is rewritten only once half of it has gone.
+INSERT INTO event_words (event_words, rank) VALUES ('deletemerge', 50);
 CREATE VIRTUAL TABLE event_terms USING fts5vocab (event_words, instance);
 
 -- Deliveries that have been committed, so that a repeat counts once. The sender's time leads to keep inserts at the end.
