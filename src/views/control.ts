@@ -17,13 +17,13 @@ export interface SessionAction {
   why: string | undefined;
 }
 
-const SCOPES: Record<string, string> = {
-  session: 'for this session',
-  cliArg: 'for this session',
-  localSettings: 'in this project, for you',
-  projectSettings: 'in this project, for everyone',
-  userSettings: 'in all your projects',
-};
+const SCOPES = new Map<unknown, string>([
+  ['session', 'for this session'],
+  ['cliArg', 'for this session'],
+  ['localSettings', 'in this project, for you'],
+  ['projectSettings', 'in this project, for everyone'],
+  ['userSettings', 'in all your projects'],
+]);
 
 const ACTIONS: Omit<SessionAction, 'why'>[] = [
   { kind: 'prompt', label: 'Send a prompt', icon: 'message-square' },
@@ -40,20 +40,23 @@ export const actionPath = ({ session_id, machine_id }: SessionJson, ...action: s
 export const grantsOf = ({ always }: RequestJson): { what: string[]; isFolder: boolean; scope: string }[] =>
   (always ?? []).map(({ type, rules, directories, destination }) => ({
     isFolder: type === 'addDirectories',
-    what: type === 'addDirectories' ? [directories].flat().map(String) : objectsOf(rules).map(ruleText),
-    scope: SCOPES[String(destination)] ?? `in ${destination}`,
+    what: type === 'addDirectories' ? [directories].flat().map(wordsOf) : objectsOf(rules).map(ruleText),
+    scope: SCOPES.get(destination) ?? `in ${wordsOf(destination)}`,
   }));
 
 const ruleText = ({ toolName, ruleContent }: JsonObject): string =>
-  textOf(ruleContent) ? `${toolName}(${ruleContent})` : `${toolName} (any use)`;
+  `${wordsOf(toolName)}${ruleContent ? `(${wordsOf(ruleContent)})` : ' (any use)'}`;
+
+/** A value that should have been text is shown as it came. */
+const wordsOf = (value: unknown): string => textOf(value) ?? JSON.stringify(value) ?? '?';
 
 export const questionsOf = ({ tool_input }: RequestJson): Question[] =>
   objectsOf(tool_input.questions).map(({ question, header, multiSelect, options }) => ({
-    text: String(question),
+    text: wordsOf(question),
     header: textOf(header),
     multiple: multiSelect === true,
     options: objectsOf(options).map(({ label, description, preview }) => ({
-      label: String(label),
+      label: wordsOf(label),
       description: textOf(description),
       preview: textOf(preview),
     })),

@@ -132,18 +132,28 @@ test('the export has every matching event, across pages', async () => {
 test('no shape of a request keeps the board from being drawn', async () => {
   const app = await testApp();
   const field = fc.constantFrom('command', 'questions', 'plan', 'edits', 'content', 'file_path', 'message', 'toString');
-  const question = fc.array(fc.record({ question: fc.jsonValue(), options: fc.array(fc.jsonValue()) }));
+  const odd = fc.oneof(fc.jsonValue(), fc.constantFrom(undefined, { toString: 1 }, 'constructor'));
+  const question = fc.array(fc.record({ question: odd, options: fc.array(fc.oneof(odd, fc.record({ label: odd }))) }));
+  const grant = fc.record({
+    type: fc.constantFrom('addRules', 'addDirectories'),
+    behavior: fc.constant('allow'),
+    rules: fc.array(fc.record({ toolName: odd, ruleContent: odd })),
+    directories: odd,
+    destination: odd,
+  });
   const requests = fc.record({
     tool_name: fc.constantFrom('Bash', 'AskUserQuestion', 'ExitPlanMode', 'MultiEdit', 'Write', 'mcp__a__b', undefined),
-    tool_input: fc.oneof(fc.jsonValue(), fc.dictionary(field, fc.oneof(fc.jsonValue(), question))),
+    tool_input: fc.oneof(odd, fc.dictionary(field, odd), fc.record({ questions: question })),
+    permission_suggestions: fc.array(grant),
   });
   for (const [index, asked] of fc.sample(requests, { seed: 4, numRuns: 120 }).entries()) {
     const asker = agent(app, `s${index}`);
-    await (index % 4 ? asker.fire('PermissionRequest', asked) : asker.ask(asked));
+    await (index % 2 ? asker.fire('PermissionRequest', asked) : asker.ask(asked));
   }
 
   const html = await (await fetch(app.url)).text();
   expect(html.match(/data-request-id=/g).length).toBeGreaterThanOrEqual(120);
+  expect(html).not.toMatch(/undefined|\[object|cannot show/);
 });
 
 test('a card that cannot be drawn says so, and the others are still shown', async () => {

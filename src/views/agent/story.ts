@@ -76,7 +76,7 @@ function settleFromLaterPages(history: HistoryQueries, session: Session, calls: 
   const open = new Map(calls.flatMap((call) => (call.id && call.status === 'open' ? [[call.id, call] as const] : [])));
   if (open.size === 0) return;
   for (const entry of history.callResults(session, [...open.keys()], from)) {
-    const call = open.get(String(entry.data.tool_use_id));
+    const call = open.get(textOf(entry.data.tool_use_id) ?? '');
     if (call) settle(call, entry);
   }
 }
