@@ -1,3 +1,6 @@
+// It is kept where the browser can load it too, and depends on nothing.
+export { shortDuration } from './views/browser/durations.js';
+
 /** At most `length` characters, with an ellipsis if any were cut. */
 export function clip(text: string, length: number): string {
   if (text.length <= length) return text;
@@ -21,13 +24,6 @@ export const labelOf = (value: unknown): string | undefined =>
 export const lastSegment = (path: string): string => path.split(/[\\/]/).findLast(Boolean) ?? path;
 
 export const isoTime = (ms: number): string => new Date(ms).toISOString();
-
-/** "3s", from a minute "3m", from an hour "3h". */
-export function shortDuration(ms: number): string {
-  const seconds = Math.max(0, Math.floor(ms / 1000));
-  if (seconds < 60) return `${seconds}s`;
-  return seconds < 3600 ? `${Math.floor(seconds / 60)}m` : `${Math.floor(seconds / 3600)}h`;
-}
 
 /** Whether a dotted version such as "2.1.358" is `minimum` or later. */
 export const versionAtLeast = (version: string, minimum: string): boolean =>

@@ -1,8 +1,9 @@
 // Restarting Claude Code in its pane, on the same conversation.
 import { existsSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Core } from '../core.ts';
 import { Refusal } from '../errors.ts';
+import { resumeDirectory } from '../state/directory.ts';
 import { isSameProcess } from '../state/life.ts';
 import type { Session } from '../state/session.ts';
 import { oneLine } from '../text.ts';
@@ -50,11 +51,8 @@ function programOf({ program, env }: Origin): string {
   return found;
 }
 
-/** Claude Code files a transcript under the directory that it runs in, whatever `cd` has done since. */
-function directoryOf({ root, attributes: { cwd, transcriptPath = '' } }: Session, { env }: Origin): string {
-  const known = [root, cwd, env.PWD].filter((directory) => typeof directory === 'string');
-  const folder = basename(dirname(transcriptPath));
-  const directory = known.find((path) => path.replace(/[^A-Za-z0-9]/g, '-') === folder) ?? known[0];
+function directoryOf(session: Session, { env }: Origin): string {
+  const directory = resumeDirectory(session, env.PWD);
   if (!directory || !existsSync(directory))
     throw new Refusal(409, `This session's directory is gone${directory ? `: ${directory}` : ''}.`);
   return directory;

@@ -1,4 +1,4 @@
-import { basename, dirname } from 'node:path';
+import { resumeDirectory } from '../../state/directory.ts';
 import type { Session } from '../../state/session.ts';
 
 // No quoting protects a terminal from a pasted control character, or a reader from reordered text.
@@ -8,15 +8,9 @@ const PASTABLE_PATH = /^\/[^\p{Cc}\p{Bidi_Control}]*$/u;
 export function resumeCommand(session: Session): string | null {
   // Any program can report through the SDK or a pipe. Only Claude Code names a transcript.
   if (session.roads.includes('sdk') && !session.attributes.transcriptPath) return null;
-  const directory = homeOf(session);
+  const directory = resumeDirectory(session);
   const resume = `claude --resume ${quoted(session.id)}`;
   return directory && PASTABLE_PATH.test(directory) ? `cd ${quoted(directory)} && ${resume}` : resume;
-}
-
-/** Claude Code files a session under the directory that it began in, unless it has moved to a worktree. */
-function homeOf({ root, attributes: { cwd, transcriptPath } }: Session): string | null {
-  const filedUnder = transcriptPath && basename(dirname(transcriptPath));
-  return cwd && cwd.replace(/[^A-Za-z0-9]/g, '-') === filedUnder ? cwd : root;
 }
 
 /** Fish reads a backslash between single quotes too, so that goes outside them, as the quote itself does. */
