@@ -47,16 +47,12 @@ test('after a manual and an automatic compaction the model is reminded of its ow
   }));
   const session = await claude.open(ACCEPT_EDITS);
   await session.type(INSTRUCTION);
-  await session.see(/Which store should hold it/);
+  await session.answer(/Which store should hold it[\s\S]*Enter to select/, 'Enter');
   const [{ session_id: id }] = await app.agents();
-  session.keys('Enter');
 
   // One denial in the terminal, and one through Headspace.
-  await session.see(/npm publish[\s\S]*Do you want to proceed/);
-  session.keys('Up');
-  await session.see(/❯ \d\. No/);
-  session.keys('Tab');
-  await session.see(/❯ \d\. No, /);
+  await session.answer(/npm publish[\s\S]*Do you want to proceed/, 'Up', /❯ \d\. No/);
+  await session.answer(/❯ \d\. No/, 'Tab', /❯ \d\. No, /);
   await session.type('Not before the review');
   const request = await until(
     async () =>

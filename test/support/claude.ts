@@ -1,5 +1,6 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { execa, execaSync } from 'execa';
 import { onTestFinished } from 'vitest';
 import { shippedFile } from '../../src/paths.ts';
@@ -12,6 +13,11 @@ export const CLAUDE_BINARIES = {
 };
 
 const API_KEY = 'sk-ant-not-a-key-only-the-scripted-model-sees-it';
+
+// A dialog ignores keys for a moment after it appears.
+const DEAF_MS = 600;
+// A second press must not follow a first that is only slow, since it would land on whatever comes next.
+const REPEAT_MS = 8000;
 
 interface Options {
   version?: keyof typeof CLAUDE_BINARIES;
@@ -68,21 +74,7 @@ export function claudeCode(user: User, model: { url: string }, { version = '2.1.
     /** An interactive session in a new pane, ready for a prompt. */
     async open(args = ['--permission-mode', 'default']) {
       // The server outlives its last pane, so that a test can still look at it.
-      const start = [
-        'start-server',
-        ';',
-        'set-option',
-        '-s',
-        'exit-empty',
-        'off',
-        ';',
-        'new-session',
-        '-d',
-        '-x',
-        '140',
-        '-y',
-        '45',
-      ];
+      const start = 'start-server ; set-option -s exit-empty off ; new-session -d -x 140 -y 45'.split(' ');
       const [pane, pid] = tmux(...start, '-c', project, '-P', '-F', '#{pane_id} #{pane_pid}', bin, ...args).split(' ');
       opened = true;
       const terminal = terminalOf(tmux, pane);
@@ -116,13 +108,14 @@ function terminalOf(tmux, pane: string) {
     await until(() => echoes(text) > before, `the echo of "${text}"`);
     keys('Enter');
   }
-  /** A dialog ignores keys for a moment after it appears, so the key is pressed until the dialog has gone. */
-  async function answer(dialog: RegExp, key: string) {
+  /** Presses a key in a dialog, until the screen shows `effect`, or by default until the dialog has gone. */
+  async function answer(dialog: RegExp, key: string, effect?: RegExp) {
     await see(dialog);
-    const hasGone = (ms: number) => until(() => !dialog.test(screen()), '', ms).catch(() => false);
+    await sleep(DEAF_MS);
+    const isTaken = () => (effect ? effect.test(screen()) : !dialog.test(screen()));
     await until(() => {
       keys(key);
-      return hasGone(1000);
+      return until(isTaken, '', REPEAT_MS).catch(() => false);
     }, `${dialog} to take ${key}`);
   }
   return { screen, keys, see, type, answer };
