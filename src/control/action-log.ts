@@ -13,6 +13,12 @@ interface Description {
   details?: JsonObject;
 }
 
+/** Why an action was refused, or what may have kept one that was done from having its effect. */
+export interface Outcome {
+  refused?: string;
+  detail?: string;
+}
+
 const PLAIN = {
   interrupt: 'Interrupt',
   reload: 'Reload',
@@ -21,13 +27,14 @@ const PLAIN = {
 };
 
 /** `session` is as it was before the action. A refused one keeps its details apart, lest they be read as done. */
-export function actionDraft(session: Session, action: Action, door: Door, refused?: string): Draft {
+export function actionDraft(session: Session, action: Action, door: Door, { refused, detail }: Outcome): Draft {
   const { what, details } = describe(session, action);
   const line = `${oneLine(maskCredentials(what), 160)} (${door})`;
-  const outcome = refused === undefined ? details : { refused, attempted: details };
+  const outcome = refused === undefined ? { ...details, detail } : { refused, attempted: details };
+  const remark = refused ?? detail;
   return {
     type: 'Action',
-    summary: refused === undefined ? line : `Refused: ${line}. ${oneLine(maskCredentials(refused))}`,
+    summary: `${refused === undefined ? '' : 'Refused: '}${line}${remark ? `. ${oneLine(maskCredentials(remark))}` : ''}`,
     data: sanitize({ action: action.kind, door, ...outcome }),
   };
 }
@@ -37,6 +44,13 @@ export const failedPromptDraft = ({ id, text, detail }: QueuedPrompt): Draft => 
   type: 'Action',
   summary: `Not delivered: ${oneLine(text, 100)}. ${oneLine(detail ?? '')}`,
   data: { action: 'prompt-failed', prompt_id: id, prompt: text, reason: detail },
+});
+
+/** For a reload that was still under way when it was logged. */
+export const failedReloadDraft = (reason: string): Draft => ({
+  type: 'Action',
+  summary: `Reload failed. ${oneLine(maskCredentials(reason))}`,
+  data: sanitize({ action: 'reload-failed', reason }),
 });
 
 function describe({ requests }: Session, action: Action): Description {

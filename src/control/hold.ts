@@ -1,4 +1,4 @@
-import type { Cancel, Clock } from '../clock.ts';
+import { type Cancel, type Clock, every } from '../clock.ts';
 import type { JsonObject } from '../json.ts';
 
 /** What the script is told: an answer to print, to poll again, or to exit in silence. */
@@ -17,19 +17,25 @@ export interface Poll {
 const POLL_MS = 4000;
 // It polls again at once, so one that stays away this long has been killed.
 const ABSENCE_MS = 3000;
+const WATCH_MS = 500;
 
 /** One hook script that waits for an answer. It ends once: by an answer, a release or the script's going. */
 export class Hold {
   readonly #clock: Clock;
   readonly #onRelease: () => void;
+  readonly #isAlive: (() => boolean) | undefined;
+  readonly #cancelWatch: Cancel | undefined;
   #poll: Poll | undefined;
   #answer: { output: JsonObject; settle(handed: boolean | Promise<boolean>): void } | undefined;
   #cancelTimer: Cancel = () => {};
   #over = false;
 
-  constructor(clock: Clock, onRelease: () => void) {
+  /** `isAlive` tells of the script's own process: if only that is killed, its curl goes on waiting, for nobody. */
+  constructor(clock: Clock, onRelease: () => void, isAlive?: () => boolean) {
     this.#clock = clock;
     this.#onRelease = onRelease;
+    this.#isAlive = isAlive;
+    this.#cancelWatch = isAlive && every(clock, WATCH_MS, () => isAlive() || this.release());
     this.#awaitPoll();
   }
 
@@ -62,7 +68,8 @@ export class Hold {
   }
 
   #handOver(): void {
-    if (!this.#poll || !this.#answer) return;
+    if (this.#isAlive?.() === false) this.release();
+    if (this.#over || !this.#poll || !this.#answer) return;
     this.#end();
     const written = this.#poll.reply(this.#answer.output);
     this.#answer.settle(written);
@@ -81,6 +88,7 @@ export class Hold {
 
   #end(): void {
     this.#over = true;
+    this.#cancelWatch?.();
     this.#cancelTimer();
   }
 }

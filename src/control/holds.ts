@@ -8,7 +8,8 @@ import type { ReceivedHook } from '../tracker/received-hook.ts';
 import type { Away } from './away.ts';
 import { hookOutputFor } from './decision.ts';
 import { Hold, type Poll } from './hold.ts';
-import { mayHideDialog } from './hold-policy.ts';
+import { hooksNeedRecentVersion, mayHideDialog } from './hold-policy.ts';
+import { processTable } from './process-table.ts';
 
 interface Held {
   /** Only the script knows it. A request's id can be read by anyone on this machine. */
@@ -17,6 +18,7 @@ interface Held {
   session: Session;
   requestId: string;
   hidesDialog: boolean;
+  hasRecentHooks: boolean;
 }
 
 // Each is a connection and two processes. Requests beyond these are answered in the terminal.
@@ -33,19 +35,22 @@ export class Holds {
     this.#away = away;
   }
 
-  open({ name, trusted, machineId, session: reported, requestId }: ReceivedHook): string | undefined {
-    const { config, clock, tracker } = this.#core;
+  open(hook: ReceivedHook, scriptPid?: number): string | undefined {
+    const { name, trusted, machineId, session: reported, requestId } = hook;
+    const { config, clock, tracker, machines, paths } = this.#core;
     if (name !== 'PermissionRequest' || !trusted || !reported || !config.hooks.hold_requests) return undefined;
     const session = tracker.session(machineId, reported.id);
     const request = session?.requests.find(({ id }) => id === requestId);
-    if (!session || !request || !this.#mayHold(session, request)) return undefined;
-    if (this.#byId.size >= MOST_HOLDS || this.#find(request.id)) return undefined;
+    if (!session || !request || this.#byId.size >= MOST_HOLDS || this.#find(request.id)) return undefined;
+    const hasRecentHooks = machineId === machines.localId && hooksNeedRecentVersion(paths);
+    if (!this.#mayHold(session, request, hasRecentHooks)) return undefined;
     const held: Held = {
       id: randomUUID(),
-      hold: new Hold(clock, () => this.#letGo(held)),
+      hold: new Hold(clock, () => this.#letGo(held), probeOf(scriptPid)),
       session,
       requestId: request.id,
-      hidesDialog: mayHideDialog(session, request),
+      hidesDialog: mayHideDialog(session, request, hasRecentHooks),
+      hasRecentHooks,
     };
     this.#byId.set(held.id, held);
     this.#publish(held, true);
@@ -77,7 +82,7 @@ export class Holds {
       // Changes are published after their whole batch, so this one may not be the latest.
       const now = this.#core.tracker.session(session.machineId, session.id);
       const request = now?.requests.find(({ id }) => id === held.requestId);
-      if (!now || !request || !this.#mayHold(now, request)) held.hold.release();
+      if (!now || !request || !this.#mayHold(now, request, held.hasRecentHooks)) held.hold.release();
     }
   }
 
@@ -102,8 +107,8 @@ export class Holds {
     );
   }
 
-  #mayHold(session: Session, request: Request): boolean {
-    return !request.doubtful && (this.#away.on || !mayHideDialog(session, request));
+  #mayHold(session: Session, request: Request, hasRecentHooks: boolean): boolean {
+    return !request.doubtful && (this.#away.on || !mayHideDialog(session, request, hasRecentHooks));
   }
 
   #find(requestId: string): Held | undefined {
@@ -119,3 +124,7 @@ export class Holds {
     this.#core.unattended(this.#core.tracker.tell(session, { kind: 'request-held', id, held, hidesDialog }));
   }
 }
+
+/** The pid of a script in a sandbox or a container may mean nothing here. */
+const probeOf = (pid: number | undefined): (() => boolean) | undefined =>
+  pid && processTable.isRunning(pid) ? () => processTable.isRunning(pid) : undefined;

@@ -21,17 +21,16 @@ export interface Origin {
 }
 
 export interface ProcessTable {
+  /** Cheap enough to ask often. */
+  isRunning(pid: number): boolean;
   jobs(): Promise<Jobs>;
   /** Empty for a process that is gone. */
   originOf(pid: number): Promise<Origin>;
 }
 
 export const procTable: ProcessTable = {
-  jobs: async () => (pid) => {
-    const stat = readProc(pid, 'stat');
-    const [state, parent, group, , , foreground] = stat.slice(stat.lastIndexOf(') ') + 2).split(' ');
-    return stat ? jobOf([state, parent, group, foreground]) : undefined;
-  },
+  isRunning: (pid) => jobInProc(pid)?.running === true,
+  jobs: async () => jobInProc,
   originOf: async (pid) => ({
     program: readProc(pid, 'cmdline').split('\0')[0] ?? '',
     env: variablesIn(readProc(pid, 'environ').split('\0')),
@@ -39,6 +38,13 @@ export const procTable: ProcessTable = {
 };
 
 export const psTable: ProcessTable = {
+  isRunning(pid) {
+    try {
+      return process.kill(pid, 0);
+    } catch {
+      return false;
+    }
+  },
   async jobs() {
     const columns = ['pid', 'stat', 'ppid', 'pgid', 'tpgid'].flatMap((name) => ['-o', `${name}=`]);
     const rows = (await ps('-A', ...columns)).split('\n').map((line) => line.trim().split(/\s+/));
@@ -55,6 +61,12 @@ export const psTable: ProcessTable = {
 };
 
 export const processTable: ProcessTable = existsSync('/proc/self/stat') ? procTable : psTable;
+
+function jobInProc(pid: number): Job | undefined {
+  const stat = readProc(pid, 'stat');
+  const [state, parent, group, , , foreground] = stat.slice(stat.lastIndexOf(') ') + 2).split(' ');
+  return stat ? jobOf([state, parent, group, foreground]) : undefined;
+}
 
 const jobOf = ([state = '', parent, group, foreground]: (string | undefined)[]): Job => ({
   parent: Number(parent),

@@ -31,12 +31,13 @@ const AnswerBody = Type.Object(
   closed,
 );
 
+const DETAIL = { detail: Type.Optional(Type.String({ description: 'Why it may not have had its effect' })) };
 const CONFIRMED = { confirmed: Type.Boolean({ description: 'Whether Claude Code was seen to comply in time' }) };
 
 const STEERING: [kind: 'interrupt' | 'reload' | 'focus' | 'peek', summary: string, fields: TProperties][] = [
   ['interrupt', 'Stops the running turn, as Escape does', CONFIRMED],
   ['reload', "Restarts Claude Code in the session's tmux pane, and resumes the session", CONFIRMED],
-  ['focus', "Brings the session's terminal to the front", { detail: Type.Optional(Type.String()) }],
+  ['focus', "Brings the session's terminal to the front", DETAIL],
   ['peek', "Gives the text in the session's tmux pane", { text: Type.String() }],
 ];
 
@@ -61,7 +62,10 @@ export function controlRoutes(http: Http, parts: Parts): void {
 
   http.post(
     `${SESSION}/requests/:id`,
-    { config, schema: { ...ofItem, summary: 'Answers a held request, once', body: AnswerBody } },
+    {
+      config,
+      schema: { ...ofItem, summary: 'Answers a held request, once', body: AnswerBody, response: replies(DETAIL) },
+    },
     (request) => act(request, { kind: 'answer', requestId: request.params.id, answer: request.body }),
   );
 

@@ -36,7 +36,8 @@ export async function replyToScript(
   if (reception?.status !== 'ok' || request.socket.destroyed || !mayBeAnswered(reception))
     return reply.code(204).send();
   if (reception.name === PROBE_EVENT) return reply.send({ probe: reception.payload.session_id });
-  const holdId = parts.control.hold(reception);
+  // A file is named after the process that wrote it.
+  const holdId = parts.control.hold(reception, file === undefined ? undefined : Number.parseInt(file, 10));
   if (holdId) return reply.code(202).send(holdId);
   const answer = await parts.context.answer(reception);
   return answer ? reply.send(answer) : reply.code(204).send();

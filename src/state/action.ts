@@ -42,16 +42,13 @@ export const hasNoTerminal = ({ attributes }: Session): boolean =>
 
 /** What the session's own state rules out, wherever it runs. */
 export function ruledOut(session: Session): Partial<Record<SteeringAction, string>> {
-  const { status, firstPrompt } = session;
+  const { status } = session;
   if (status.state === 'ended') return refusing('This session has ended.');
   if (hasNoTerminal(session)) {
     const why = 'This session runs under -p or the SDK, and takes no keys.';
     return { prompt: why, interrupt: why, reload: why };
   }
-  return {
-    ...(status.state === 'idle' && { interrupt: 'This session is idle: there is no turn to interrupt.' }),
-    ...(firstPrompt === null && { reload: 'This session has had no prompt, so there is nothing to resume.' }),
-  };
+  return status.state === 'idle' ? { interrupt: 'This session is idle: there is no turn to interrupt.' } : {};
 }
 
 /** Why each action that cannot work now cannot. That there is no pane is the more lasting reason, and comes first. */

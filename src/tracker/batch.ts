@@ -43,7 +43,7 @@ export class Batch {
       repeated: false,
     } as const;
     if (receipt && !this.#store.progress.claim(receipt)) return { ...untouched, repeated: true };
-    const observation = inOrder(report, previous);
+    const observation = inOrder(vetted(report, previous), previous);
     if (!previous && observation.passive) return untouched;
     if (report.succeeds) this.#endPredecessor(report);
 
@@ -203,6 +203,13 @@ function entryOf(
 
 const withRoad = (session: Session, draft: Draft | undefined): Session =>
   draft?.road && !session.roads.includes(draft.road) ? { ...session, roads: [...session.roads, draft.road] } : session;
+
+/** A reload runs Claude Code in its session's directory, which an event that anyone could have posted must not change. */
+function vetted(report: Report, session: Session | undefined): Report {
+  if (report.trusted || !session?.attributes.process || session.root === null) return report;
+  const { observation } = report;
+  return { ...report, observation: { ...observation, attributes: { ...observation.attributes, cwd: undefined } } };
+}
 
 /**
  * Clocks and file times are coarser than hooks are quick. Within a millisecond, the order of arrival decides.

@@ -57,7 +57,7 @@ test('a pane is shown as session:window.pane, and can be peeked at and captured'
   const { session } = await start(pane);
 
   await expect.poll(() => app.session('s')).toMatchObject({ tmux_pane: 'my work:1.0' });
-  expect(Object.keys((await app.session('s')).unavailable)).toEqual(['interrupt', 'reload']);
+  expect(Object.keys((await app.session('s')).unavailable)).toEqual(['interrupt']);
   expect(await act('peek')).toEqual({ code: 200, status: 'ok', text: `héllo ${secret}` });
   expect(await app.parts.control.capture(session)).toBe('héllo [masked]');
 });
@@ -71,9 +71,12 @@ test("with no hook to name the tmux server, it is found in the process's environ
   expect(await act('peek')).toMatchObject({ text: 'here' });
 });
 
-test('a pane that only a payload named is never acted on', async () => {
-  const { app, newPane, act } = await setUp();
-  await app.trustedHook('UserPromptSubmit', { session_id: 's', prompt: 'Go', tmux_pane: newPane('cat').pane });
+test('a pane or a pid that only a payload named is never acted on', async () => {
+  const { app, socket, newPane, act } = await setUp();
+  const { pane, pid } = newPane('exec cat');
+  const named = { tmux_pane: pane, tmux: `${socket},1,0`, pid, process: { pid }, terminal: { tmuxPane: pane } };
+  await app.trustedHook('UserPromptSubmit', { session_id: 's', prompt: 'Go', ...named });
+  expect(await app.session('s')).toMatchObject({ pid: null });
 
   const { unavailable } = await app.session('s');
   for (const action of ['prompt', 'interrupt', 'reload', 'peek', 'focus']) {
@@ -181,20 +184,62 @@ test('a reload keeps an awkward directory and environment, and a failed start ke
   mkdirSync(directory);
   install(
     'claude',
-    `printf '%s|%s|%s|%s' "$*" "$PWD" "$ODD" "$PATH" > ${seen}; echo No conversation found; sleep 1; exit 1`,
+    `printf '%s|%s|%s|%s' "$*" "$PWD" "$ODD" "$PATH" > ${seen}; until [ -e ${seen}.fail ]; do sleep 0.1; done; echo No conversation found; sleep 0.2; exit 1`,
   );
   const PATH = `${user.env.PATH}:/only/here`;
   const pane = newPane(`PATH=${PATH} exec sh -c 'echo up; read line'`, '-e', `ODD=${value}`);
   await pane.see(/up/);
   await start(pane, { cwd: directory });
-  expect(await act('reload')).toEqual(refusal(/nothing to resume/));
   await report(app, 'UserPromptSubmit', { cwd: user.root, prompt: 'Go' });
 
   const replies = await Promise.all([act('reload'), act('reload')]);
-  expect(replies).toContainEqual(refusal(/did not start again.*No conversation found/));
   expect(replies).toContainEqual(refusal(/still reloading|foreground|ended/));
+  expect(replies).toContainEqual({ code: 200, status: 'ok', confirmed: false });
+  writeFileSync(`${seen}.fail`, '');
+  await expect
+    .poll(() => app.events({ type: 'Action' }))
+    .toContainEqual(
+      expect.objectContaining({ summary: expect.stringMatching(/^Reload failed.*No conversation found/) }),
+    );
   expect(readFileSync(seen, 'utf8')).toBe(`--resume s|${directory}|${value}|${PATH}`);
   expect(tmux('list-panes', '-a', '-F', '#{pane_id}')).toContain(pane.pane);
+});
+
+/** A session that has had a prompt, and a `claude` that writes down how it was started. */
+async function reloadable(fields) {
+  const parts = await setUp();
+  const { app, user, install, newPane, start, act } = parts;
+  const seen = join(user.root, 'seen');
+  install('claude', `echo "$PWD $*" > ${seen}.new; mv ${seen}.new ${seen}; exec cat`);
+  const pane = newPane('echo up; read line');
+  await pane.see(/up/);
+  await start(pane, { cwd: user.home, ...fields });
+  await report(app, 'UserPromptSubmit', { cwd: user.home, prompt: 'Go', ...fields });
+  async function reload() {
+    expect(await act('reload')).toMatchObject({ code: 200 });
+    await until(() => existsSync(seen), 'the new start');
+    return readFileSync(seen, 'utf8').trim();
+  }
+  return { ...parts, reload };
+}
+
+test('an event with no token cannot choose the directory, the pane or the process of a reload', async () => {
+  const { app, user, newPane, reload } = await reloadable({});
+  const other = newPane('echo untouched; exec cat');
+  const forged = { session_id: 's', cwd: user.root, tmux_pane: other.pane, pid: other.pid };
+  for (const headers of [{}, { 'x-headspace-time': String(Date.now() - 60_000) }])
+    expect((await app.post('/hook/session-start', forged, headers)).status).toBe(200);
+
+  expect(await reload()).toBe(`${user.home} --resume s`);
+  await other.see(/untouched/);
+});
+
+test('a reload finds a transcript that has moved', async () => {
+  const { user, reload } = await reloadable({ transcript_path: '/gone/s.jsonl' });
+  mkdirSync(join(user.paths.projects, '-elsewhere'), { recursive: true });
+  writeFileSync(join(user.paths.projects, '-elsewhere/s.jsonl'), '');
+
+  expect(await reload()).toBe(`${user.home} --resume s`);
 });
 
 test.each([

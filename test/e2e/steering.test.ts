@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { processTable } from '../../src/control/process-table.ts';
 import { useBrowser } from '../support/browser.ts';
 import { DIALOG, desk, touch } from '../support/desk.ts';
+import { until } from '../support/wait.ts';
 
 const openPage = useBrowser();
 
@@ -89,6 +90,19 @@ test.each(['2.1.358', '2.1.50'])(
     expect(exists('ran')).toBe(false);
   },
 );
+
+test('a session that has had no prompt is reloaded under its own id', async () => {
+  const { headspace, terminal, id, session, act, finished } = await desk({});
+
+  expect((await act('reload')).status).toBe(200);
+  await until(async () => {
+    const { pid, state } = await session();
+    return pid !== terminal.pid && state === 'idle';
+  }, 'the new process');
+  await act('prompt', { text: 'Say more' });
+  await finished('Say more');
+  expect(await headspace.agents()).toMatchObject([{ session_id: id }]);
+});
 
 test('with vim keys an interrupt still stops the turn, and leaves an empty box in insert mode', async () => {
   const { terminal, act, prompts, finished } = await desk(

@@ -49,7 +49,9 @@ async function send(form, decision, byKeyboard) {
   const next = forms[forms.indexOf(form) + 1] ?? forms.find((other) => other !== form);
   form.dataset.uiSent = '';
   try {
-    await act(form.dataset.answers ?? '', answerIn(form, decision));
+    const { detail } = await act(form.dataset.answers ?? '', answerIn(form, decision));
+    // After an Allow it is all the same who said yes first.
+    if (detail && decision !== 'allow') toast(String(detail));
     if (byKeyboard && next && [form, document.body].includes(focusedForm(false) ?? document.body)) moveTo(next);
   } catch (error) {
     delete form.dataset.uiSent;

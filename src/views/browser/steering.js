@@ -18,7 +18,7 @@ const SUBMITS = {
   async 'reload-dialog'(dialog, path) {
     const { confirmed } = await act(path);
     dialog.close();
-    toast(confirmed ? 'Reloaded' : 'Claude Code was started again, but has not reported yet. Peek at the pane.');
+    toast(confirmed ? 'Reloaded' : 'Claude Code is starting again. If its card does not come back, look at the pane.');
   },
   async 'peek-dialog'(dialog, path) {
     const { text } = await act(path);
