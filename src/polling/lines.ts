@@ -9,7 +9,7 @@ export interface Lines {
 }
 
 // Small enough that hooks are answered between two chunks.
-const CHUNK_BYTES = 256 * 1024;
+const CHUNK_BYTES = 128 * 1024;
 const LONGEST_LINE_BYTES = 32 * 1024 * 1024;
 const NEWLINE = 0x0a;
 

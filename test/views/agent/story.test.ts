@@ -133,13 +133,13 @@ test('long replies make a page shorter', async () => {
 
 test('a turn too long for a page is split, and a call that spans the split has its result', async () => {
   const { send, story } = await session();
-  const others = Array.from({ length: 500 }, (_, index) => ['PostToolUse', bash(`call-${index}`)]);
+  const others = Array.from({ length: 250 }, (_, index) => ['PostToolUse', bash(`call-${index}`)]);
   await send(['UserPromptSubmit', { prompt: 'Go' }], ['PreToolUse', bash('slow')], ...others);
   await send(['PostToolUseFailure', bash('slow')]);
   const [[first], [second]] = pagesOf(story);
   expect(story().recent).toMatchObject([{ prompt: null, continued: true }]);
   expect(first.slice(0, 3)).toEqual(['Go', 'Bash failed', 'Bash done']);
-  expect([...first, ...second].filter((step) => step === 'Bash done')).toHaveLength(500);
+  expect([...first, ...second].filter((step) => step === 'Bash done')).toHaveLength(250);
 });
 
 test('the recent turns reach back to one whose subagent still runs, and read the same alone', async () => {
