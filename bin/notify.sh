@@ -5,6 +5,11 @@
 # shell builtins: a tool event starts one `cat`, any other also one `curl`. The installed handlers read it into
 # their own shell with `.`, which saves starting a second. docs/hooks.md has the protocol.
 
+# An error of the shell's own would exit with 2, which Claude Code takes for an order to block. This comes first, so
+# that it holds for a copy that was cut short.
+exec 2>/dev/null
+trap 'cat >/dev/null; exit 0' EXIT
+
 # install-hooks fills these in, since Claude Code's environment need not have Headspace's settings.
 home=
 autostart_node=
@@ -17,6 +22,7 @@ NEWLINE='
 '
 
 main() {
+  trap 'exit 0' EXIT
   case $1 in
     *[!a-z-]*) event= ;;
     *) event=$1 ;;
@@ -33,17 +39,18 @@ main() {
 enter_home() {
   home=${home:-${HEADSPACE_HOME:-$HOME/.headspace}}
   case $home in \~/*) home=$HOME${home#?} ;; esac
-  enter "$home" && return
+  [ -n "$HEADSPACE_URL" ] || { enter "$home"; return; }
+  enter "$home" && [ -w outbox ] && return
   # A container's user often has no home to write to.
   home=${TMPDIR:-/tmp}/headspace-$(id -u)
   # shellcheck disable=SC3067 # dash, bash and BusyBox all have -O.
-  [ -n "$HEADSPACE_URL" ] && mkdir -p -- "$home" && [ ! -L "$home" ] && [ -O "$home" ] && enter "$home"
+  mkdir -p -- "$home" && [ ! -L "$home" ] && [ -O "$home" ] && enter "$home"
 }
 
 # From there on paths are relative, which keeps the socket's under the 104 bytes that macOS allows.
 enter() {
   [ -d "$1/outbox" ] || mkdir -p -- "$1/outbox"
-  cd -- "$1" >/dev/null && [ -w outbox ]
+  cd -- "$1" >/dev/null
 }
 
 # Claude Code reports a hook that leaves its input unread.
@@ -64,7 +71,7 @@ is_tool_event() {
 # --- To the server on this machine
 
 deliver_locally() {
-  save_event || return
+  save_event || { post_unsaved; return; }
   is_tool_event && return
   if [ -S hooks.sock ] && ! server_is_stalled && post 2 "$event" -H "X-Headspace-File: $name"; then
     obey_reply
@@ -80,10 +87,8 @@ save_event() {
   # Pids are reused, so a name may be taken by an event that still waits.
   copy=0
   while [ -e "outbox/$$.$copy" ]; do copy=$((copy + 1)); done
-  name=$$.$copy
-  print_event >"outbox/$name" && return
-  discard_input
-  return 1
+  name=$$.$copy input=whole
+  print_event >"outbox/$name"
 }
 
 print_event() {
@@ -94,7 +99,20 @@ print_event() {
   set -- ${stat##*) }
   printf '%s\n' 'headspace-outbox 1' "event=$event" "pid=$cli" "start=${20}" "tmux=$TMUX" "pane=$TMUX_PANE" \
     "terminal=$ITERM_SESSION_ID" "entrypoint=$CLAUDE_CODE_ENTRYPOINT" "attended=$CLAUDE_CODE_SESSION_ATTENDED" '' &&
-    cat && printf '\nheadspace-end\n'
+    input=begun && cat && printf '\nheadspace-end\n'
+}
+
+# With no room for a file, or no right to make one, the event can still go in the request itself.
+post_unsaved() {
+  if [ "$input" = whole ] && as_waiting post 2 "$event" --data-binary @- -H 'Content-Type: application/json' &&
+    [ "$code" -lt 300 ]; then
+    rm -f "outbox/$name"
+    obey_reply
+  else
+    discard_input
+    # What there is of the file tells the server of the loss.
+    [ -e "outbox/$name" ] || echo 1 >>dropped
+  fi
 }
 
 # A server that has not taken the event it last timed out on would only cost another wait.
@@ -168,10 +186,7 @@ send_backlog() {
 send_own() {
   dropped=0
   while read -r count; do dropped=$((dropped + count)); done <dropped
-  unattended=
-  [ "$CLAUDE_CODE_SESSION_ATTENDED" = 0 ] && unattended=1
-  send 2 "$own" -H 'X-Headspace-Waiting: 1' -H "X-Headspace-Dropped: $dropped" \
-    -H "X-Headspace-Entrypoint: $CLAUDE_CODE_ENTRYPOINT" -H "X-Headspace-Unattended: $unattended" || return
+  as_waiting send 2 "$own" -H "X-Headspace-Dropped: $dropped" || return
   case $code in 2??) [ "$dropped" = 0 ] || rm -f dropped ;; esac
 }
 
@@ -199,6 +214,14 @@ send() {
 }
 
 # --- Both ways
+
+# Runs `send` or `post` with this hook's own event as the body, which may be owed an answer.
+as_waiting() {
+  unattended=
+  [ "$CLAUDE_CODE_SESSION_ATTENDED" = 0 ] && unattended=1
+  "$@" -H 'X-Headspace-Waiting: 1' -H "X-Headspace-Entrypoint: $CLAUDE_CODE_ENTRYPOINT" \
+    -H "X-Headspace-Unattended: $unattended"
+}
 
 # post SECONDS ROUTE [CURL ARGUMENTS]: sets $code and $reply, and $failure to 0 if Headspace itself replied.
 post() {
@@ -246,9 +269,6 @@ trim_outbox() (
   echo "$(($(echo "$surplus" | wc -l) - missed))" >>../dropped
 )
 
-exec 2>/dev/null
-# An error of the shell's own would exit with 2, which Claude Code takes for an order to block.
-trap 'exit 0' EXIT
 set +eu -C
 umask 077
 trap '' PIPE XFSZ
@@ -256,3 +276,4 @@ command -v cat >/dev/null || PATH=$PATH:/usr/bin:/bin
 cli=${CLAUDE_PID:-$PPID}
 failure=
 main "$1"
+exit

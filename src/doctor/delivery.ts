@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { accessSync, constants, existsSync } from 'node:fs';
 import { execa } from 'execa';
 import { messageOf } from '../errors.ts';
-import { PROBE_EVENT } from '../hooks/outbox-file.ts';
+import { PROBE_EVENT } from '../hooks/payload.ts';
 import { listInOrder } from '../hooks/outbox-listing.ts';
 import { ourHandlersIn } from '../install/settings-text.ts';
 import { parseObject } from '../json.ts';

@@ -2,14 +2,10 @@
 import { eventWithSlug } from '../catalogue.ts';
 import { Refusal } from '../errors.ts';
 import { parseBody } from '../events/body.ts';
-import { objectOf } from '../json.ts';
 import { labelOf } from '../text.ts';
 import type { Arrival } from './receiver.ts';
 
 export type OutboxEvent = Pick<Arrival, 'name' | 'payload' | 'origin'>;
-
-/** The event that `headspace doctor` sends through a real handler. It is logged, and makes no card. */
-export const PROBE_EVENT = 'HeadspaceProbe';
 
 const FIRST_LINE = 'headspace-outbox 1';
 const TRAILER = Buffer.from('\nheadspace-end\n');
@@ -26,8 +22,7 @@ export function parseOutboxFile(bytes: Buffer): OutboxEvent {
   const header = new Map(lines.map((line) => line.split(/=(.*)/s, 2) as [string, string | undefined]));
   const field = (key: string): string | undefined => header.get(key) || undefined;
   const payload = parseBody(bytes.toString('utf8', headerEnd + 2, bytes.length - TRAILER.length));
-  const isProbe = objectOf(payload).hook_event_name === PROBE_EVENT;
-  return { name: isProbe ? PROBE_EVENT : eventWithSlug(field('event') ?? '')?.name, payload, origin: originIn(field) };
+  return { name: eventWithSlug(field('event') ?? '')?.name, payload, origin: originIn(field) };
 }
 
 function originIn(field: (key: string) => string | undefined): Arrival['origin'] {

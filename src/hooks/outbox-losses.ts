@@ -66,6 +66,6 @@ export class Losses {
     const count = readFileSync(file, 'utf8')
       .split('\n')
       .reduce((sum, line) => sum + (Number(line) || 0), 0);
-    return `The outbox filled up while no server ran, so its oldest hook events were dropped: ${count} by ${isoTime(at)}. Delete ${file} to dismiss this.`;
+    return `Hook events were dropped while no server took them, as the outbox was full or could not be written to: ${count} by ${isoTime(at)}. Delete ${file} to dismiss this.`;
   }
 }

@@ -1,5 +1,4 @@
-import { type FSWatcher, mkdirSync, statSync, watch } from 'node:fs';
-import { basename } from 'node:path';
+import { closeSync, type FSWatcher, fstatSync, mkdirSync, openSync, statSync, watch } from 'node:fs';
 import type { Core } from '../core.ts';
 import { codeOf, messageOf } from '../errors.ts';
 import { isoTime } from '../text.ts';
@@ -9,9 +8,8 @@ export class OutboxWatch {
   readonly #core: Core;
   readonly #onChange: () => void;
   #watcher: FSWatcher | undefined;
-  #inode: number | undefined;
-  /** The watcher has said that its folder went. One made in its place may well have the same inode. */
-  #removed = false;
+  /** While the folder is held open, one that is made in its place cannot get its inode. */
+  #held: { descriptor: number; inode: number } | undefined;
 
   constructor(core: Core, onChange: () => void) {
     this.#core = core;
@@ -21,33 +19,32 @@ export class OutboxWatch {
   ensure(): void {
     const { paths, problems, clock } = this.#core;
     const inode = statSync(paths.outbox, { throwIfNoEntry: false })?.ino;
-    if (this.#inode !== undefined && (this.#removed || inode !== this.#inode)) {
+    if (this.#held && inode !== this.#held.inode) {
       problems.report(
         'outbox-deleted',
         `${paths.outbox} was deleted at ${isoTime(clock.now())}, with any hook events that still waited in it. It has been made again.`,
       );
       this.close();
     }
-    if (inode === undefined) mkdirSync(paths.outbox, { mode: 0o700 });
-    this.#inode ??= statSync(paths.outbox).ino;
+    if (inode === undefined) mkdirSync(paths.outbox, { recursive: true, mode: 0o700 });
+    if (!this.#held) {
+      const descriptor = openSync(paths.outbox, 'r');
+      this.#held = { descriptor, inode: fstatSync(descriptor).ino };
+    }
     this.#watcher ??= this.#watch();
   }
 
   close(): void {
     this.#watcher?.close();
     this.#watcher = undefined;
-    this.#inode = undefined;
-    this.#removed = false;
+    if (this.#held) closeSync(this.#held.descriptor);
+    this.#held = undefined;
   }
 
   #watch(): FSWatcher | undefined {
     const { paths, problems } = this.#core;
     try {
-      const watcher = watch(paths.outbox, (event, name) => {
-        // macOS also names the folder when it has just been made, so its word is not taken.
-        if (event === 'rename' && name === basename(paths.outbox) && process.platform === 'linux') this.#removed = true;
-        this.#onChange();
-      });
+      const watcher = watch(paths.outbox, this.#onChange);
       problems.clear('outbox-watch');
       return watcher.on('error', () => this.close());
     } catch (error) {

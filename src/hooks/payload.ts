@@ -1,6 +1,9 @@
 import { Type } from 'typebox';
 import { SESSION_ID_PATTERN } from '../state/session.ts';
 
+/** The event that `headspace doctor` sends through a real handler. It is logged, and makes no card. */
+export const PROBE_EVENT = 'HeadspaceProbe';
+
 const path = Type.Optional(
   Type.Union([Type.String({ maxLength: 4096 }), Type.Null()], { description: 'a path as a string' }),
 );

@@ -11,7 +11,7 @@ import type { Receipt } from '../store/progress.ts';
 import type { ReceivedHook } from '../tracker/received-hook.ts';
 import { type Accepted, deliveryAt, type Report } from '../tracker/report.ts';
 import { checkerFor } from '../validate.ts';
-import { NamedPayloadSchema, PayloadSchema } from './payload.ts';
+import { NamedPayloadSchema, PayloadSchema, PROBE_EVENT } from './payload.ts';
 import type { HookStatus } from './status.ts';
 
 /** A hook event, by whichever way it came. */
@@ -73,7 +73,7 @@ export function createReceiver({ config, clock, tracker, machines, store, log }:
     const refusal = (arrival.name ? checkPayload : checkNamedPayload)(arrival.payload);
     if (refusal) throw refusal;
 
-    const name = arrival.name ?? String(raw.hook_event_name);
+    const name = raw.hook_event_name === PROBE_EVENT ? PROBE_EVENT : (arrival.name ?? String(raw.hook_event_name));
     if (arrival.machineName)
       machines.see({ id: arrival.machineId, name: arrival.machineName, kind: 'remote', lastSeenAt: clock.now() });
     const requestId = randomUUID();

@@ -31,8 +31,9 @@ export const shellQuote = (text: string): string => `'${text.replaceAll("'", "'\
 export function handlersFor(script: string, version: string): Handlers {
   const handlerOf = ({ slug, delivery }: HookEvent): Handler => ({
     type: 'command',
-    // A missing script must not exit with 2, which blocks. Reading it with `.` costs a quarter less than running it.
-    command: `[ -x ${script} ] && set -- ${slug} && . ${script}; exit 0`,
+    // Reading the script with `.` costs a quarter less than running it. The rest runs only if it is missing: an exit
+    // with 2 would block, and input that is left unread shows as an error.
+    command: `[ -x ${script} ] && set -- ${slug} && . ${script}; cat >/dev/null; exit 0`,
     timeout: delivery === 'hold' ? HOLD_TIMEOUT : USUAL_TIMEOUT,
     ...(delivery === 'outbox' && versionAtLeast(version, QUIET_ASYNC_SINCE) && { async: true }),
   });

@@ -2,7 +2,7 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { eventNamed } from '../catalogue.ts';
 import { Refusal } from '../errors.ts';
-import { PROBE_EVENT } from '../hooks/outbox-file.ts';
+import { PROBE_EVENT } from '../hooks/payload.ts';
 import type { Arrival, Reception } from '../hooks/receiver.ts';
 import type { ReceivedHook } from '../tracker/received-hook.ts';
 import type { Http, Parts } from './parts.ts';
@@ -20,7 +20,7 @@ export function signScriptReplies(http: Http): void {
   });
 }
 
-/** `arrival` reads the event from the request, for a script on another machine. Here it only names its file. */
+/** `arrival` reads the event from the request, for a script that has no file here to name. */
 export async function replyToScript(
   request: FastifyRequest,
   reply: FastifyReply,

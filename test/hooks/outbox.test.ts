@@ -178,6 +178,14 @@ test('a deleted outbox is reported, made again and watched again', async () => {
   await expect.poll(() => messagesIn(app)).toEqual(['posted', 'watched']);
 });
 
+test('an outbox whose mode or time is set has not been deleted', async () => {
+  const app = await testApp({ user: await installed() });
+  fs.chmodSync(app.user.paths.outbox, 0o700);
+  fs.utimesSync(app.user.paths.outbox, 1, 1);
+  await fireHook(app.user, 'Notification', { message: 'next' });
+  expect([await messagesIn(app), await problemsOf(app)]).toEqual([['next'], '']);
+});
+
 test.each([
   [
     'another program has locked it',
@@ -236,8 +244,8 @@ describe('while no server runs, SessionStart drops the oldest events', () => {
     const clock = new FakeClock();
     const app = await testApp({ user, clock });
     expect(await messagesIn(app)).toEqual(['7', '8', '9', 'start']);
-    expect(await problemsOf(app)).toMatch(/its oldest hook events were dropped: 7 by /);
-    expect(await (await fetch(`${app.url}/logging`)).text()).toContain('were dropped: 7 by');
+    expect(await problemsOf(app)).toMatch(/^Hook events were dropped .*: 7 by /);
+    expect(await (await fetch(`${app.url}/logging`)).text()).toContain('written to: 7 by');
 
     fs.utimesSync(user.paths.dropped, 1, 1);
     await clock.advance(2000);

@@ -26,6 +26,14 @@ const REQUEST = { prompt_id: 'p', tool_name: 'Bash', tool_input: { command: 'ls'
 
 const stored = (app, type: string) => until(async () => (await app.events({ type }))[0], `a stored ${type}`);
 
+/** Gives a command more input than a pipe holds, and complains if it leaves any. */
+const feed = ({ env }, command: string, shell = '/bin/sh') =>
+  execa(shell, ['-c', `{ head -c 1000000 /dev/zero || echo unread >&2; } | { ${command}; }`], {
+    env,
+    extendEnv: false,
+    stdin: 'ignore',
+  });
+
 describe('an event is delivered in silence', () => {
   test.each([140_000, 5_000_000])('with a payload of %i bytes', async (size) => {
     const app = await testApp({ user: await installed() });
@@ -173,20 +181,51 @@ describe('the hook exits with 0 in silence', () => {
     expect(other.requests).toEqual([]);
   });
 
-  test('with the script deleted', async () => {
+  test.each(['dash', 'bash'])('under %s with the script cut short anywhere, having read all its input', async (shell) => {
     const user = await installed();
-    fs.rmSync(user.paths.installedScript);
-    expect(await fireHook(user, 'UserPromptSubmit', {}, { input: undefined, stdin: 'ignore' })).toMatchObject(SILENT);
+    const script = fs.readFileSync(user.paths.installedScript);
+    for (let length = 0; length < script.length; length += 512) {
+      fs.writeFileSync(user.paths.installedScript, script.subarray(0, length));
+      expect(await feed(user, commandFor(user, 'Stop'), shell)).toMatchObject(SILENT);
+    }
   });
 
   test.each([
+    ['the script deleted', (user) => `rm '${user.paths.installedScript}'`],
     ['the disk full', () => 'ulimit -f 1'],
     ['no room for a single byte', () => 'ulimit -f 0'],
     ['a file where its home should be', (user) => `rm -r '${user.paths.home}'; echo >'${user.paths.home}'`],
   ])('with %s, having read all its input', async (_, prepare) => {
     const user = await installed();
-    const command = `{ head -c 1000000 /dev/zero || echo unread >&2; } | { ${prepare(user)}; ${commandFor(user, 'Stop')}; }`;
-    expect(await execa('/bin/sh', ['-c', command], { env: user.env, extendEnv: false })).toMatchObject(SILENT);
+    expect(await feed(user, `${prepare(user)}; ${commandFor(user, 'Stop')}`)).toMatchObject(SILENT);
+  });
+});
+
+describe('an event whose file cannot be begun', () => {
+  const fireAfter = (user, prepare: string, name: string) =>
+    execa('/bin/sh', ['-c', `${prepare}; ${commandFor(user, name)}`], {
+      input: JSON.stringify({ session_id: 'a', ...REQUEST }),
+      env: { ...user.env, CLAUDE_CODE_ENTRYPOINT: 'cli' },
+      extendEnv: false,
+    });
+
+  test('is POSTed whole, and can be answered', async () => {
+    const app = await testApp({ user: await installed() });
+    expect(await fireAfter(app.user, 'ulimit -f 0', 'PreToolUse')).toMatchObject(SILENT);
+    const hook = fireAfter(app.user, 'ulimit -f 0', 'PermissionRequest');
+    await app.act(`/api/sessions/a/requests/${(await heldRequest(app)).id}`, { decision: 'allow' });
+    expect((await hook).stdout).toContain('"allow"');
+    expect((await hooksIn(app)).map(({ type }) => type)).toEqual(['PreToolUse', 'PermissionRequest']);
+    expect([waiting(app.user), (await app.get('/hook/status')).problems]).toEqual([[], []]);
+  });
+
+  test('is reported as lost by the next server, if none runs', async () => {
+    const user = await installed();
+    const { outbox } = user.paths;
+    expect(await fireAfter(user, `rmdir '${outbox}'; echo >'${outbox}'`, 'Stop')).toMatchObject(SILENT);
+    fs.rmSync(outbox);
+    const { problems } = await (await testApp({ user })).get('/hook/status');
+    expect(problems).toEqual([expect.stringMatching(/^Hook events were dropped .*: 1 by /)]);
   });
 });
 
