@@ -19,6 +19,8 @@ export interface Paths {
   setAside: string;
   /** Where the hook script counts the events that it had to drop. */
   dropped: string;
+  /** What the hook script and the SDK call this home when they report to HEADSPACE_URL. */
+  senderId: string;
   claude: string;
   claudeSettings: string;
   registry: string;
@@ -44,6 +46,7 @@ export function pathsFor(env: Environment): Paths {
     outbox: join(home, 'outbox'),
     setAside: join(home, 'set-aside'),
     dropped: join(home, 'dropped'),
+    senderId: join(home, 'machine-id'),
     claude,
     claudeSettings: join(claude, 'settings.json'),
     registry: join(claude, 'sessions'),

@@ -7,6 +7,7 @@ import { askServer, NoServerError } from './client.ts';
 
 // The server gives itself five seconds to close.
 const PATIENCE_MS = 7000;
+const FROZEN_MS = 1000;
 
 export async function stop(): Promise<void> {
   const server = await runningServer(pathsFor(process.env));
@@ -23,10 +24,11 @@ export async function stop(): Promise<void> {
 /** After a crash the stored pid may be another program's, so it counts only while something holds the socket. */
 async function runningServer(paths: Paths): Promise<ServerInfo | undefined> {
   try {
-    return await askServer<ServerInfo>(paths, 'GET', '/health');
+    return await askServer<ServerInfo>(paths, 'GET', '/health', FROZEN_MS);
   } catch (error) {
     if (error instanceof NoServerError) return undefined;
-    const frozen = error instanceof UserError && readServerInfo(paths);
+    // EAGAIN: hooks have filled the queue of a server that takes no connection.
+    const frozen = (error instanceof UserError || codeOf(error) === 'EAGAIN') && readServerInfo(paths);
     if (!frozen) throw new UserError(`Cannot reach the server: ${messageOf(error)}`);
     return frozen;
   }

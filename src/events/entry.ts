@@ -37,6 +37,8 @@ export interface Twin {
   /** How much earlier, and how much later, the other report can be dated. */
   earlierMs: number;
   laterMs: number;
+  /** If both reports name their turn, that decides in place of their times. */
+  turnId?: string | undefined;
 }
 
 const NEARBY_MS = 10_000;
@@ -51,7 +53,8 @@ export function twinOf({ type, data, road }: Draft): Twin | undefined {
   if (!road) return undefined;
   const callId = textOf(data.tool_use_id);
   if (callId) return { key: `${type.replace('Failure', '')}:${callId}`, earlierMs: HOUR_MS, laterMs: HOUR_MS };
-  const agent = textOf(data.agent_id) ?? '';
+  // A transcript names a queued prompt's own turn, and its hook the one that was running.
+  const turnId = road === 'transcript' ? undefined : textOf(data.prompt_id);
   if (type === 'UserPromptSubmit') {
     // A queued prompt fires its hook at once, under the running turn's id, and reaches the transcript when its turn comes.
     const words = (textOf(data.prompt) ?? '').replace(/<\/?pasted_content[^>]*>|\s/g, '').slice(0, 200);
@@ -59,10 +62,14 @@ export function twinOf({ type, data, road }: Draft): Twin | undefined {
       key: `prompt:${digest(words)}`,
       earlierMs: road === 'transcript' ? HOUR_MS : NEARBY_MS,
       laterMs: NEARBY_MS,
+      turnId,
     };
   }
   // An old CLI fires Stop for a turn that failed.
-  return { key: `${type === 'StopFailure' ? 'Stop' : type}:${agent}`, earlierMs: NEARBY_MS, laterMs: NEARBY_MS };
+  const name = type === 'StopFailure' ? 'Stop' : type;
+  // One turn may ask for several permissions.
+  const call = type === 'PermissionRequest' ? `:${digest([data.tool_name, data.tool_input])}` : '';
+  return { key: `${name}:${textOf(data.agent_id) ?? ''}${call}`, earlierMs: NEARBY_MS, laterMs: NEARBY_MS, turnId };
 }
 
 /** The words by which an event is found: prompts, commands, paths and replies. */

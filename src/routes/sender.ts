@@ -1,9 +1,11 @@
+import { hostname } from 'node:os';
 import type { FastifyRequest } from 'fastify';
 import type { Core } from '../core.ts';
 import { Refusal } from '../errors.ts';
 import { digest } from '../events/tools.ts';
 import type { Arrival } from '../hooks/receiver.ts';
 import type { SenderClocks } from '../hooks/sender-clocks.ts';
+import { readIfThere } from '../install/files.ts';
 import { textOf } from '../json.ts';
 import { labelOf } from '../text.ts';
 import { hasGrant } from '../trust/policy.ts';
@@ -17,14 +19,19 @@ export function headerOf({ headers }: FastifyRequest, name: string): string | un
 }
 
 /** The machine that a request speaks for. */
-export function senderOf(request: FastifyRequest, { machines }: Core): Sender {
+export function senderOf(request: FastifyRequest, { machines, paths }: Core): Sender {
   const { caller, socket } = request;
   const name = headerOf(request, 'machine') ?? (caller.local ? undefined : (socket.remoteAddress ?? 'unknown'));
-  // The ingest token speaks for other machines. About this one it is worth no more than no token.
-  if (name === undefined) return { machineId: machines.localId, trusted: hasGrant(caller, 'act') };
+  const id = headerOf(request, 'machine-id');
+  // HEADSPACE_URL may lead from this machine back to it. As another's, a session would get a second card by polling.
+  const hasOurName = name === hostname();
+  if (hasOurName && id !== undefined && id === readIfThere(paths.senderId)?.toString().trim())
+    return { machineId: machines.localId, trusted: hasGrant(caller, 'report') };
+  // Without that proof of being in our home, the ingest token is worth no more about this machine than no token.
+  if (name === undefined || (hasOurName && id === undefined && caller.local))
+    return { machineId: machines.localId, trusted: hasGrant(caller, 'act') };
   // Another machine's id is derived from what it says, so it can never be this machine's or a relay's.
-  const machineId = `remote-${digest(headerOf(request, 'machine-id') ?? name)}`;
-  return { machineId, machineName: name, trusted: hasGrant(caller, 'report') };
+  return { machineId: `remote-${digest(id ?? name)}`, machineName: name, trusted: hasGrant(caller, 'report') };
 }
 
 /** A POSTed event, with what its X-Headspace headers say about it. */

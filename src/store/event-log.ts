@@ -10,6 +10,7 @@ const IDS_PER_MS = 1000;
 const ROAD_BITS: Record<Road, number> = { hook: 1, transcript: 2, sdk: 4 };
 // A twin is looked for among this many of the session's events on either side.
 const TWIN_REACH = 2000;
+const TURN_MS = 3_600_000;
 
 /** The first id of a millisecond. */
 export const idAt = (at: number): number => Math.floor(at) * IDS_PER_MS;
@@ -64,12 +65,14 @@ export class EventLog {
     const middle = idAt(at);
     const row = this.#sql.get<{ id: number; source: Entry['source']; trusted: number }>(
       `WITH near AS (
-         SELECT * FROM (SELECT id, twin FROM events WHERE session_id = ?1 AND id BETWEEN ?2 AND ?3 ORDER BY id DESC LIMIT ${TWIN_REACH})
+         SELECT * FROM (SELECT id, twin FROM events WHERE session_id = ?1 AND id BETWEEN ?9 AND ?3 ORDER BY id DESC LIMIT ${TWIN_REACH})
          UNION ALL
-         SELECT * FROM (SELECT id, twin FROM events WHERE session_id = ?1 AND id > ?3 AND id <= ?4 ORDER BY id LIMIT ${TWIN_REACH})
+         SELECT * FROM (SELECT id, twin FROM events WHERE session_id = ?1 AND id > ?3 AND id <= ?10 ORDER BY id LIMIT ${TWIN_REACH})
        )
        SELECT id, source, trusted FROM near CROSS JOIN events USING (id)
-       WHERE near.twin = ?5 AND machine_id = ?6 AND roads & ?7 = 0 ORDER BY abs(id - ?3) LIMIT 1`,
+       WHERE near.twin = ?5 AND machine_id = ?6 AND roads & ?7 = 0
+         AND coalesce(iif(source = 'hook', data ->> 'prompt_id' = ?8, NULL), id BETWEEN ?2 AND ?4)
+       ORDER BY abs(id - ?3) LIMIT 1`,
       sessionId,
       idAt(at - twin.earlierMs),
       middle,
@@ -77,6 +80,9 @@ export class EventLog {
       twin.key,
       machineId,
       ROAD_BITS[road],
+      twin.turnId ?? null,
+      idAt(at - (twin.turnId ? TURN_MS : twin.earlierMs)),
+      idAt(at + (twin.turnId ? TURN_MS : twin.laterMs)),
     );
     if (!row) return undefined;
     this.#sql.run('UPDATE events SET roads = roads | ? WHERE id = ?', ROAD_BITS[road], row.id);
