@@ -1,7 +1,17 @@
 // Headspace ships as TypeScript, since a build step breaks installs from git, and is compiled on its first run.
 // A loader such as tsx would do it at each start, for three times the wait and 60 MB more.
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -13,7 +23,7 @@ const KEPT_MS = 86_400_000;
 /** The URL of the compiled command, for the source as it is now. */
 export async function compiledMain() {
   const kept = join(CACHE, sourceHash());
-  const folder = existsSync(kept) ? kept : await compileFor(kept);
+  const folder = existsSync(join(kept, 'main.mjs')) ? kept : await compileFor(kept);
   return pathToFileURL(join(folder, 'main.mjs')).href;
 }
 
@@ -33,6 +43,8 @@ async function compileFor(kept) {
   await compileInto(folder);
   try {
     renameSync(folder, kept);
+    // What root has compiled serves every user, as far as its umask allows.
+    chmodSync(kept, statSync(join(kept, 'main.mjs')).mode & 0o004 ? 0o755 : 0o700);
     return kept;
   } catch {
     // Another process was quicker, or the cache is read-only. This copy serves until exit.

@@ -50,7 +50,7 @@ enter_home() {
 # From there on paths are relative, which keeps the socket's under the 104 bytes that macOS allows.
 enter() {
   [ -d "$1/outbox" ] || mkdir -p -- "$1/outbox"
-  cd -- "$1" >/dev/null
+  cd -- "$1" >/dev/null || return
 }
 
 # Claude Code reports a hook that leaves its input unread.

@@ -11,13 +11,16 @@ export class NoServerError extends UserError {}
 const PATIENCE_MS = 10_000;
 
 /** The reply as a stream. Rejects with a NoServerError if none runs. */
-export function callServer(paths: Paths, method: 'GET' | 'POST', path: string, timeout = PATIENCE_MS): Promise<IncomingMessage> {
+export function callServer(
+  paths: Paths,
+  method: 'GET' | 'POST',
+  path: string,
+  timeout = PATIENCE_MS,
+): Promise<IncomingMessage> {
   const send = (socketPath: string): Promise<IncomingMessage> =>
     new Promise((resolve, reject) => {
       const call = request({ socketPath, method, path, timeout, agent: false }, resolve);
-      call.on('timeout', () =>
-        call.destroy(new UserError(`The server did not answer within ${timeout / 1000} s.`)),
-      );
+      call.on('timeout', () => call.destroy(new UserError(`The server did not answer within ${timeout / 1000} s.`)));
       call.on('error', (error) => {
         const absent = ['ENOENT', 'ECONNREFUSED'].includes(codeOf(error) ?? '');
         reject(absent ? new NoServerError('Headspace is not running. Start it with "headspace serve".') : error);
@@ -27,7 +30,12 @@ export function callServer(paths: Paths, method: 'GET' | 'POST', path: string, t
   return withSocketPath(paths.socket, send);
 }
 
-export async function askServer<Reply>(paths: Paths, method: 'GET' | 'POST', path: string, timeout?: number): Promise<Reply> {
+export async function askServer<Reply>(
+  paths: Paths,
+  method: 'GET' | 'POST',
+  path: string,
+  timeout?: number,
+): Promise<Reply> {
   const response = await callServer(paths, method, path, timeout);
   const body = await json(response);
   if (response.statusCode !== 200) throw new UserError(String(objectOf(body).message));

@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { UserError } from '../errors.ts';
 import { VERSION } from '../version.ts';
+import type { InstallOptions } from './install-hooks.ts';
 
 // Each command is loaded only when it runs, so that the quick ones start quickly.
 const program = new Command('headspace')
@@ -22,7 +23,7 @@ program
   .option('--dry-run', 'show the change without making it')
   .option('--claude-version <version>', 'install for this version of Claude Code, not the one on PATH')
   .option('--autostart', 'start the server when a session starts, if none runs')
-  .action(async (options) => (await import('./install-hooks.ts')).installHooks(options));
+  .action(async (options) => (await import('./install-hooks.ts')).installHooks({ ...flagsThatNpmTook(), ...options }));
 
 program
   .command('uninstall-hooks')
@@ -72,7 +73,18 @@ program
   .passThroughOptions()
   .action(async (command, options) => (await import('./pipe.ts')).pipe(command, options));
 
+/** In `npm run install-hooks --dry-run`, with no `--` before it, npm keeps the flag and runs the script all the same. */
+function flagsThatNpmTook(): InstallOptions {
+  const { npm_lifecycle_event: script, npm_config_dry_run: dryRun, npm_config_autostart: autostart } = process.env;
+  return script === 'install-hooks' ? { dryRun: dryRun === 'true', autostart: autostart === 'true' } : {};
+}
+
 try {
+  // Commander would take a misspelt command for an argument of the default one.
+  const [name = 'serve'] = process.argv.slice(2);
+  const names = [...program.commands.map((command) => command.name()), 'help'];
+  if (!name.startsWith('-') && !names.includes(name))
+    throw new UserError(`No such command: "${name}". Expected one of ${names.join(', ')}.`);
   await program.parseAsync();
 } catch (error) {
   if (!(error instanceof UserError)) throw error;

@@ -15,6 +15,13 @@ test('a bad setting stops the start with one plain line, before anything is writ
   expect(existsSync(user.paths.home)).toBe(false);
 });
 
+test('a misspelt command is named as such', async () => {
+  expect(await product().run(['instal-hooks'])).toMatchObject({
+    exitCode: 1,
+    all: expect.stringMatching(/^No such command: "instal-hooks"\. Expected one of serve, install-hooks/),
+  });
+});
+
 test('a taken port gets a plain message', async () => {
   const { port } = await takenPort();
 

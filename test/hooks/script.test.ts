@@ -181,14 +181,17 @@ describe('the hook exits with 0 in silence', () => {
     expect(other.requests).toEqual([]);
   });
 
-  test.each(['dash', 'bash'])('under %s with the script cut short anywhere, having read all its input', async (shell) => {
-    const user = await installed();
-    const script = fs.readFileSync(user.paths.installedScript);
-    for (let length = 0; length < script.length; length += 512) {
-      fs.writeFileSync(user.paths.installedScript, script.subarray(0, length));
-      expect(await feed(user, commandFor(user, 'Stop'), shell)).toMatchObject(SILENT);
-    }
-  });
+  test.each(['dash', 'bash'])(
+    'under %s with the script cut short anywhere, having read all its input',
+    async (shell) => {
+      const user = await installed();
+      const script = fs.readFileSync(user.paths.installedScript);
+      for (let length = 0; length < script.length; length += 512) {
+        fs.writeFileSync(user.paths.installedScript, script.subarray(0, length));
+        expect(await feed(user, commandFor(user, 'Stop'), shell)).toMatchObject(SILENT);
+      }
+    },
+  );
 
   test.each([
     ['the script deleted', (user) => `rm '${user.paths.installedScript}'`],

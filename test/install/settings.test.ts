@@ -255,6 +255,13 @@ test('a dry run prints the diff and writes nothing', async () => {
   expect(fs.existsSync(user.paths.installedScript)).toBe(true);
 });
 
+test('a --dry-run that npm takes for its own still writes nothing', async () => {
+  const user = newUser({ env: { npm_config_update_notifier: 'false' } });
+  const options = { cwd: shippedFile(''), env: user.env, extendEnv: false };
+  const { stdout } = await execa('npm', ['run', 'install-hooks', '--dry-run'], options);
+  expect([stdout, fs.readdirSync(user.paths.claude)]).toEqual([expect.stringContaining('This was a dry run'), []]);
+});
+
 test.each(['my home', "o'brien", 'a$HOME `id` "q" \\ $& é'])('handlers run from a home named %s', async (name) => {
   const user = newUser({ name });
   await installHooks(user);
