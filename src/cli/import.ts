@@ -12,7 +12,7 @@ import { setupFrom } from './setup.ts';
 type OnProgress = (progress: ImportProgress) => void;
 
 const BAR_WIDTH = 30;
-const CHUNK_BYTES = 2 * 1024 * 1024;
+const CHUNK_BYTES = 1024 * 1024;
 
 export async function importHistory(): Promise<void> {
   let last: ImportProgress | undefined;

@@ -80,6 +80,6 @@ const quoted = (text: string): string => `"${text.replaceAll('"', '""')}"`;
 
 // Tags begin with a private-use character, so that they are no word's completion.
 const tagsOf = ({ sessionId, machineId, project, type }: Tags): string[] =>
-  [sessionId, machineId, project, type].flatMap((value, kind) =>
-    typeof value === 'string' ? `\ue000${crc32(value, kind).toString(36)}` : [],
-  );
+  [sessionId, machineId, project, type]
+    .map((value, kind) => (typeof value === 'string' ? `\ue000${crc32(value, kind).toString(36)}` : ''))
+    .filter(Boolean);
