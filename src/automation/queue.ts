@@ -5,12 +5,15 @@ import type { Session } from '../state/session.ts';
 import type { RuleJob } from '../store/rule-jobs.ts';
 import type { Change } from '../tracker/report.ts';
 import { noticeOf } from './notice.ts';
-import { isWait, Trigger } from './trigger.ts';
+import { isWait, Trigger, WHILE_WAITING } from './trigger.ts';
 
 const JOBS_KEPT = 1000;
 
 const tellsOfWait = ({ type, data }: Entry): boolean =>
-  type === 'PermissionRequest' || type === 'Elicitation' || data.notification_type === 'permission_prompt';
+  type === 'PermissionRequest' ||
+  type === 'Elicitation' ||
+  data.notification_type === 'permission_prompt' ||
+  data.notification_type === 'elicitation_dialog';
 
 /** Decides what one rule has to send, and withdraws what is no longer true. */
 export class RuleQueue {
@@ -31,13 +34,16 @@ export class RuleQueue {
   take({ session, previous, entries, delivery, trusted }: Change): boolean {
     const mayFire = delivery === 'live' && (trusted || !this.rule.do.command);
     const moments = mayFire ? entries.filter((entry) => this.#trigger.matches(entry)) : [];
-    for (const entry of moments) this.#add(entry, { eventId: entry.id, notice: this.#notice(session, entry) });
+    for (const entry of moments) {
+      const episode = tellsOfWait(entry) ? WHILE_WAITING : null;
+      this.#add(entry, { episode, eventId: entry.id, notice: this.#notice(session, entry) });
+    }
     if (!session || session === previous) return moments.length > 0;
 
     const [before, episode] = [this.#trigger.episodeOf(previous), this.#trigger.episodeOf(session)];
     if (episode === before) return moments.length > 0;
     if (before) this.#core.store.ruleJobs.withdraw(this.key, session);
-    if (!episode || !mayFire) return false;
+    if (!episode || episode === WHILE_WAITING || !mayFire) return moments.length > 0;
     const { after = 0 } = this.rule.when;
     const owner = { machineId: session.machineId, sessionId: session.id };
     this.#add(
@@ -47,15 +53,21 @@ export class RuleQueue {
     return true;
   }
 
-  /** Fires for each session that has now been in its state for the rule's `after`. */
-  ripen(): void {
+  /** Fires for each session that has now been in its state for the rule's `after`, and gives when to look again. */
+  ripen(): number | undefined {
     const { store, clock } = this.#core;
-    for (const job of store.ruleJobs.ripe(this.key, clock.now())) {
+    const offline = this.#offlineMachines();
+    for (const job of store.ruleJobs.ripe(this.key, offline, clock.now())) {
       const session = this.#sessionOf(job);
       if (session && job.episode && this.#lasts(job))
         store.ruleJobs.update({ ...job, ...this.#fired(session, job.episode) });
       else store.ruleJobs.remove(job);
     }
+    return store.ruleJobs.nextRipeAt(this.key, offline);
+  }
+
+  next(): RuleJob | undefined {
+    return this.#core.store.ruleJobs.next(this.key, this.#offlineMachines());
   }
 
   /** Gives how many of the oldest jobs had to go. */
@@ -64,11 +76,15 @@ export class RuleQueue {
   }
 
   /** The last check before an attempt. A wait may have been answered while the server was down. */
-  isStillDue(job: RuleJob, event: Entry | undefined): boolean {
-    if (event && tellsOfWait(event)) return this.#sessionOf(job)?.status.state === 'waiting';
+  isStillDue(job: RuleJob): boolean {
     // A timeout or a poll is trusted, but may only be completing what a tokenless event began.
     if (this.rule.do.command && job.eventId === null && !this.#core.store.ruleJobs.lastWordIsTrusted(job)) return false;
     return job.episode === null || this.#lasts(job);
+  }
+
+  /** Whether their sessions still wait is not known until they are back. */
+  #offlineMachines(): string[] {
+    return this.#core.machines.all().flatMap(({ id, online }) => (online ? [] : id));
   }
 
   #lasts(job: RuleJob): boolean {

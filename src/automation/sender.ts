@@ -43,10 +43,9 @@ export class Sender {
     const { store, clock } = this.#core;
     const { key } = this.#queue;
     try {
-      this.#queue.ripen();
+      this.#alarm.setBy(this.#queue.ripen());
       this.#reportDropped(this.#queue.trim());
-      this.#alarm.setBy(store.ruleJobs.nextRipeAt(key));
-      const job = this.#sending ? undefined : store.ruleJobs.next(key);
+      const job = this.#sending ? undefined : this.#queue.next();
       if (!job?.notice) return;
       const pausedUntil = store.ruleJobs.pausedUntil(key);
       if (pausedUntil > clock.now()) this.#alarm.setBy(pausedUntil);
@@ -70,11 +69,11 @@ export class Sender {
   async #send(job: RuleJob): Promise<void> {
     const { store, present, problems, clock } = this.#core;
     const { rule, key } = this.#queue;
-    const entry = job.eventId === null ? undefined : store.events.get(job.eventId);
-    if (!this.#queue.isStillDue(job, entry)) return store.ruleJobs.remove(job);
+    if (!this.#queue.isStillDue(job)) return store.ruleJobs.remove(job);
     if (clock.now() - job.dueAt > GIVE_UP_MS) return this.#giveUp(job, 'it could not be sent within a day');
     // A webhook goes at least once. A program runs at most once, since it may not be safe to repeat.
     if (!rule.do.webhook) store.ruleJobs.remove(job);
+    const entry = job.eventId === null ? undefined : store.events.get(job.eventId);
     const notice = { ...(job.notice as Notice), event: entry ? present.event(entry) : null };
     try {
       await act(this.#core, rule.do, notice, this.#stopping.signal);

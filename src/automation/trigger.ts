@@ -10,6 +10,9 @@ import type { Request, Session, ToolCall } from '../state/session.ts';
 import { openRequests } from '../state/status.ts';
 import { labelOf } from '../text.ts';
 
+/** The episode of an `event` trigger. It fires nothing, but a notice of an event that told of a wait ends with it. */
+export const WHILE_WAITING = 'waiting';
+
 type Choices = string | true | (string | true)[] | undefined;
 type Test = (value: string | null | undefined) => boolean;
 
@@ -74,6 +77,7 @@ export class Trigger {
   #spellOf(session: Session): string | undefined {
     const { when } = this;
     const { state, since } = session.status;
+    if (when.event) return state === 'waiting' ? WHILE_WAITING : undefined;
     if (when.zone) {
       const gauge = gaugeOf(session, this.#core.config.context);
       return state !== 'ended' && gauge?.windowKnown && !isFuller(when.zone, gauge.zone) ? 'zone' : undefined;

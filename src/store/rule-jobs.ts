@@ -36,17 +36,17 @@ export class RuleJobStore {
   }
 
   /** The job that is due first. */
-  next(rule: string): RuleJob | undefined {
-    return this.#load('rule = ? ORDER BY due_at, id LIMIT 1', rule)[0];
+  next(rule: string, offline: string[]): RuleJob | undefined {
+    return this.#load(rule, offline, 'ORDER BY due_at, id LIMIT 1')[0];
   }
 
   /** The jobs whose "after" has passed, and that have no notice yet. */
-  ripe(rule: string, now: number): RuleJob[] {
-    return this.#load('rule = ? AND due_at <= ? AND notice IS NULL', rule, now);
+  ripe(rule: string, offline: string[], now: number): RuleJob[] {
+    return this.#load(rule, offline, 'AND due_at <= ? AND notice IS NULL', now);
   }
 
-  nextRipeAt(rule: string): number | undefined {
-    return this.#load('rule = ? AND notice IS NULL ORDER BY due_at LIMIT 1', rule)[0]?.dueAt;
+  nextRipeAt(rule: string, offline: string[]): number | undefined {
+    return this.#load(rule, offline, 'AND notice IS NULL ORDER BY due_at LIMIT 1')[0]?.dueAt;
   }
 
   update({ id, episode, attempts, notice }: RuleJob): void {
@@ -109,11 +109,15 @@ export class RuleJobStore {
     return row?.trusted !== 0;
   }
 
-  #load(condition: string, ...values: (string | number)[]): RuleJob[] {
+  /** Passes over the jobs that depend on an episode on one of the `offline` machines. */
+  #load(rule: string, offline: string[], rest: string, ...values: number[]): RuleJob[] {
     return this.#sql
       .all<Omit<RuleJob, 'notice'> & { notice: string | null }>(
         `SELECT id, rule, machine_id AS machineId, session_id AS sessionId, due_at AS dueAt, episode,
-                event_id AS eventId, attempts, notice FROM rule_jobs WHERE ${condition}`,
+                event_id AS eventId, attempts, notice FROM rule_jobs
+         WHERE rule = ? AND (episode IS NULL OR machine_id NOT IN (SELECT value FROM json_each(?))) ${rest}`,
+        rule,
+        JSON.stringify(offline),
         ...values,
       )
       .map((row) => ({ ...row, notice: row.notice === null ? null : JSON.parse(row.notice) }));

@@ -98,6 +98,17 @@ test('what a dead target missed goes to its new address, except a wait that has 
   expect(alive.requests.map(({ body }) => body.session.session_id)).toEqual(['open']);
 });
 
+test("the retry of an answered request's event is not sent because a later request waits", async () => {
+  const hook = await target([[503]]);
+  const app = await rulesApp([rule(hook.url, { event: 'PermissionRequest' })]);
+  await app.claude().report('PermissionRequest', ASK);
+  await app.settle();
+  await app.claude().report('PostToolUse', ASK);
+  await app.claude().report('PermissionRequest', { tool_name: 'Bash', tool_input: { command: 'git push' } });
+  await app.settle(1000);
+  expect(messages(hook)).toEqual(['Bash: npm publish', 'Bash: git push']);
+});
+
 test('"after" goes on counting across a restart', async () => {
   const hook = await target();
   const rules = [rule(hook.url, { state: 'waiting', after: 60 })];

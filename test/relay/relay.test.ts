@@ -235,6 +235,26 @@ test("the hub's rules fire for what happens on a relay now, and not for what an 
   expect(webhook.requests).toHaveLength(1);
 });
 
+test("the hub's rules do not tell of a wait that was answered while its relay was offline", async () => {
+  const [user, webhook, clock] = [newUser(), await target(), new FakeClock()];
+  writeRules(user, [{ name: 'slow', when: { state: 'waiting', after: 60 }, do: { webhook: webhook.url } }]);
+  const { hub, relay, tunnel } = await pair({ hub: { user, clock } });
+  for (const session_id of ['answered', 'open']) {
+    await relay.hook('PermissionRequest', { ...bash, session_id });
+    await hubShows(hub, session_id, { state: 'waiting' });
+  }
+  tunnel.cut();
+  await hubShows(hub, 'open', { stale: true });
+  await relay.hook('PostToolUse', { ...bash, session_id: 'answered' });
+  await hub.hook('PermissionRequest', { ...bash, session_id: 'own' });
+  const told = () => clock.advance(0).then(() => webhook.requests.map(({ body }) => body.session.session_id));
+  await clock.advance(60_000);
+  await expect.poll(told).toEqual(['own']);
+
+  tunnel.mend();
+  await expect.poll(told).toEqual(['own', 'open']);
+});
+
 test("a subagent's result and a tool's use count once on the hub", async () => {
   const { hub, relay } = await pair();
   const subagent = { ...a, agent_id: 'sub', agent_type: 'Explore' };
