@@ -1,4 +1,5 @@
 // From a session's trusted events to what is worth remembering of it.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Entry } from '../events/entry.ts';
 import { observe } from '../events/observe.ts';
 import { isDelegation, isWriting } from '../events/tools.ts';
@@ -21,14 +22,23 @@ const LONGEST_SUMMARY = 500;
 const RESULT_FILES_KEPT = 20;
 
 /** `firstPrompt` is from an earlier snapshot, since the event itself may have been pruned. */
-export function recall(session: Session, history: History, results: ResultJson[], firstPrompt?: string): Memory {
+export async function recall(
+  session: Session,
+  history: History,
+  results: ResultJson[],
+  firstPrompt?: string,
+): Promise<Memory> {
   const { attributes, tasks, files, subagents } = replay(session, history);
+  // Each of the three steps reads hundreds of payloads, so other sessions' hooks are answered between them.
+  await nextTurn();
+  const decided = decisionsAndFailures(history);
+  await nextTurn();
   const running = new Set(runningSubagents(session).map(({ id }) => id));
   return {
     template: templateFor(history, attributes.agentType),
     agent_type: attributes.agentType ?? null,
     ...promptsIn(history, firstPrompt),
-    ...decisionsAndFailures(history),
+    ...decided,
     open_tasks: tasks
       .filter(({ status, subject }) => subject && (status === 'pending' || status === 'in_progress'))
       .map(({ subject, status }) => ({ subject, status })),
