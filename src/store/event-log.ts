@@ -107,7 +107,7 @@ export class EventLog {
   /** The logged start of a tool call. */
   callStart(sessionId: string, callId: string): JsonObject | undefined {
     const row = this.#sql.get<{ data: string }>(
-      'SELECT data FROM events WHERE session_id = ? AND twin = ? ORDER BY id DESC LIMIT 1',
+      'SELECT data FROM events WHERE session_id = ? AND twin = ? AND trusted ORDER BY id DESC LIMIT 1',
       sessionId,
       `PreToolUse:${callId}`,
     );
