@@ -21,7 +21,6 @@ import { countTools, statisticsJson } from './tool-statistics.ts';
 export interface Context extends Service {
   /** What the waiting hook script is to print, if anything. */
   answer(hook: ReceivedHook): Promise<JsonObject | undefined>;
-  /** The last one that was given. */
   brief(session: Session): BriefJson;
   /** Newest first. */
   snapshots(session: Session, limit: number): SnapshotJson[];
@@ -36,13 +35,15 @@ export interface Context extends Service {
 /** Reads a session's transcript to its end. */
 type CatchUp = (session: Session) => Promise<void>;
 
-// The hooks of a turn whose message Claude Code puts on the screen. On the others it would be used up unseen.
-const SHOWS_MESSAGE = new Set(['UserPromptSubmit', 'Stop']);
 // A transcript's lines land within this of their hook.
 const TRANSCRIPT_LAG_MS = 300;
 const TOOLS_LISTED = 500;
 const SUGGESTIONS_LISTED = 20;
 const MOST_KEYWORDS = 10;
+
+// On other hooks Claude Code drops a message unseen, except on PreCompact and PostCompact, where it reaches the model.
+const showsMessage = (name: string, { source }: JsonObject): boolean =>
+  name === 'UserPromptSubmit' || name === 'Stop' || (name === 'SessionStart' && source === 'resume');
 
 export function createContext(core: Core, catchUp: CatchUp): Context {
   const { tracker, store, machines, config, clock, log, unattended } = core;
@@ -95,7 +96,7 @@ export function createContext(core: Core, catchUp: CatchUp): Context {
       const additionalContext = await snapshots.giveBrief(session);
       return additionalContext ? { hookSpecificOutput: { hookEventName: name, additionalContext } } : undefined;
     }
-    if (!SHOWS_MESSAGE.has(name) || !config.context.guardian || session.context.window === null) return undefined;
+    if (!showsMessage(name, payload) || !config.context.guardian || session.context.window === null) return undefined;
     await catchUp(session);
     const systemMessage = await guardian.warning(session);
     return systemMessage ? { systemMessage } : undefined;
@@ -104,7 +105,7 @@ export function createContext(core: Core, catchUp: CatchUp): Context {
   return {
     // The event is committed, so the script must hear that it was, whatever happens to the answer.
     answer: (hook) => answer(hook).catch((err) => void log.error({ err, event: hook.name }, 'A hook got no answer')),
-    brief: (session) => snapshots.lastBrief(session),
+    brief: (session) => snapshots.brief(session),
     snapshots: (session, limit) => snapshots.of(session, limit),
     takeSnapshot: (session) => catchUp(session).then(() => snapshots.take(session, 'request')),
     results: (session) => results.of(session),

@@ -63,10 +63,17 @@ export class Snapshots {
     return brief;
   }
 
-  lastBrief(session: Session): BriefJson {
+  /** The last one that was given, or until then the one that the latest snapshot would make. */
+  brief(session: Session): BriefJson {
     const [given] = this.#core.store.contextEvents.latest(session, 'Brief');
-    if (!given) return { brief: null, given_at: null, template: null };
-    return { brief: String(given.data.brief), given_at: isoTime(given.at), template: given.data.template as Template };
+    if (given)
+      return {
+        brief: String(given.data.brief),
+        given_at: isoTime(given.at),
+        template: given.data.template as Template,
+      };
+    const [snapshot] = this.#core.config.context.brief ? this.of(session, 1) : [];
+    return { brief: snapshot?.text || null, given_at: null, template: snapshot?.text ? snapshot.template : null };
   }
 
   async #recall(session: Session): Promise<Memory> {

@@ -48,8 +48,10 @@ export const SnapshotSchema = Type.Object({
 });
 
 export const BriefSchema = Type.Object({
-  brief: Type.Union([Type.String(), Type.Null()], { description: 'Exactly what Claude was last given, if anything.' }),
-  given_at: Type.Union([time, Type.Null()]),
+  brief: Type.Union([Type.String(), Type.Null()], {
+    description: "Exactly what Claude was last given. Before the first compaction, the latest snapshot's text.",
+  }),
+  given_at: Type.Union([time, Type.Null()], { description: 'Null if Claude has not been given it.' }),
   template: Type.Union([TemplateSchema, Type.Null()]),
 });
 

@@ -29,7 +29,7 @@ export function contextRoutes(http: Http, parts: Parts): void {
       config,
       schema: {
         ...ofSession,
-        summary: 'The text that Claude was given after its last compaction',
+        summary: 'The text that Claude is given back after a compaction',
         response: { 200: BriefSchema, '4xx': ErrorSchema },
       },
     },

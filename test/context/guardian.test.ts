@@ -51,6 +51,16 @@ test('a warning is not used up by an event that nobody waits on, a silent hook, 
   expect((await Promise.all([warning(), warning()])).filter(Boolean)).toEqual([expect.stringMatching(/71%/)]);
 });
 
+test('a warning that a session ended without is given when it is resumed, and never around a compaction', async () => {
+  const { claude, warning } = await guarded();
+  await claude.use(71_000);
+  expect(await warning('PreCompact')).toBeUndefined();
+  await claude.report('SessionEnd');
+  expect(await claude.hook('SessionStart', { source: 'resume' })).toEqual({
+    systemMessage: expect.stringMatching(/71%/),
+  });
+});
+
 test('a restart neither loses a warning nor repeats one', async () => {
   const { app, claude } = await guarded();
   await claude.use(71_000);

@@ -74,17 +74,25 @@ test('each compaction gets a fresh brief, with or without PreCompact, and the AP
   const claude = app.claude();
   await claude.report('SessionStart', { agent_type: 'reviewer' });
   await claude.prompt('First');
+  expect(await app.get('/api/sessions/a/brief')).toEqual({ brief: null, given_at: null, template: null });
   await claude.report('PreCompact', { trigger: 'auto' });
   await expect
     .poll(() => app.get('/api/sessions/a/snapshots'))
     .toMatchObject({ snapshots: [{ trigger: 'pre_compact', first_prompt: 'First' }] });
-  expect(await claude.compact()).toContain('You run as the agent "reviewer"');
+  const prepared = await app.get('/api/sessions/a/brief');
+  expect(prepared).toMatchObject({ brief: expect.stringContaining('You run as the agent "reviewer"'), given_at: null });
+  expect(await claude.compact()).toBe(prepared.brief);
   await claude.prompt('Second');
   const brief = await claude.compact();
   await claude.prompt('Third');
+  await snapshotOf(app);
 
   expect(brief).toContain('<user>First</user>\n<user>Second</user>');
-  expect(await app.get('/api/sessions/a/brief')).toMatchObject({ brief, template: 'specialist' });
+  expect(await app.get('/api/sessions/a/brief')).toEqual({
+    brief,
+    given_at: expect.any(String),
+    template: 'specialist',
+  });
   expect(await claude.hook('SessionStart', { source: 'resume' })).toBeUndefined();
 });
 
@@ -110,9 +118,11 @@ test('a session of several thousand events is recalled whole', async () => {
 });
 
 test('the brief can be turned off', async () => {
-  const claude = (await contextApp({ env: { HEADSPACE_CONTEXT_BRIEF: 'false' } })).claude();
-  await claude.prompt('First');
-  expect(await claude.compact()).toBeUndefined();
+  const app = await contextApp({ env: { HEADSPACE_CONTEXT_BRIEF: 'false' } });
+  await app.claude().prompt('First');
+  await snapshotOf(app);
+  expect(await app.claude().compact()).toBeUndefined();
+  expect((await app.get('/api/sessions/a/brief')).brief).toBeNull();
 });
 
 test("a denial's reason is read from a batch, but a tool that prints the same words is not believed", async () => {
