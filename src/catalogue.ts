@@ -1,4 +1,4 @@
-import { describeCall } from './events/tools.ts';
+import { describeCall, UNNAMED_TOOL } from './events/tools.ts';
 import { type JsonObject, objectsOf, textOf } from './json.ts';
 
 /**
@@ -23,7 +23,7 @@ const field =
   (...names: string[]): Summary =>
   (payload) =>
     names.flatMap((name) => textOf(payload[name]) ?? []).join(': ');
-const call: Summary = (payload) => describeCall(textOf(payload.tool_name) ?? 'Tool', payload.tool_input);
+const call: Summary = (payload) => describeCall(textOf(payload.tool_name) ?? UNNAMED_TOOL, payload.tool_input);
 const batch: Summary = (payload) => objectsOf(payload.tool_calls).map(field('tool_name')).join(', ');
 
 const event = (name: string, since: string, delivery: HookDelivery, summary: Summary): HookEvent => ({

@@ -4,7 +4,7 @@ import type { CallFields, Fact } from '../state/observation.ts';
 import type { Task } from '../state/session.ts';
 import { oneLine } from '../text.ts';
 import { sanitize } from './sanitize.ts';
-import { fileWrittenBy, fingerprintOf, isDelegation, PLAN_TOOL, subjectOf } from './tools.ts';
+import { fileWrittenBy, fingerprintOf, isDelegation, PLAN_TOOL, subjectOf, UNNAMED_TOOL } from './tools.ts';
 
 // An open call's input is saved with its session at every event, so less of it is kept than in the log.
 const LONGEST_KEPT_INPUT = 4096;
@@ -37,7 +37,7 @@ export function callSucceeded(payload: JsonObject): Fact[] {
 }
 
 function callFields(payload: JsonObject): CallFields {
-  const tool = oneLine(textOf(payload.tool_name) ?? 'Tool');
+  const tool = oneLine(textOf(payload.tool_name) ?? UNNAMED_TOOL);
   const { tool_input: input } = payload;
   return {
     id: textOf(payload.tool_use_id) ?? null,

@@ -51,7 +51,7 @@ function factsIn({ name, payload, raw, requestId }: Told, subagentId: string | u
     case 'SessionEnd':
       return [{ kind: 'ended', reason: labelOf(payload.reason) ?? null }];
     case 'UserPromptSubmit':
-      return prompted(textOf(payload.prompt));
+      return prompted(textOf(payload.prompt) ?? '');
     case 'Stop':
       return turnEnded('done', payload, subagentId);
     case 'StopFailure':
@@ -86,9 +86,9 @@ function factsIn({ name, payload, raw, requestId }: Told, subagentId: string | u
       // With an empty type it is one of Claude Code's own helpers.
       return subagentId && payload.agent_type !== '' ? [{ kind: 'subagent-ended', id: subagentId }] : [];
     case 'PreCompact':
-      return subagentId ? [] : [{ kind: 'compacting', manual: payload.trigger === 'manual' }];
+      return subagentId ? [] : [{ kind: 'compacting', manual: isManual(payload) }];
     case 'PostCompact':
-      return subagentId ? [] : [{ kind: 'compacted', manual: payload.trigger === 'manual' }];
+      return subagentId ? [] : [{ kind: 'compacted', manual: isManual(payload) }];
     case 'TaskCreated':
       return taskChanged(payload.task_id, payload.task_subject);
     case 'TaskCompleted':
@@ -98,9 +98,11 @@ function factsIn({ name, payload, raw, requestId }: Told, subagentId: string | u
   }
 }
 
-function prompted(prompt: string | undefined): Fact[] {
-  const notification = parseTaskNotification(prompt ?? '');
-  const text = notification || !prompt ? null : clip(prompt, LONGEST_PROMPT);
+const isManual = ({ trigger }: JsonObject): boolean | null => (textOf(trigger) ? trigger === 'manual' : null);
+
+function prompted(prompt: string): Fact[] {
+  const notification = parseTaskNotification(prompt);
+  const text = notification ? null : clip(prompt, LONGEST_PROMPT);
   const started: Fact = { kind: 'turn-started', text };
   return notification?.taskId ? [{ kind: 'subagent-ended', id: notification.taskId }, started] : [started];
 }

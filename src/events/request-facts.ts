@@ -21,8 +21,10 @@ export function permissionRequested(payload: JsonObject, raw: JsonObject, id: st
 }
 
 /** An elicitation belongs to no call of its own, so it is known by the prefix of its server's tools. */
-export const elicitationFingerprint = (payload: JsonObject): string =>
-  `mcp__${(textOf(payload.mcp_server_name) ?? '').replace(/[^\w-]/g, '_')}__`;
+export function elicitationFingerprint(payload: JsonObject): string | null {
+  const server = textOf(payload.mcp_server_name);
+  return server ? `mcp__${server.replace(/[^\w-]/g, '_')}__` : null;
+}
 
 export function elicitationRequested(payload: JsonObject, raw: JsonObject, id: string): Fact {
   const { mcp_server_name, message, requested_schema, url } = raw;

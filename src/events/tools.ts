@@ -4,6 +4,8 @@ import { oneLine } from '../text.ts';
 
 export const QUESTION_TOOL = 'AskUserQuestion';
 export const PLAN_TOOL = 'ExitPlanMode';
+/** Stands for the tool of an event that names none. */
+export const UNNAMED_TOOL = 'Tool';
 
 const WRITING_TOOLS = new Set(['Write', 'Edit', 'MultiEdit', 'NotebookEdit']);
 
@@ -53,8 +55,8 @@ export function fileWrittenBy(tool: string, input: unknown): string | undefined 
 export function fingerprintOf(tool: string, input: unknown): string | null {
   // These two inputs change on the way: a plan is filled in, and answers are added.
   if (tool === PLAN_TOOL) return tool;
-  if (tool === QUESTION_TOOL) return digest(objectsOf(objectOf(input).questions).map(({ question }) => question));
   if (!isObject(input)) return null;
+  if (tool === QUESTION_TOOL) return digest(objectsOf(input.questions).map(({ question }) => question));
   // A transcript has the fields in the model's order, and lacks the defaults that hooks show.
   const fields = Object.entries(input).filter(([, value]) => value !== false);
   return digest([tool, fields.sort(([a], [b]) => (a < b ? -1 : 1))]);

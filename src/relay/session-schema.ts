@@ -123,7 +123,7 @@ const Facts = Type.Object({
   prompt: nullable(Type.Object({ text, at: Time, turnId: maybeText })),
   calls: Type.Array(Call),
   requests: Type.Array(Request),
-  askedAt: Time,
+  asked: nullable(Type.Object({ at: Time, reason: ReasonSchema })),
   answeredAt: Time,
   subagents: Type.Array(Subagent),
   background: Type.Object({ at: Time, tasks: Type.Array(Type.Object({ id: text, type: text, description: text })) }),

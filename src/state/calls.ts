@@ -1,7 +1,7 @@
 import { isCurrent, openCalls, restedAt } from './activity.ts';
 import { bounded, upsert } from './lists.ts';
 import type { CallFields, FactOf, Moment } from './observation.ts';
-import { closeRequestFor, pairRequestWith } from './requests.ts';
+import { closeRequestFor, isSameCall, pairRequestWith } from './requests.ts';
 import type { Session, ToolCall } from './session.ts';
 import { markBusy } from './turns.ts';
 
@@ -22,7 +22,7 @@ export function clearCall(session: Session, { id }: FactOf<'call-cleared'>, mome
 }
 
 export function endCall(session: Session, { call, failed }: FactOf<'call-ended'>, moment: Moment): Session {
-  const known = call.id === null ? findByInput(session, call) : findCall(session, call.id);
+  const known = call.id === null ? findByInput(session, call, moment) : findCall(session, call.id);
   if (known && known.endedAt !== null) return session;
   const ended = { ...(known ?? newCall(call, moment)), cleared: true, input: null, endedAt: moment.at, failed };
   // A hook of the user's own may have rewritten the input since the call began.
@@ -46,8 +46,8 @@ const showWork = (session: Session, moment: Moment): Session =>
 const findCall = (session: Session, id: string | null): ToolCall | undefined =>
   session.calls.findLast((call) => call.id === id);
 
-const findByInput = (session: Session, { tool, fingerprint }: CallFields): ToolCall | undefined =>
-  openCalls(session).find((call) => call.tool === tool && (fingerprint === null || call.fingerprint === fingerprint));
+const findByInput = (session: Session, told: CallFields, { subagentId }: Moment): ToolCall | undefined =>
+  openCalls(session).find((call) => isSameCall(call, { ...told, subagentId }));
 
 function newCall({ id, tool, subject, fingerprint }: CallFields, { at, source, subagentId }: Moment): ToolCall {
   return {

@@ -15,8 +15,9 @@ export const isSameProcess = (a: ProcessId | undefined, b: ProcessId | undefined
 
 export function start(session: Session, { resumed }: FactOf<'started'>, moment: Moment): Session {
   const revived = revive(session, moment.at);
-  // The run before this one may have been killed in mid-turn.
-  return resumed ? markRest(revived, { ...moment, at: moment.at - OVERLAP_MS }) : revived;
+  // The run before this one may have been killed, or timed out, in mid-turn.
+  const timedOutAt = session.end?.source === 'timeout' ? session.end.at : 0;
+  return markRest(revived, { ...moment, at: Math.max(timedOutAt, resumed ? moment.at - OVERLAP_MS : 0) });
 }
 
 export function end(session: Session, { reason, presumed = false }: FactOf<'ended'>, { at, source }: Moment): Session {

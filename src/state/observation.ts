@@ -33,12 +33,12 @@ export interface RequestFields {
 export type Fact =
   | { kind: 'started'; resumed: boolean }
   | { kind: 'ended'; reason: string | null; presumed?: boolean }
-  /** `text` is null if the words are not the user's, as in a task notification. */
+  /** `text` is null if the words are not the user's, as in a task notification, and empty if they were not reported. */
   | { kind: 'turn-started'; text: string | null }
   | { kind: 'turn-ended'; outcome: Omit<Outcome, 'at'> | null; background?: BackgroundTask[]; firstStop?: boolean }
   | { kind: 'stop-blocked' }
   | { kind: 'replied'; message: string }
-  | { kind: 'compacting'; manual: boolean }
+  | { kind: 'compacting'; manual: boolean | null }
   | { kind: 'compacted'; manual: boolean | null }
   | { kind: 'call-started'; call: CallFields; input: JsonObject }
   | { kind: 'call-cleared'; id: string }
@@ -49,7 +49,7 @@ export type Fact =
   | { kind: 'request-hinted'; request: RequestFields }
   | { kind: 'request-held'; id: string; held: boolean; hidesDialog: boolean }
   | { kind: 'request-answered'; id: string }
-  | { kind: 'elicitation-answered'; fingerprint: string }
+  | { kind: 'elicitation-answered'; fingerprint: string | null }
   | { kind: 'subagent-started'; id: string; type: string | null }
   | {
       kind: 'subagent-linked';

@@ -1,4 +1,4 @@
-import { PLAN_TOOL, QUESTION_TOOL } from '../events/tools.ts';
+import { PLAN_TOOL, QUESTION_TOOL, UNNAMED_TOOL } from '../events/tools.ts';
 import { unclearedCalls } from './activity.ts';
 import { bounded, upsert } from './lists.ts';
 import type { FactOf, Moment, RequestFields } from './observation.ts';
@@ -6,7 +6,7 @@ import type { Request, Session, ToolCall, WaitingReason } from './session.ts';
 import { markBusy } from './turns.ts';
 
 const REQUESTS_KEPT = 32;
-// A request that arrives this soon after its call ended was overtaken, not newly asked.
+// A request that arrives this soon after its call ended, and names its turn, was overtaken and not newly asked.
 const OVERTAKEN_MS = 2000;
 // A dialog's Notification comes 6 s after the dialog.
 const NOTIFICATION_LAG_MS = 15_000;
@@ -39,7 +39,7 @@ export function openRequest(session: Session, { request: fields }: FactOf<'reque
   const request = newRequest(fields, moment);
   const asked = {
     ...(moment.subagentId ? session : markBusy(session, moment)),
-    askedAt: Math.max(session.askedAt, moment.at),
+    asked: session.asked && session.asked.at > moment.at ? session.asked : { at: moment.at, reason: request.reason },
   };
   const others = session.requests.filter((other) => !isHint(other));
   const calls = session.calls.filter((call) => isSameCall(request, call));
@@ -58,12 +58,12 @@ export function openRequest(session: Session, { request: fields }: FactOf<'reque
     const replacement = { ...request, at: twin.at, callId: twin.callId, doubtful: true };
     return withRequests(asked, others.with(others.indexOf(twin), replacement));
   }
-  return calls.some((other) => overtook(other, moment.at)) ? asked : withRequests(asked, [...others, request]);
+  return calls.some((other) => overtook(other, moment)) ? asked : withRequests(asked, [...others, request]);
 }
 
-function overtook({ endedAt, asked, cleared }: ToolCall, at: number): boolean {
+function overtook({ endedAt, asked, cleared }: ToolCall, { at, turnId }: Moment): boolean {
   if (endedAt === null) return cleared && !asked;
-  return endedAt >= at || (!asked && at - endedAt < OVERTAKEN_MS);
+  return endedAt >= at || (turnId !== null && !asked && at - endedAt < OVERTAKEN_MS);
 }
 
 /** A Notification opens a wait only if nothing else has reported or closed it. */
@@ -76,8 +76,10 @@ export function hintRequest(session: Session, { request: hint }: FactOf<'request
     };
     return withRequests(session, session.requests.map(update));
   }
-  const { askedAt, prompt } = session;
-  if (askedAt > (prompt?.at ?? 0) && moment.at - askedAt < NOTIFICATION_LAG_MS) return session;
+  const { asked } = session;
+  // Claude Code calls a question and a plan a permission too.
+  const repeats = asked && (hint.reason === 'permission_prompt' || hint.reason === asked.reason);
+  if (repeats && moment.at - asked.at < NOTIFICATION_LAG_MS) return session;
   const [call] = hint.reason === 'permission_prompt' ? unclearedCalls(session) : [];
   const about = call && { reason: reasonFor(call.tool), tool: call.tool, input: call.input ?? {}, callId: call.id };
   return withRequests(markBusy(session, moment), [{ ...newRequest(hint, moment), ...about, doubtful: true }]);
@@ -104,7 +106,7 @@ export function closeRequestFor(session: Session, call: ToolCall, { at }: Moment
     if (request.callId !== null || request.at > at) return false;
     if (isHint(request)) return request.subagentId === call.subagentId;
     if (request.reason === 'elicitation')
-      return call.endedAt !== null && call.tool.startsWith(request.fingerprint ?? '');
+      return call.endedAt !== null && (call.tool === UNNAMED_TOOL || call.tool.startsWith(request.fingerprint ?? ''));
     return isSameCall(request, call);
   };
   const request = session.requests.find(({ callId }) => callId === call.id) ?? session.requests.find(isAbout);
@@ -131,7 +133,7 @@ export function answerElicitation(
 ): Session {
   return close(
     session,
-    (request) => request.reason === 'elicitation' && (isHint(request) || request.fingerprint === fingerprint),
+    (request) => request.reason === 'elicitation' && mayBeSame(request.fingerprint, fingerprint),
     at,
   );
 }
@@ -153,11 +155,15 @@ function close(session: Session, isClosed: (request: Request) => boolean, at: nu
   return { ...session, requests, answeredAt: Math.max(session.answeredAt, at) };
 }
 
-type CallLike = Pick<Request, 'tool' | 'fingerprint' | 'subagentId'>;
+/** What an event leaves out matches anything. */
+const mayBeSame = (a: string | null, b: string | null): boolean => a === b || a === null || b === null;
 
-function isSameCall(a: CallLike, b: CallLike): boolean {
-  const sameInput = a.fingerprint === b.fingerprint || a.fingerprint === null || b.fingerprint === null;
-  return a.tool === b.tool && a.subagentId === b.subagentId && sameInput;
+type CallLike = Pick<Request, 'tool' | 'fingerprint' | 'subagentId'> & { reason?: WaitingReason };
+
+export function isSameCall(a: CallLike, b: CallLike): boolean {
+  const sameKind = (a.reason === 'elicitation') === (b.reason === 'elicitation');
+  const sameTool = mayBeSame(a.tool, b.tool) || a.tool === UNNAMED_TOOL || b.tool === UNNAMED_TOOL;
+  return sameKind && sameTool && a.subagentId === b.subagentId && mayBeSame(a.fingerprint, b.fingerprint);
 }
 
 /** It came from a Notification, which cannot say what call it is about. */

@@ -212,7 +212,8 @@ export interface Session {
   calls: ToolCall[];
   /** Requests that were reported and not closed. `openRequests` gives those that the user faces. */
   requests: Request[];
-  askedAt: number;
+  /** The latest request since the user's last prompt, which a Notification may yet repeat. */
+  asked: { at: number; reason: WaitingReason } | null;
   answeredAt: number;
   subagents: Subagent[];
   background: { at: number; tasks: BackgroundTask[] };
@@ -254,7 +255,7 @@ export function newSession(machineId: string, id: string, at: number, source: So
     prompt: null,
     calls: [],
     requests: [],
-    askedAt: 0,
+    asked: null,
     answeredAt: 0,
     subagents: [],
     background: { at: 0, tasks: [] },

@@ -64,12 +64,13 @@ export function startTurn(session: Session, { text }: FactOf<'turn-started'>, mo
   const started = markBusy(session, moment);
   if (text === null) return started;
   const { at, turnId } = moment;
-  const { firstPrompt, prompt } = session;
+  const { firstPrompt, prompt, asked } = session;
   const repeated = prompt !== null && turnId !== null && prompt.turnId === turnId && prompt.text === text;
   return {
     ...started,
-    firstPrompt: firstPrompt && firstPrompt.at <= at ? firstPrompt : { text, at },
-    prompt: repeated || (prompt && prompt.at > at) ? prompt : { text, at, turnId },
+    firstPrompt: !text || (firstPrompt && firstPrompt.at <= at) ? firstPrompt : { text, at },
+    prompt: !text || repeated || (prompt && prompt.at > at) ? prompt : { text, at, turnId },
+    asked: asked && asked.at > at ? asked : null,
     // Nobody can type while a dialog is up, so one from an earlier turn has gone.
     requests: session.requests.filter(
       (request) => request.subagentId || request.at > at || (turnId !== null && request.turnId === turnId),
@@ -107,7 +108,7 @@ export function blockStop(session: Session, moment: Moment): Session {
 }
 
 export function startCompaction(session: Session, { manual }: FactOf<'compacting'>, moment: Moment): Session {
-  return { ...markBusy(session, moment), compaction: { at: moment.at, manual } };
+  return { ...markBusy(session, moment), compaction: { at: moment.at, manual: manual ?? !inTurn(session) } };
 }
 
 /** An automatic compaction is part of a turn. A manual one is a turn of its own, with no Stop. */

@@ -17,14 +17,30 @@ interface Options {
   hooks: boolean;
   /** Restarts the app before the steps with these indexes. */
   restartAt?: number[];
+  /** Moves a step by so many milliseconds. */
+  lag?: (step) => number;
+}
+
+/** Each file is still written in its own order, and so are the hooks that Claude Code waits for. */
+function lagged(steps, lag: Options['lag']) {
+  const lastAt = new Map();
+  const moved = steps.map((step) => {
+    const shift = lag(step);
+    if (step.kind === 'hook' || step.kind === 'expect') return { ...step, at: step.at + shift };
+    const stream = step.path ?? step.pid;
+    const at = Math.max(step.at + shift, lastAt.get(stream) ?? 0);
+    lastAt.set(stream, at);
+    return { ...step, at };
+  });
+  return moved.sort((a, b) => a.at - b.at);
 }
 
 /** Plays a recording to the real app, with real files and processes, on a clock that skips the waiting. */
-export async function replay(version: string, name: string, { hooks, restartAt = [] }: Options) {
+export async function replay(version: string, name: string, { hooks, restartAt = [], lag = () => 0 }: Options) {
   const user = newUser();
   const clock = new FakeClock(Date.now() + LEAD_MS);
   const start = clock.now();
-  const steps = loadRecording(version, name, { start, home: user.home });
+  const steps = lagged(loadRecording(version, name, { start, home: user.home }), lag);
   let app = await testApp({ user, clock });
   const standIns = new Map();
   const checkpoints = [];
