@@ -29,6 +29,8 @@ export const isWriting = (tool: string): boolean => WRITING_TOOLS.has(tool);
 
 export const isDelegation = (tool: string): boolean => tool === 'Agent' || tool === 'Task';
 
+export const isMcpTool = (tool: string): boolean => tool.startsWith('mcp__');
+
 /** What a call is about: its command, file, question and so on. */
 export function subjectOf(input: unknown): string {
   const fields = objectOf(input);

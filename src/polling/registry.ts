@@ -7,8 +7,8 @@ import { nextRegistryCheck } from '../state/registry.ts';
 import type { ProcessId, Session } from '../state/session.ts';
 import { deliveryAt } from '../tracker/report.ts';
 import { namesIn, statOf } from './files.ts';
-import { isForeign, isStill, readProcesses } from './processes.ts';
 import { pidOfEntry, type RegistryEntry, readRegistryEntry } from './registry-entry.ts';
+import { outranks, type Runner, runnerOf } from './runners.ts';
 
 // A spare's first prompt can be reported before its file stops calling it one.
 const VACANCY_LAG_MS = 400;
@@ -16,8 +16,8 @@ const VACANCY_LAG_MS = 400;
 /** Reports what Claude Code's registry says of each running session. */
 export class Registry {
   readonly #core: Core;
-  /** By pid: what its file said, and the version of the file that was last committed. */
-  readonly #seen = new Map<number, { sessionId: string; vacant: boolean; version: string }>();
+  /** By pid: what its file said, whether it gives a running session's status, and the version of the file that was last committed. */
+  readonly #seen = new Map<number, { sessionId: string; vacant: boolean; speaks: boolean; version: string }>();
   readonly #rechecks = new Map<string, Cancel>();
 
   constructor(core: Core) {
@@ -38,19 +38,15 @@ export class Registry {
     const entry = readRegistryEntry(this.#fileOf(pid), this.#core.clock.now());
     if (!entry) return;
     const before = this.#seen.get(pid);
-    const seen = { sessionId: entry.sessionId, vacant: entry.vacancy !== undefined, version: '' };
+    const seen = { sessionId: entry.sessionId, vacant: entry.vacancy !== undefined, speaks: false, version: '' };
     this.#seen.set(pid, seen);
-    if (isForeign(entry.pidDomain)) {
-      await this.#report(
-        { ...entry, attributes: { ...entry.attributes, terminal: undefined } },
-        undefined,
-        before?.sessionId,
-      );
-    } else {
-      // After kill -9 the file stays for good.
-      const running = (await readProcesses([pid])).get(pid);
-      const isAlive = running && isStill({ pid, start: entry.procStart }, running, entry.startedAt);
-      if (isAlive) await this.#report(entry, { pid, start: running.start }, before?.sessionId);
+    const own = await runnerOf(pid, entry);
+    if (own) {
+      seen.speaks = own.process !== undefined && entry.reading !== null && !seen.vacant;
+      const rival = await this.#rivalOf(pid, entry);
+      const switched = before !== undefined && before.sessionId !== entry.sessionId;
+      if (!rival || switched) await this.#report(own, before?.sessionId);
+      if (rival) await this.#report(rival, entry.sessionId);
     }
     seen.version = version;
   }
@@ -60,7 +56,10 @@ export class Registry {
     const { clock, unattended } = this.#core;
     this.#rechecks.get(session.id)?.();
     this.#rechecks.delete(session.id);
-    if (session.status.state === 'ended') this.#forget(session);
+    // A second process that runs the same session takes over when the first ends, and keeps its say when a hook comes.
+    if (session.status.state === 'ended' || !session.registry) {
+      for (const pid of this.#othersRunning(session.id, session.attributes.process?.pid)) unattended(this.read(pid));
+    }
     const at = this.#isRevivedInVain(session) ? clock.now() + VACANCY_LAG_MS : nextRegistryCheck(session);
     if (at !== null)
       this.#rechecks.set(
@@ -87,13 +86,27 @@ export class Registry {
     return status.state !== 'ended' && seen?.sessionId === id && seen.vacant;
   }
 
-  /** A second process may run the same session. Its file is then read again at the next scan. */
-  #forget({ id, attributes }: Session): void {
+  #othersRunning(sessionId: string, except: number | undefined): number[] {
+    const others = [];
     for (const [pid, seen] of this.#seen)
-      if (seen.sessionId === id && pid !== attributes.process?.pid) seen.version = '';
+      if (seen.sessionId === sessionId && seen.speaks && pid !== except) others.push(pid);
+    return others;
   }
 
-  async #report(entry: RegistryEntry, process: ProcessId | undefined, namedBefore: string | undefined): Promise<void> {
+  /** Of the processes that run one session, the card shows the one that needs the user most. */
+  async #rivalOf(pid: number, entry: RegistryEntry): Promise<Runner | undefined> {
+    const { tracker, machines, clock } = this.#core;
+    for (const other of this.#othersRunning(entry.sessionId, pid)) {
+      const known = tracker.session(machines.localId, entry.sessionId);
+      if (known?.status.state === 'ended' && known.attributes.process?.pid === other) continue;
+      const its = readRegistryEntry(this.#fileOf(other), clock.now());
+      const rival = its?.sessionId === entry.sessionId && outranks(its, entry) && (await runnerOf(other, its));
+      if (rival) return rival;
+    }
+    return undefined;
+  }
+
+  async #report({ entry, process }: Runner, namedBefore: string | undefined): Promise<void> {
     const { tracker, machines, clock } = this.#core;
     const { sessionId, reading, startedAt } = entry;
     const known = tracker.session(machines.localId, sessionId);

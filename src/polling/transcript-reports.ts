@@ -6,6 +6,7 @@ import { maskCredentials, sanitize } from '../events/sanitize.ts';
 import { digest } from '../events/tools.ts';
 import { type JsonObject, objectOf, parseObject, textOf } from '../json.ts';
 import type { Fact, Observation } from '../state/observation.ts';
+import { REPLY_SILENCE_MS } from '../state/reducer.ts';
 import type { Attributes } from '../state/session.ts';
 import type { Reply } from '../state/usage.ts';
 import { labelOf } from '../text.ts';
@@ -53,7 +54,11 @@ export class TranscriptReports {
       if (line) this.#read(line);
       else if (text?.trim() !== '') this.broken++;
     }
+    const endsInReply = this.#reports.at(-1)?.observation.facts.some(({ kind }) => kind === 'replied');
     this.#reportReplies();
+    // History gets no ticks, and only the silence after such a reply tells that its turn is over.
+    if (endsInReply && clock.now() - this.#at > RECENT_MS + REPLY_SILENCE_MS)
+      this.#report({ at: this.#at + REPLY_SILENCE_MS, facts: [{ kind: 'tick' }], passive: true });
     return this.#reports;
   }
 

@@ -3,6 +3,7 @@ import { bounded, upsert } from './lists.ts';
 import type { CallFields, FactOf, Moment } from './observation.ts';
 import { closeRequestFor, isSameCall, pairRequestWith } from './requests.ts';
 import type { Session, ToolCall } from './session.ts';
+import { wakeSubagent } from './subagents.ts';
 import { markBusy } from './turns.ts';
 
 const CALLS_KEPT = 24;
@@ -41,7 +42,7 @@ export function writeFile(session: Session, { path }: FactOf<'file-written'>, { 
 
 /** A subagent's calls say nothing of the main agent, unless they are all that we know. */
 const showWork = (session: Session, moment: Moment): Session =>
-  moment.subagentId && restedAt(session) > 0 ? session : markBusy(session, moment);
+  moment.subagentId && restedAt(session) > 0 ? wakeSubagent(session, moment) : markBusy(session, moment);
 
 const findCall = (session: Session, id: string | null): ToolCall | undefined =>
   session.calls.findLast((call) => call.id === id);

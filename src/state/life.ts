@@ -37,6 +37,8 @@ export function witness(session: Session, observation: Observation): Session {
   };
   const current = passive || source === 'registry' || at >= session.lastActiveAt;
   next.attributes = merge(session.attributes, attributes, current);
+  if (source === 'transcript' && at >= session.revivedAt)
+    next.attributes = withLatestLine(session.attributes, next.attributes, attributes);
   if (isReplaced(session.attributes.process, next.attributes.process)) next.registry = null;
   if (attributes.cwd && (session.root === null || at < session.startedAt)) next.root = attributes.cwd;
   if (passive) return next;
@@ -64,6 +66,14 @@ function showsLife(session: Session, { at, source, facts, passive, attributes }:
   // The registry is read only for processes that are alive, and a resume can start before we see the old one go.
   if (isReplaced(session.attributes.process, attributes?.process)) return source === 'registry' || at > end.at;
   return at > end.at + OVERLAP_MS && (source === 'registry' || facts.some(({ kind }) => kind === 'turn-started'));
+}
+
+/** Only the transcript follows the branch and the model, and its lines are always older than the latest hook. */
+function withLatestLine(known: Attributes, merged: Attributes, told: Attributes): Attributes {
+  const branch = told.branch ?? merged.branch;
+  // A reply names its model without the size of its window.
+  const model = known.model?.startsWith(`${told.model}[`) ? known.model : (told.model ?? merged.model);
+  return branch === merged.branch && model === merged.model ? merged : { ...merged, branch, model };
 }
 
 const isNews = (told: unknown, known: unknown): boolean =>

@@ -4,7 +4,7 @@ import { end, isFromFormerProcess, start, witness } from './life.ts';
 import type { Fact, Moment, Observation } from './observation.ts';
 import { readRegistry } from './registry.ts';
 import { answerElicitation, answerRequest, hintRequest, holdRequest, openRequest } from './requests.ts';
-import type { Session } from './session.ts';
+import type { Session, TentativeReply } from './session.ts';
 import { statusOf } from './status.ts';
 import { adoptBackground, endSubagent, linkSubagent, startSubagent } from './subagents.ts';
 import { changeTask, listTasks } from './tasks.ts';
@@ -15,14 +15,15 @@ export interface Rules {
 }
 
 // How long a reply with no stop reason must stand alone to count as the end of its turn.
-const REPLY_SILENCE_MS = 600;
+export const REPLY_SILENCE_MS = 600;
 
 /** The session after an observation. Pure: the same input always gives the same session. */
 export function reduce(session: Session, observation: Observation, rules: Rules): Session {
   if (isFromFormerProcess(session, observation)) return session;
   const { at, source, turnId = null, subagentId = null } = observation;
   const moment = { at, source, turnId, subagentId };
-  let next = witness(session, observation);
+  const reply = concludedReply(session, observation);
+  let next = witness(reply ? endTurnWith(session, reply) : session, observation);
   for (const fact of observation.facts) {
     if (OPENS_TURN.has(fact.kind)) next = seeTurn(next, moment);
     next = apply(next, fact, { ...moment, at: datedAt(next, fact, moment) }, rules);
@@ -36,6 +37,17 @@ export function tickDueAt(session: Session, rules: Rules): number | null {
   const reply = unansweredReply(session);
   if (reply) return reply.at + REPLY_SILENCE_MS;
   return session.attributes.process ? null : session.lastActiveAt + rules.sessionTimeoutMs;
+}
+
+/** The reply that an observation shows to have ended its turn, in a transcript that does not say so itself. */
+export function concludedReply(session: Session, { at, facts }: Observation): TentativeReply | null {
+  const reply = unansweredReply(session);
+  if (!reply || at < reply.at) return null;
+  const concludes = (fact: Fact): boolean =>
+    fact.kind === 'turn-started' ||
+    (fact.kind === 'turn-ended' && fact.outcome === null) ||
+    (fact.kind === 'tick' && at >= reply.at + REPLY_SILENCE_MS);
+  return facts.some(concludes) ? reply : null;
 }
 
 /** A session known only from an old transcript is history, until something shows that it runs. */
@@ -124,8 +136,10 @@ function apply(session: Session, fact: Fact, moment: Moment, rules: Rules): Sess
 function tick(session: Session, now: number, rules: Rules): Session {
   const due = tickDueAt(session, rules);
   if (due === null || now < due) return session;
-  const reply = unansweredReply(session);
-  if (!reply) return { ...session, end: { at: due, source: 'timeout', reason: null, presumed: true } };
+  return { ...session, end: { at: due, source: 'timeout', reason: null, presumed: true } };
+}
+
+function endTurnWith(session: Session, reply: TentativeReply): Session {
   const outcome = { kind: 'done', message: reply.message, error: null } as const;
   return endTurn(
     session,
@@ -135,7 +149,7 @@ function tick(session: Session, now: number, rules: Rules): Session {
 }
 
 /** A reply with nothing after it, in a session where no better source will tell that the turn is over. */
-function unansweredReply(session: Session): Session['tentativeReply'] {
+function unansweredReply(session: Session): TentativeReply | null {
   const { tentativeReply: reply, registry, lastHookAt, busy } = session;
   if (!reply || registry || lastHookAt > 0 || reply.at < latest(busy)) return null;
   return inTurn(session) && openCalls(session).length === 0 ? reply : null;

@@ -1,9 +1,9 @@
 // When Claude Code's own status file may overrule what hooks and the transcript say.
-import { PLAN_TOOL, QUESTION_TOOL } from '../events/tools.ts';
+import { isDelegation, isMcpTool, PLAN_TOOL, QUESTION_TOOL } from '../events/tools.ts';
 import { hasEnded, latest, openCalls, unclearedCalls } from './activity.ts';
 import type { FactOf } from './observation.ts';
 import { presumedRequest } from './requests.ts';
-import type { RegistryReading, Request, Session, State } from './session.ts';
+import type { RegistryReading, Request, Session, State, ToolCall } from './session.ts';
 
 // The file trails a hook by up to 310 ms, so an older status counts only if it is still there after that.
 const TRAIL_MS = 400;
@@ -67,10 +67,20 @@ export function readRegistry(session: Session, { reading }: FactOf<'registry-rea
 export function requestInRegistry(session: Session, { status, at }: RegistryReading): Request {
   const moment = { at, source: 'registry' } as const;
   if (status === 'permission') {
-    const call = unclearedCalls(session).find(({ tool }) => tool !== QUESTION_TOOL);
+    const call = likeliestAsker(session, at);
     return presumedRequest(call?.tool === PLAN_TOOL ? 'plan_approval' : 'permission_prompt', call, moment);
   }
   const question = unclearedCalls(session).find(({ tool }) => tool === QUESTION_TOOL);
-  const mcpCall = openCalls(session).find(({ tool }) => tool.startsWith('mcp__'));
+  const mcpCall = openCalls(session).find(({ tool }) => isMcpTool(tool));
   return presumedRequest(mcpCall && !question ? 'elicitation' : 'askUserQuestion', question ?? mcpCall, moment);
+}
+
+/** A subagent's approved call looks the same as a waiting one, so it is the agent that moved as the dialog came up. */
+function likeliestAsker(session: Session, shownAt: number): ToolCall | undefined {
+  const calls = unclearedCalls(session).filter(({ tool }) => tool !== QUESTION_TOOL);
+  const distance = ({ subagentId }: ToolCall): number => {
+    const moves = session.calls.flatMap((call) => (call.subagentId === subagentId ? [call.at, call.endedAt ?? 0] : []));
+    return Math.min(...moves.map((at) => Math.abs(at - shownAt)));
+  };
+  return calls.filter(({ tool }) => !isDelegation(tool)).sort((a, b) => distance(a) - distance(b))[0] ?? calls[0];
 }

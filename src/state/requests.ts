@@ -1,5 +1,5 @@
-import { PLAN_TOOL, QUESTION_TOOL, UNNAMED_TOOL } from '../events/tools.ts';
-import { unclearedCalls } from './activity.ts';
+import { isMcpTool, PLAN_TOOL, QUESTION_TOOL, UNNAMED_TOOL } from '../events/tools.ts';
+import { openCalls, unclearedCalls } from './activity.ts';
 import { bounded, upsert } from './lists.ts';
 import type { FactOf, Moment, RequestFields } from './observation.ts';
 import type { Request, Session, ToolCall, WaitingReason } from './session.ts';
@@ -76,7 +76,8 @@ export function hintRequest(session: Session, { request: hint }: FactOf<'request
     };
     return withRequests(session, session.requests.map(update));
   }
-  const { asked } = session;
+  const { asked, registry, status } = session;
+  if (registry && status.state === 'waiting' && hint.reason === 'permission_prompt') return session;
   // Claude Code calls a question and a plan a permission too.
   const repeats = asked && (hint.reason === 'permission_prompt' || hint.reason === asked.reason);
   if (repeats && moment.at - asked.at < NOTIFICATION_LAG_MS) return session;
@@ -110,13 +111,21 @@ export function closeRequestFor(session: Session, call: ToolCall, { at }: Moment
     return isSameCall(request, call);
   };
   const request = session.requests.find(({ callId }) => callId === call.id) ?? session.requests.find(isAbout);
-  if (!request) return session;
+  if (!request)
+    return wasLastCandidate(session, at) ? { ...session, answeredAt: Math.max(session.answeredAt, at) } : session;
   return close(
     { ...session, calls: upsert(session.calls, { ...call, asked: true }) },
     (other) => other === request,
     at,
   );
 }
+
+/** A wait that only the registry told of is over once no call is left that it could be about. */
+const wasLastCandidate = (session: Session, at: number): boolean =>
+  session.status.state === 'waiting' &&
+  at > session.status.since &&
+  session.requests.length === 0 &&
+  openCalls(session).every(({ cleared, tool }) => cleared && !isMcpTool(tool));
 
 export function answerRequest(session: Session, { id }: FactOf<'request-answered'>, { at }: Moment): Session {
   const call = session.calls.find((other) =>

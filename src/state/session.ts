@@ -124,6 +124,12 @@ export interface Outcome {
   error: string | null;
 }
 
+/** A reply that may or may not have ended its turn: old transcripts do not say. */
+export interface TentativeReply {
+  at: number;
+  message: string;
+}
+
 export interface RegistryReading {
   status: 'idle' | 'busy' | 'permission' | 'input' | 'panel';
   /** When the status last changed. */
@@ -203,8 +209,7 @@ export interface Session {
   /** When a hook of the user's own refused a Stop, and the Stop that such a refusal would be about. */
   stopBlockedAt: number;
   firstStopAt: number;
-  /** A reply that may or may not have ended its turn: old transcripts do not say. */
-  tentativeReply: { at: number; message: string } | null;
+  tentativeReply: TentativeReply | null;
   compaction: { at: number; manual: boolean } | null;
   firstPrompt: { text: string; at: number } | null;
   prompt: { text: string; at: number; turnId: string | null } | null;

@@ -14,6 +14,13 @@ export function startSubagent(session: Session, { id, type }: FactOf<'subagent-s
   });
 }
 
+/** A transcript has no line for a subagent's second start, and a quick one looks like a late report. */
+export function wakeSubagent(session: Session, moment: Moment): Session {
+  const known = session.subagents.find(({ id }) => id === moment.subagentId);
+  if (!known || known.endedAt === null || known.startedAt > known.endedAt) return session;
+  return startSubagent(session, { kind: 'subagent-started', id: known.id, type: null }, moment);
+}
+
 export function linkSubagent(session: Session, fact: FactOf<'subagent-linked'>, { at }: Moment): Session {
   return change(session, fact.id, at, (known) => ({
     type: known.type ?? fact.type,

@@ -1,10 +1,10 @@
-import { type Draft, type Entry, twinOf } from '../events/entry.ts';
+import { type Draft, draftOf, type Entry, twinOf } from '../events/entry.ts';
 import { projectOf } from '../state/board.ts';
 import { type CorrelationMethod, correlate } from '../state/correlation.ts';
 import { isSameProcess } from '../state/life.ts';
 import type { Observation } from '../state/observation.ts';
-import { asHistory, type Rules, reduce } from '../state/reducer.ts';
-import { newSession, type Session, sessionKey } from '../state/session.ts';
+import { asHistory, concludedReply, type Rules, reduce } from '../state/reducer.ts';
+import { newSession, type Session, sessionKey, type TentativeReply } from '../state/session.ts';
 import type { NewEntry } from '../store/event-log.ts';
 import type { Store } from '../store/store.ts';
 import type { Board } from './board.ts';
@@ -56,6 +56,8 @@ export class Batch {
     const historic = delivery === 'import' && (!previous || previous.status.state === 'ended');
     const [session, correlation] = historic ? [asHistory(next), 'session_id' as const] : this.#seat(next, previous);
     const entries = typeof logged === 'object' ? [logged] : [];
+    const reply = concludedReply(before, observation);
+    if (reply) entries.unshift(this.#logStop(reply, report, reduced));
     const stateChange = historic ? undefined : stateChangeDraft(previous, session);
     if (stateChange) {
       const at = Math.max(observation.at, previous?.status.since ?? 0);
@@ -138,6 +140,18 @@ export class Batch {
     const twin = twinOf(draft);
     const mayHaveTwin = road && twin && session.roads.some((other) => other !== road);
     return (mayHaveTwin && this.#store.log.joinTwin(fields, road, twin)) || this.#store.log.append(fields, road, twin);
+  }
+
+  #logStop({ at, message }: TentativeReply, report: Report, session: Session): Entry {
+    const data = {
+      hook_event_name: 'Stop',
+      session_id: session.id,
+      source: 'transcript',
+      last_assistant_message: message,
+    };
+    return this.#store.log.append(
+      entryOf(draftOf('Stop', data, 'transcript'), report, session, { at, source: 'transcript' }),
+    );
   }
 
   #countUsage(session: Session, { replies = [], cost, observation }: Report): Session {

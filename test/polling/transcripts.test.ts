@@ -53,6 +53,22 @@ test('the start reads no transcript that is neither live nor recent', async () =
   expect(await prompts('old')).toEqual([]);
 });
 
+test.each([
+  ['as it grows', 0],
+  ['as history', 3_600_000],
+])('a transcript with no stop reasons, read %s, logs the last reply of each turn', async (_how, age) => {
+  const { app, fileOf, read } = await watching();
+  let at = Date.now() - age - 5000;
+  const old = transcriptLines(() => (at += 10));
+  const says = (text: string) =>
+    old.line('assistant', { message: { content: [{ type: 'text', text }], stop_reason: null } });
+  const work = [old.prompt('One'), says('Let me look.'), old.call('t1', 'Grep', {}), old.result('t1', 'None')];
+  appendTranscript(fileOf(), [...work, says('Found none.'), old.prompt('Two'), says('Nor here.')]);
+  await read();
+  const replies = async () => (await app.events({ type: 'Stop' })).map(({ data }) => data.last_assistant_message);
+  await expect.poll(replies).toEqual(['Found none.', 'Nor here.']);
+});
+
 describe('lines', () => {
   test('half a line and half a character count once, when the rest has come', async () => {
     const { fileOf, prompts, read } = await watching();

@@ -157,16 +157,47 @@ describe('events with no ids, as plain curl sends them', () => {
     ['a result closes a request', 'processing', ['PermissionRequest', 'PostToolUse']],
     ['a result closes a request that names no tool', 'processing', ['PermissionRequest', ['PostToolUse', BASH]]],
     ['a result that names no tool closes a request', 'processing', [['PermissionRequest', BASH], 'PostToolUse']],
-    ['a result closes its call’s request', 'processing', [['PreToolUse', named], ['PermissionRequest', BASH], ['PostToolUse', BASH]]],
+    [
+      'a result closes its call’s request',
+      'processing',
+      [
+        ['PreToolUse', named],
+        ['PermissionRequest', BASH],
+        ['PostToolUse', BASH],
+      ],
+    ],
     [
       'a result with no input closes a question',
       'processing',
-      [['PermissionRequest', { ...question, tool_input: { questions: [{ question: 'Which?' }] } }], ['PostToolUse', question]],
+      [
+        ['PermissionRequest', { ...question, tool_input: { questions: [{ question: 'Which?' }] } }],
+        ['PostToolUse', question],
+      ],
     ],
-    ['an answer closes an elicitation', 'processing', [['Elicitation', { mcp_server_name: 'db' }], 'ElicitationResult']],
-    ['a request after a like call is new', 'waiting', [['PreToolUse', BASH], ['PostToolUse', BASH], ['PermissionRequest', BASH]]],
-    ['a Notification in the next turn is new', 'waiting', ['PermissionRequest', 'Stop', 'UserPromptSubmit', ['Notification', asks]]],
-    ['a question after a permission is new', 'waiting', ['PermissionRequest', 'PostToolUse', ['Notification', question]]],
+    [
+      'an answer closes an elicitation',
+      'processing',
+      [['Elicitation', { mcp_server_name: 'db' }], 'ElicitationResult'],
+    ],
+    [
+      'a request after a like call is new',
+      'waiting',
+      [
+        ['PreToolUse', BASH],
+        ['PostToolUse', BASH],
+        ['PermissionRequest', BASH],
+      ],
+    ],
+    [
+      'a Notification in the next turn is new',
+      'waiting',
+      ['PermissionRequest', 'Stop', 'UserPromptSubmit', ['Notification', asks]],
+    ],
+    [
+      'a question after a permission is new',
+      'waiting',
+      ['PermissionRequest', 'PostToolUse', ['Notification', question]],
+    ],
     ['a Notification after its wait’s Stop is late', 'idle', ['PermissionRequest', 'Stop', ['Notification', asks]]],
     ['a compaction between turns ends in rest', 'idle', ['Stop', 'PreCompact', 'PostCompact']],
     ['a compaction in a turn does not', 'processing', ['UserPromptSubmit', 'PreCompact', 'PostCompact']],
@@ -177,15 +208,18 @@ describe('events with no ids, as plain curl sends them', () => {
   });
 });
 
-test.each(['SessionStart', 'UserPromptSubmit'])('a lone %s ends after hooks.session_timeout, and any SessionStart revives it', async (first) => {
-  const { app, clock, send } = await oneSession({ HEADSPACE_HOOKS_SESSION_TIMEOUT: '600' });
-  const { last_active_at } = await send(first);
-  await clock.advance(599_000);
-  expect(await app.session('s1')).toMatchObject({ ended_at: null, last_active_at });
-  await clock.advance(1000);
-  expect(await app.session('s1')).toMatchObject({ state: 'ended', source: 'timeout', confidence: 'low' });
-  expect(await send('SessionStart')).toMatchObject({ state: 'idle', source: 'hook', confidence: 'high' });
-});
+test.each(['SessionStart', 'UserPromptSubmit'])(
+  'a lone %s ends after hooks.session_timeout, and any SessionStart revives it',
+  async (first) => {
+    const { app, clock, send } = await oneSession({ HEADSPACE_HOOKS_SESSION_TIMEOUT: '600' });
+    const { last_active_at } = await send(first);
+    await clock.advance(599_000);
+    expect(await app.session('s1')).toMatchObject({ ended_at: null, last_active_at });
+    await clock.advance(1000);
+    expect(await app.session('s1')).toMatchObject({ state: 'ended', source: 'timeout', confidence: 'low' });
+    expect(await send('SessionStart')).toMatchObject({ state: 'idle', source: 'hook', confidence: 'high' });
+  },
+);
 
 test('a NUL and a lone surrogate in a prompt are kept, also across a restart', async () => {
   const { app, send } = await oneSession();

@@ -21,7 +21,7 @@ export class FakeClock implements Clock {
   }
 
   /** Fires each timer on the way at its own time, and lets the commits that it queues go through. */
-  async advance(ms: number) {
+  async advance(ms: number, settle: () => unknown = nextTurn) {
     const end = this.#now + ms;
     for (;;) {
       const [timer] = [...this.#timers].filter(({ at }) => at <= end).sort((a, b) => a.at - b.at);
@@ -30,7 +30,7 @@ export class FakeClock implements Clock {
       this.#now = Math.max(this.#now, timer.at);
       timer.run();
       await nextTurn();
-      await nextTurn();
+      await settle();
     }
     this.#now = end;
   }

@@ -21,7 +21,7 @@ interface Options {
   lag?: (step) => number;
 }
 
-/** Each file is still written in its own order, and so are the hooks that Claude Code waits for. */
+/** Each file is still written in its own order. */
 function lagged(steps, lag: Options['lag']) {
   const lastAt = new Map();
   const moved = steps.map((step) => {
@@ -87,7 +87,9 @@ export async function replay(version: string, name: string, { hooks, restartAt =
 
   async function advanceTo(at: number) {
     while (clock.now() < at) {
-      await clock.advance(Math.min(at - clock.now(), undecided().length > 0 ? 100 : Infinity));
+      await clock.advance(Math.min(at - clock.now(), undecided().length > 0 ? 100 : Infinity), () =>
+        app.parts.tracker.flush(),
+      );
       check();
     }
   }
