@@ -136,10 +136,10 @@ test('a turn too long for a page is split, and a call that spans the split has i
   const others = Array.from({ length: 250 }, (_, index) => ['PostToolUse', bash(`call-${index}`)]);
   await send(['UserPromptSubmit', { prompt: 'Go' }], ['PreToolUse', bash('slow')], ...others);
   await send(['PostToolUseFailure', bash('slow')]);
-  const [[first], [second]] = pagesOf(story);
+  const [first, ...rest] = pagesOf(story).flat();
   expect(story().recent).toMatchObject([{ prompt: null, continued: true }]);
   expect(first.slice(0, 3)).toEqual(['Go', 'Bash failed', 'Bash done']);
-  expect([...first, ...second].filter((step) => step === 'Bash done')).toHaveLength(250);
+  expect([first, ...rest].flat().filter((step) => step === 'Bash done')).toHaveLength(250);
 });
 
 test('the recent turns reach back to one whose subagent still runs, and read the same alone', async () => {
