@@ -20,6 +20,7 @@ const AgentParams = Type.Object({
   agent_id: Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER, description: "an agent's number" }),
 });
 const SessionQuery = Type.Object({ ...MachineQuery.properties, before: Type.Optional(EventId) });
+const ChangesQuery = Type.Object({ from: Type.Optional(EventId), seq: Type.Optional(EventId) });
 const InsightsQuery = Type.Object({
   day: Type.Optional(Type.String({ format: 'date', description: 'a day as YYYY-MM-DD' })),
   days: Type.Optional(Type.Integer({ minimum: 1, maximum: 366, description: 'a whole number from 1 to 366' })),
@@ -45,6 +46,7 @@ export function historyPageRoutes(http: Http, parts: Parts): void {
   const about = (session: Session): Details & Record<string, unknown> => ({
     ...detailsOf(parts, session),
     card: isOnCard(session) && cardView(session, parts),
+    seq: store.log.lastSeq,
     results: context.results(session),
     brief: context.brief(session),
     snapshots: context.snapshots(session, SNAPSHOTS_SHOWN),
@@ -61,15 +63,16 @@ export function historyPageRoutes(http: Http, parts: Parts): void {
 
   http.get(
     '/agents/:agent_id/changes',
-    {
-      ...options,
-      schema: { hide: true, params: AgentParams, querystring: Type.Object({ from: Type.Optional(EventId) }) },
-    },
-    ({ params, query: { from } }, reply) => {
+    { ...options, schema: { hide: true, params: AgentParams, querystring: ChangesQuery } },
+    ({ params, query: { from, seq } }, reply) => {
       const session = sessionOn(params.agent_id);
       const recent = from === undefined ? undefined : storyOf(store.history, session, { from });
-      // The recent turns may have outgrown a page, or the card may have passed to another session.
-      const whole = !recent || recent.first !== from;
+      // The recent turns may have outgrown a page, the card may have passed to another session, or an event that was
+      // committed since the page last asked may belong to an earlier turn.
+      const whole =
+        !recent ||
+        recent.first !== from ||
+        store.events.page({ sessionId: session.id, afterSeq: seq }, 1, from).entries.length > 0;
       const story = whole ? storyOf(store.history, session, {}) : recent;
       return send.fragment(reply, 'agent/changes', { ...about(session), whole, story });
     },

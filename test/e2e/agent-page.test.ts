@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { testApp } from '../support/app.ts';
 import { useBrowser } from '../support/browser.ts';
+import { FakeClock } from '../support/clock.ts';
 import { eventfulSession, reportCall } from '../support/eventful.ts';
 import {
   HOSTILE,
@@ -106,16 +107,25 @@ test('it stays current, and keeps open rows, whole outputs, focus and the select
   expect(await textsOf(page, 'h1, #sessions a')).toEqual(['After a clear', 'First']);
 });
 
-test('an update asks only for the recent turns, and earlier ones are a page away', async () => {
-  const app = await testApp();
-  for (let turn = 1; turn <= 22; turn++)
+test('an update asks only for the recent turns, unless an event was late, and earlier ones are a page away', async () => {
+  const clock = new FakeClock();
+  const app = await testApp({ clock });
+  for (let turn = 1; turn <= 22; turn++) {
     await report(app, 'UserPromptSubmit', { prompt: `Turn ${turn}`, prompt_id: `${turn}` });
+    await clock.advance(1000);
+  }
   const page = await open(`${app.url}/agents/1`);
   const updating = page.waitForResponse(/\/changes/);
   await reportCall(app, 'Read', { file_path: '/a' }, { prompt_id: '22' });
   expect((await (await updating).text()).match(/<article/g)).toHaveLength(2);
   await page.locator('.call').waitFor();
   expect(await prompts(page)).toHaveLength(20);
+
+  const late = { session_id: 's', prompt_id: '5', last_assistant_message: 'A late reply' };
+  const { at } = (await app.events({ type: 'UserPromptSubmit' })).find(({ data }) => data.prompt === 'Turn 5');
+  await app.post('/hook/stop', late, { 'x-headspace-time': String(Date.parse(at)) });
+  await page.evaluate(() => document.dispatchEvent(new Event('visibilitychange')));
+  await page.locator('.turn', { hasText: 'Turn 5' }).getByText('A late reply').waitFor();
 
   await page.getByRole('link', { name: 'Earlier turns' }).click();
   await expect.poll(() => prompts(page)).toEqual(['Turn 2', 'Turn 1']);
