@@ -2,12 +2,26 @@ import { expect, test } from 'vitest';
 import { testApp } from '../support/app.ts';
 import { FakeClock } from '../support/clock.ts';
 import { boardOf, cardOf, setHidden, textIn, untilState, useDashboard, visit, wireTo } from '../support/dashboard.ts';
-import { agent, COMMAND, ERROR, mixedFleet } from '../support/fleet.ts';
+import { agent, COMMAND, demandingFleet, ERROR, mixedFleet } from '../support/fleet.ts';
 import { installHooks } from '../support/hooks.ts';
 import { bash } from '../support/requests.ts';
 
 const open = useDashboard();
 const MINUTE = 60_000;
+
+/** For each request and error, whether all of it is on the screen. */
+const readable = (page) =>
+  page.$$eval('.request', (requests) =>
+    requests.map(
+      (request) =>
+        request.getBoundingClientRect().bottom <= innerHeight &&
+        [...request.querySelectorAll('.scrolls')].every((box) => box.scrollHeight <= box.clientHeight),
+    ),
+  );
+const boxesOf = (page) => page.$$eval('.card', (cards) => cards.map((card) => card.getBoundingClientRect().toJSON()));
+const overlapsIn = (boxes) =>
+  boxes.filter((a) => boxes.some((b) => a !== b && a.x < b.right && b.x < a.right && a.y < b.bottom && b.y < a.bottom))
+    .length;
 
 test('an empty board says so, and gives the command until the hooks are installed', async () => {
   const app = await testApp();
@@ -72,15 +86,55 @@ test('with eight mixed agents, every request and error can be read without scrol
   await textIn(cardOf(page, 'failed')).toMatch(new RegExp(`The turn failed: rate limit .* ${ERROR}`));
   await textIn(cardOf(page, 'finished')).toContain('All 142 links resolve.');
   await textIn(cardOf(page, 'working')).toMatch(/Find the race Read e2e\/checkout.ts Bash npm test \d+s/);
-  const readable = await page.$$eval('.request', (requests) =>
-    requests.map(
-      (request) =>
-        request.getBoundingClientRect().bottom <= innerHeight &&
-        [...request.querySelectorAll('.scrolls')].every((box) => box.scrollHeight <= box.clientHeight),
-    ),
-  );
-  expect(readable).toEqual([true, true, true, true, true]);
+  expect(await readable(page)).toEqual(Array(5).fill(true));
   expect(await page.getByRole('button', { name: 'Allow', exact: true }).count()).toBe(2);
+});
+
+test('that holds for long requests too, and up to eight of them, in the order of their waits', async () => {
+  const app = await testApp();
+  const page = await open(await app.signInLink());
+  for (const [index, arrive] of demandingFleet(app).entries()) {
+    await arrive();
+    await expect.poll(() => readable(page)).toEqual(Array(index + 1).fill(true));
+  }
+  const boxes = await boxesOf(page);
+  expect(boxes).toEqual(boxes.toSorted((a, b) => a.y - b.y || a.x - b.x));
+  expect(overlapsIn(boxes)).toBe(0);
+
+  await cardOf(page, 'question').hover();
+  await agent(app, 'plan').stop();
+  await agent(app, 'ninth').fire('PermissionRequest', bash('make'));
+  await untilState(page, 'ninth', 'waiting');
+  const held = await boxesOf(page);
+  expect(held.slice(0, 8).map(({ x }) => x)).toEqual(boxes.map(({ x }) => x));
+  expect(overlapsIn(held)).toBe(0);
+
+  await page.setViewportSize({ width: 900, height: 700 });
+  await expect.poll(async () => new Set((await boxesOf(page)).map(({ x }) => x)).size).toBe(2);
+  await expect.poll(async () => overlapsIn(await boxesOf(page))).toBe(0);
+});
+
+test('an event touches only its own card, and only cards carry a session id', async () => {
+  const app = await testApp();
+  await mixedFleet(app);
+  const page = await open(app.url);
+  const touched = await page.evaluateHandle(() => {
+    const ids = new Set();
+    new MutationObserver((changes) => {
+      for (const { target } of changes) {
+        const element = target instanceof Element ? target : target.parentElement;
+        if (!element.closest('time')) ids.add(element.closest('.card')?.dataset.sessionId ?? element.outerHTML);
+      }
+    }).observe(document.querySelector('main'), { subtree: true, childList: true, characterData: true });
+    return ids;
+  });
+  await agent(app, 'working').call('Bash', { command: 'make more' });
+  await textIn(cardOf(page, 'working')).toContain('make more');
+  expect(await touched.evaluate((ids) => [...ids])).toEqual(['working']);
+
+  await page.keyboard.press('f');
+  await page.locator('.rows li').first().waitFor();
+  expect(await page.locator('[data-session-id], [data-state]').count()).toBe(8);
 });
 
 test('a cold load is under 150 KB, stream included, and asks no other host', async () => {
@@ -323,7 +377,7 @@ test('markup, htmx attributes, ANSI codes, a bare CR and bidi overrides are show
   await replying.stop(text);
 
   const check = async () => {
-    for (const part of ['.card-prompt', '.edit-path', '.edit-added', '.request code', '.card-reply'])
+    for (const part of ['#card-1-title', '.edit-path', '.edit-added', '.request code', '.card-reply'])
       await textIn(page.locator(part)).toContain(shown);
     expect(await page.locator('main img, main [hx-get]').count()).toBe(0);
   };

@@ -1,17 +1,16 @@
-import { ask, bash, QUESTIONS, report } from './requests.ts';
+import { ask, bash, QUESTIONS, RULE, report } from './requests.ts';
 
 /** Reports hooks for one session, in a project of the same name. */
 export function agent(app, name: string, project = name) {
   const identity = { session_id: name, cwd: `/work/${project}`, prompt_id: undefined };
   const fire = (event: string, fields = {}) => report(app, event, { ...identity, ...fields });
-  let calls = 0;
   return {
     fire,
     prompt: (prompt: string) => fire('UserPromptSubmit', { prompt }),
     stop: (last_assistant_message = 'Done.') => fire('Stop', { last_assistant_message }),
     /** Starts a call, and resolves to a function that ends it. */
     async call(tool_name: string, tool_input: object) {
-      const call = { tool_name, tool_input, tool_use_id: `${name}-${++calls}` };
+      const call = { tool_name, tool_input, tool_use_id: crypto.randomUUID() };
       await fire('PreToolUse', call);
       return (event = 'PostToolUse', more = {}) => fire(event, { ...call, ...more });
     },
@@ -57,6 +56,38 @@ export async function mixedFleet(app) {
   await (await working.call('Read', { file_path: '/work/working/e2e/checkout.ts' }))();
   await working.call('Bash', { command: 'npm test' });
   await agent(app, 'idle').fire('SessionStart');
+}
+
+/** Eight agents that need the user, some for as much as a real one asks. Each function brings one in. */
+export function demandingFleet(app) {
+  const lines = (count: number, line: (number: number) => string) =>
+    Array.from({ length: count }, (_, index) => line(index + 1)).join('\n');
+  const options = ['SQLite', 'Postgres', 'MySQL', 'Redis'].map((label) => ({
+    label,
+    description: `Keep it in ${label}`,
+  }));
+  const always = { permission_suggestions: [RULE] };
+  const asked = {
+    plan: { tool_name: 'ExitPlanMode', tool_input: { plan: lines(14, (step) => `${step}. Move one more table`) } },
+    command: bash(`${COMMAND} && git push --force-with-lease origin release/refunds`, always),
+    question: { tool_name: 'AskUserQuestion', tool_input: { questions: [{ question: 'Which database?', options }] } },
+    write: {
+      tool_name: 'Write',
+      tool_input: { file_path: '/work/write/a.js', content: lines(12, (n) => `step(${n});`) },
+    },
+    edit: { tool_name: 'Edit', tool_input: EDIT },
+    fetch: { tool_name: 'WebFetch', tool_input: { url: 'https://example.com/pricing', prompt: 'List the plans' } },
+    clean: bash('rm -rf node_modules dist', always),
+  };
+  const after = (name: string, act) => async () => {
+    const started = agent(app, name);
+    await started.prompt(`Get on with the ${name}`);
+    await act(started);
+  };
+  return [
+    ...Object.entries(asked).map(([name, call]) => after(name, (started) => started.ask(call))),
+    after('failed', (started) => started.fire('StopFailure', { error: 'rate_limit', last_assistant_message: ERROR })),
+  ];
 }
 
 /** Text with no place to break, in every field that a card shows. */

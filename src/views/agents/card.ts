@@ -62,7 +62,10 @@ export function cardView(record: Session, { present, machines, config, clock }: 
       ? { name: oneLine(turn.error ?? '', 60).replaceAll('_', ' '), message: clip(turn.message ?? '', LONGEST_ERROR) }
       : null;
   const reply = turn?.outcome === 'done' && turn.message ? clip(turn.message, LONGEST_REPLY) : null;
-  const title = session.title ?? session.project;
+  const prompt = session.prompt && clip(session.prompt, LONGEST_PROMPT);
+  // A session with no name is titled by its first prompt, which is not said twice.
+  const isFirst = !record.attributes.name && session.prompt === record.firstPrompt?.text;
+  const title = (isFirst && prompt) || (session.title ?? session.project);
   const steps = group === 'working' ? stepsOf(record, session) : [];
   const parts = {
     requests: session.requests.map((request) => ({ request, view: requestView(request, session.cwd) })),
@@ -77,7 +80,7 @@ export function cardView(record: Session, { present, machines, config, clock }: 
     group,
     tone: error && group === 'needs_you' ? 'red' : TONES[group],
     title,
-    prompt: session.prompt && session.prompt !== title ? clip(session.prompt, LONGEST_PROMPT) : null,
+    prompt: prompt === title ? null : prompt,
     gist: oneLine(gistOf(parts) ?? reply?.replace(/\*\*|`|^#+ /gm, '') ?? ''),
     lifetime: session.duration_ms === null ? null : longDuration(session.duration_ms),
     replyHtml: reply && markdown(reply),

@@ -2,6 +2,7 @@
 import { applyFilters } from './board-filters.js';
 import { all, around, elementFrom, one } from './dom.js';
 import { stageUpdates } from './live.js';
+import { Packing } from './packing.js';
 
 // A pointer that was left lying on a card must not keep a waiting agent from the top.
 const RESTING_MS = 15_000;
@@ -16,6 +17,8 @@ let resting = 0;
 
 /** @param {string} place */
 const listOf = (place) => /** @type {HTMLElement} */ (one(`[data-place=${place}] .cards`));
+
+const packing = board && new Packing(listOf('needs_you'), () => pointedAt !== null);
 
 /** @param {Record<string, string>} fragments */
 function addNewCards(fragments) {
@@ -59,11 +62,11 @@ function bookmark() {
 function settle() {
   const misplaced = !isInOrder();
   one('#order-held')?.toggleAttribute('hidden', !(misplaced && pointedAt));
-  if (!misplaced || pointedAt) return applyFilters({ keepWidths: pointedAt !== null });
-  const restore = bookmark();
-  arrange();
-  applyFilters();
-  restore();
+  const restore = misplaced && !pointedAt ? bookmark() : undefined;
+  if (restore) arrange();
+  applyFilters({ keepWidths: pointedAt !== null });
+  packing?.pack();
+  restore?.();
 }
 
 /**
