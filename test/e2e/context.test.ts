@@ -47,7 +47,7 @@ test('after a manual and an automatic compaction the model is reminded of its ow
   }));
   const session = await claude.open(ACCEPT_EDITS);
   await session.type(INSTRUCTION);
-  await session.answer(/Which store should hold it[\s\S]*Enter to select/, 'Enter');
+  await session.answer(/Which store should hold it[\s\S]*enter to select/, 'Enter');
   const [{ session_id: id }] = await app.agents();
 
   // One denial in the terminal, and one through Headspace.
