@@ -1,5 +1,5 @@
 // What each event says about a subagent. No one event has all of a result, and they come in any order.
-import type { Draft } from '../events/entry.ts';
+import type { Entry } from '../events/entry.ts';
 import { parseTaskNotification } from '../events/task-notification.ts';
 import { fileWrittenBy, isDelegation, subjectOf } from '../events/tools.ts';
 import { amountOf, type JsonObject, objectOf, textOf } from '../json.ts';
@@ -11,6 +11,8 @@ export interface Clue extends Partial<Omit<ResultRecord, 'stopped' | 'trusted' |
   /** It is what the parent was told, after which nothing more will be learnt. */
   final?: boolean;
 }
+
+export type Told = Pick<Entry, 'type' | 'data' | 'at' | 'source'>;
 
 type Outcome = NonNullable<ResultRecord['outcome']>;
 
@@ -35,7 +37,12 @@ export const BLANK_RECORD: ResultRecord = {
   live: false,
 };
 
-export function clueIn({ type, data }: Pick<Draft, 'type' | 'data'>, at: number): Clue | undefined {
+export function clueIn({ type, data, at, source }: Told): Clue | undefined {
+  // A relay may have taken the tokens from a transcript, which its hub never sees.
+  if (source === 'headspace')
+    return type === 'SubagentResult'
+      ? { subagentId: labelOf(data.subagent_id), callId: labelOf(data.tool_use_id), tokens: amountOf(data.tokens) }
+      : undefined;
   if (type === 'UserPromptSubmit') return notified(textOf(data.prompt) ?? '', at);
   const tool = textOf(data.tool_name) ?? '';
   if (isDelegation(tool) && type === 'PostToolUse') return returned(data, at);

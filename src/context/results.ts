@@ -1,6 +1,5 @@
 import { Alarm } from '../alarm.ts';
 import type { Core } from '../core.ts';
-import type { Draft } from '../events/entry.ts';
 import type { ResultJson } from '../present/context-schemas.ts';
 import { projectOf } from '../state/board.ts';
 import type { Session } from '../state/session.ts';
@@ -8,7 +7,7 @@ import type { ResultRecord, StoredResult } from '../store/results.ts';
 import { isoTime, oneLine } from '../text.ts';
 import type { Batch } from '../tracker/batch.ts';
 import { type Change, deliveryAt } from '../tracker/report.ts';
-import { BLANK_RECORD, type Clue, clueIn, withClue } from './result-clues.ts';
+import { BLANK_RECORD, type Clue, clueIn, type Told, withClue } from './result-clues.ts';
 
 // How long a result waits for Claude Code's own figures. A busy parent hears of a background subagent much later.
 const FIGURES_MS = 2000;
@@ -45,14 +44,16 @@ export class Results {
   /** Runs in the change's transaction. An event's second road can say more than its first, so both are read. */
   take(change: Change): void {
     const { session, report, entries } = change;
-    const told = report?.draft ? [{ at: report.observation.at, ...report.draft }] : entries;
+    const told: Told[] = report?.draft
+      ? [{ at: report.observation.at, source: report.observation.source, ...report.draft }]
+      : entries;
     for (const event of told) {
-      const clue = session && clueIn(event, event.at);
+      const clue = session && clueIn(event);
       if (clue) this.#takeClue(change, session, event, clue);
     }
   }
 
-  #takeClue(change: Change, session: Session, { type, at }: Draft & { at: number }, clue: Clue): void {
+  #takeClue(change: Change, session: Session, { type, at }: Told, clue: Clue): void {
     const { store, machines, clock } = this.#core;
     const key = clue.subagentId ?? this.#subagentOf(session, clue) ?? clue.callId;
     const stored = key ? store.results.get(session, key) : undefined;

@@ -20,6 +20,8 @@ async function pair({ hub: hubOptions = {}, relay: relayOptions = {} } = {}) {
   const tunnel = await tunnelTo(hub.url);
   const env = relayingTo(hub, 'box', tunnel.url);
   const relay = await testApp({ env, ...relayOptions });
+  // What happens before the link is up is sent in another order, and so gets other cards.
+  await expect.poll(() => hub.parts.machines.all()).toHaveLength(2);
   return { hub, tunnel, relay, restart: () => testApp({ env, user: relay.user, ...relayOptions }) };
 }
 
@@ -255,15 +257,25 @@ test("the hub's rules do not tell of a wait that was answered while its relay wa
   await expect.poll(told).toEqual(['own', 'open']);
 });
 
-test("a subagent's result and a tool's use count once on the hub", async () => {
+test("a subagent's result, with its tokens, and a tool's use count once on the hub", async () => {
   const { hub, relay } = await pair();
   const subagent = { ...a, agent_id: 'sub', agent_type: 'Explore' };
   await relay.trustedHook('SubagentStart', subagent);
   await relay.trustedHook('PostToolUse', { ...subagent, ...bash, tool_use_id: 't' });
+  const reply = transcriptLines(Date.now).call('t', 'Bash', {}, { usage: { input_tokens: 700, output_tokens: 30 } });
+  appendTranscript(
+    join(relay.user.paths.projects, 'shop', 'a.jsonl'),
+    [{ ...reply, isSidechain: true, agentId: 'sub' }],
+    Date.now(),
+  );
+  await relay.parts.poller.reconcile();
+  await expect.poll(async () => (await relay.session('a')).usage.output_tokens).toBe(30);
   await relay.trustedHook('SubagentStop', { ...subagent, last_assistant_message: 'Found it' });
 
   await expect.poll(() => hub.events({ type: 'SubagentResult' })).toHaveLength(1);
-  expect((await hub.get('/api/sessions/a/results')).results).toMatchObject([{ type: 'Explore', summary: 'Found it' }]);
+  expect((await hub.get('/api/sessions/a/results')).results).toMatchObject([
+    { type: 'Explore', summary: 'Found it', tokens: 730 },
+  ]);
   expect((await hub.get('/api/tools')).tools).toMatchObject([{ name: 'Bash', calls: 1 }]);
 });
 
