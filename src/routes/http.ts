@@ -13,10 +13,12 @@ import type { TSchema } from 'typebox';
 import { Refusal } from '../errors.ts';
 import { LARGEST_BODY, parseBody } from '../events/body.ts';
 import { objectOf } from '../json.ts';
+import { Incoming } from '../server/incoming.ts';
 import { storageFailure } from '../store/failure.ts';
 import { checkerFor } from '../validate.ts';
 import { VERSION } from '../version.ts';
 import { guardRoutes } from './guard.ts';
+import { paceLargeBodies } from './large-bodies.ts';
 import type { Http, Parts } from './parts.ts';
 
 const SELF = ["'self'"];
@@ -47,6 +49,7 @@ export async function createHttp(parts: Parts): Promise<Http> {
     logController: new LogController({ disableRequestLogging: true }),
     bodyLimit: LARGEST_BODY,
     requestTimeout: 60_000,
+    http: { IncomingMessage: Incoming },
     forceCloseConnections: true,
     routerOptions: { maxParamLength: 256 },
     frameworkErrors: sendError,
@@ -74,6 +77,7 @@ export async function createHttp(parts: Parts): Promise<Http> {
   await http.register(websocket, { options: { maxPayload: LARGEST_BODY } });
   await http.register(swagger, { openapi: { openapi: '3.1.0', info: { title: 'Headspace', version: VERSION } } });
   guardRoutes(http, parts);
+  paceLargeBodies(http);
   return http;
 }
 

@@ -6,6 +6,7 @@ import type { FastifyInstance } from 'fastify';
 import type { Core } from '../core.ts';
 import { codeOf, messageOf, UserError } from '../errors.ts';
 import { type Entrance, hostNameOf } from '../trust/policy.ts';
+import { Incoming } from './incoming.ts';
 import { withSocketPath } from './socket-path.ts';
 
 const MOST_CONNECTIONS = 1024;
@@ -58,7 +59,10 @@ export class Entrances {
   }
 
   #add(http: FastifyInstance, entrance: Entrance): Server {
-    const server = createServer((request, response) => http.routing(request, response));
+    const server = createServer(
+      { IncomingMessage: Incoming, requestTimeout: http.server.requestTimeout },
+      (request, response) => http.routing(request, response),
+    );
     server.maxConnections = MOST_CONNECTIONS;
     server.on('connection', (socket) => this.#bySocket.set(socket, entrance));
     server.on('upgrade', (...upgrade) => http.server.emit('upgrade', ...upgrade));
