@@ -2,9 +2,12 @@
 import { amountOf, isObject, type JsonObject, objectOf, objectsOf, textOf } from '../json.ts';
 import type { Fact, RequestFields } from '../state/observation.ts';
 import { reasonFor } from '../state/requests.ts';
-import { fingerprintOf, QUESTION_TOOL } from './tools.ts';
+import { fingerprintOf, QUESTION_TOOL, subjectOf } from './tools.ts';
 
 const BLANK = { tool: null, input: {}, suggestions: [], fingerprint: null, selectedIndex: null };
+
+// Several times what a model can write in one call. Open requests are kept in memory, and read again at each start.
+const LARGEST_INPUT = 6 * 1024 * 1024;
 
 export function permissionRequested(payload: JsonObject, raw: JsonObject, id: string): Fact {
   const tool = textOf(payload.tool_name) ?? null;
@@ -17,7 +20,10 @@ export function permissionRequested(payload: JsonObject, raw: JsonObject, id: st
     fingerprint: tool && fingerprintOf(tool, payload.tool_input),
     selectedIndex: null,
   };
-  return { kind: 'request-opened', request };
+  if (JSON.stringify([request.input, request.suggestions]).length <= LARGEST_INPUT)
+    return { kind: 'request-opened', request };
+  const input = { subject: subjectOf(payload.tool_input), note: 'This request is too large to show.' };
+  return { kind: 'request-opened', request: { ...request, input, suggestions: [], doubtful: true } };
 }
 
 /** An elicitation belongs to no call of its own, so it is known by the prefix of its server's tools. */

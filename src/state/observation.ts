@@ -21,6 +21,7 @@ export interface CallFields {
 
 export interface RequestFields {
   id: string;
+  doubtful?: boolean;
   reason: WaitingReason;
   tool: string | null;
   input: JsonObject;

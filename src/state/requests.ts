@@ -50,7 +50,7 @@ export function openRequest(session: Session, { request: fields }: FactOf<'reque
   const twin = others.find((other) => isSameCall(request, other));
 
   if (call) {
-    const paired = { ...request, callId: call.id, doubtful: free.length > 1 || twin !== undefined };
+    const paired = { ...request, callId: call.id, doubtful: request.doubtful || free.length > 1 || twin !== undefined };
     return withRequests({ ...asked, calls: upsert(session.calls, { ...call, asked: true }) }, [...others, paired]);
   }
   if (twin) {
@@ -184,5 +184,15 @@ const withRequests = (session: Session, requests: Request[]): Session => ({
 });
 
 function newRequest(fields: RequestFields, { at, source, turnId, subagentId }: Moment): Request {
-  return { ...fields, callId: null, subagentId, turnId, at, source, shownAt: at, held: false, doubtful: false };
+  return {
+    ...fields,
+    callId: null,
+    subagentId,
+    turnId,
+    at,
+    source,
+    shownAt: at,
+    held: false,
+    doubtful: fields.doubtful ?? false,
+  };
 }

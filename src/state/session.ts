@@ -85,7 +85,7 @@ export interface Request {
   shownAt: number | null;
   /** Its hook is waiting on us now. */
   held: boolean;
-  /** It cannot be told from another request, so an answer might land on the wrong one. */
+  /** It cannot be told from another request, or is not known in full, so an answer might allow the wrong thing. */
   doubtful: boolean;
   selectedIndex: number | null;
 }

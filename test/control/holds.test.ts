@@ -151,6 +151,16 @@ test('no more than 128 requests are held at once', async () => {
   expect(hooks.filter((hook) => app.parts.control.hold(hook))).toHaveLength(128);
 });
 
+test('a request that is too large to keep is shown in brief, and never held', async () => {
+  const app = await testApp();
+  const write = { tool_name: 'Write', tool_input: { file_path: 'huge.txt', content: 'x'.repeat(7_000_000) } };
+  await report(app, 'PreToolUse', { ...write, tool_use_id: 'call' });
+  const request = await ask(app, write);
+
+  expect(request.holdId).toBeUndefined();
+  expect((await request.shown()).tool_input).toEqual({ subject: 'huge.txt', note: expect.stringMatching(/too large/) });
+});
+
 describe.each([
   ["a background subagent's request", { agent_id: 'helper' }, undefined],
   ['a request under -p', {}, { entrypoint: 'sdk-cli' }],
