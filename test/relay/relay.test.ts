@@ -383,6 +383,12 @@ test('the largest and the deepest payloads that a relay takes do not hold up wha
   const huge = { lines: Array.from({ length: 160 }, () => 'x '.repeat(30_000)) };
   await relay.hook('PermissionRequest', { session_id: 'deep', tool_name: 'Deep', tool_input: deep });
   await relay.hook('PermissionRequest', { session_id: 'huge', tool_name: 'Huge', tool_input: huge });
+  for (const tool_name of ['Half', 'Rest'])
+    await relay.hook('PermissionRequest', {
+      session_id: 'full',
+      tool_name,
+      tool_input: { lines: huge.lines.slice(80) },
+    });
   await relay.hook('Notification', { ...a, message: 'after \0 and \ud800' });
 
   await expect
@@ -392,8 +398,10 @@ test('the largest and the deepest payloads that a relay takes do not hold up wha
   expect(await hub.events({ type: 'PermissionRequest' })).toMatchObject([
     { data: { tool_input: deep } },
     { data: cut },
+    { data: { tool_name: 'Half' } },
+    { data: { tool_name: 'Rest' } },
   ]);
-  await hubShows(hub, 'huge', { requests: [{ tool_input: cut, answerable: false }] });
+  await hubShows(hub, 'full', { requests: Array(2).fill({ tool_input: cut, answerable: false }) });
   await hubShows(hub, 'deep', { requests: [{ tool_input: deep }] });
 });
 
