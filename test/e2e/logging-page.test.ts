@@ -119,19 +119,28 @@ test('whatever is typed is a search', async () => {
   expect(await page.locator('#toasts').innerText()).toBe('');
 });
 
-test('a row opens to its JSON and stays open and in place, while new events are counted', async () => {
+test('a row opens to its JSON, and stays open and in place however many events come', async () => {
   const app = await testApp();
-  await notify(app, ['note 1']);
+  await notify(app, numbered(1, 40));
   const page = await open(`${app.url}/logging?type=Notification`);
   await page.keyboard.press('j');
   await page.keyboard.press('Enter');
   const json = page.locator('.row-detail pre');
-  expect(JSON.parse(await json.innerText())).toEqual((await app.events({ type: 'Notification' }))[0]);
+  expect(JSON.parse(await json.innerText())).toEqual((await app.events({ type: 'Notification' })).at(-1));
+  const { y } = await json.boundingBox();
 
-  await notify(app, numbered(2, 3));
-  await page.getByRole('button', { name: '2 new' }).waitFor();
-  expect(await json.isVisible()).toBe(true);
-  expect(await summariesOf(page)).toEqual(['note 1']);
+  for (const [first, last] of [
+    [41, 42],
+    [43, 130],
+    [131, 220],
+    [221, 310],
+  ]) {
+    await notify(app, numbered(first, last));
+    await expect.poll(async () => (await summariesOf(page))[0]).toBe(`note ${last}`);
+  }
+  await notify(app, numbered(311, 360));
+  await page.getByRole('button', { name: '50 new' }).waitFor();
+  expect((await json.boundingBox()).y).toBeCloseTo(y, -1);
 });
 
 test('the feed pauses while it is scrolled, and a button or scrolling back resumes it', async () => {
@@ -142,7 +151,7 @@ test('the feed pauses while it is scrolled, and a button or scrolling back resum
 
   await page.evaluate(() => scrollTo(0, 400));
   await notify(app, numbered(81, 92));
-  await page.getByRole('button', { name: '12 new' }).waitFor();
+  await page.getByRole('button', { name: '12 new' }).focus();
   expect([await newest(), await page.evaluate(() => scrollY)]).toEqual(['note 80', 400]);
   await page.getByRole('button', { name: '12 new' }).click();
   await expect.poll(newest).toBe('note 92');

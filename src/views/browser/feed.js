@@ -5,6 +5,8 @@ import { localiseTimes } from './times.js';
 import { toast } from './toast.js';
 
 const MOST_ROWS = 300;
+// What one fetch can add.
+const PAGE_ROWS = 100;
 const REFRESH_GAP_MS = 250;
 const SCROLLED_PX = 24;
 
@@ -22,6 +24,8 @@ let considered = Number(list?.dataset.seq ?? Number.NaN);
 let missed = { count: 0, more: false };
 /** Paging back has dropped the newest rows. */
 let headless = false;
+/** How far the feed has scrolled by itself, to keep the row that is being read in place. */
+let pushed = 0;
 let working = Promise.resolve();
 let refreshing = false;
 
@@ -55,10 +59,20 @@ async function fetchRows(position = {}) {
   return { rows: all('li', page), seq: Number(page.dataset.seq), more: page.dataset.more === 'true' };
 }
 
-const isPaused = () =>
-  scroller.scrollTop > SCROLLED_PX ||
-  one('details[open], :focus-visible', list) !== null ||
-  (document.getSelection()?.type === 'Range' && list.contains(document.getSelection()?.anchorNode ?? null));
+/** The lowest row that is open, selected or focused by keyboard. */
+function rowInUse() {
+  const selection = document.getSelection();
+  const selected = selection?.type === 'Range' ? selection.anchorNode : null;
+  return all('li', list).findLast((row) => one('details[open], :focus-visible', row) || row.contains(selected));
+}
+
+function isPaused() {
+  const row = rowInUse();
+  pushed = row ? Math.min(pushed, scroller.scrollTop) : 0;
+  if (scroller.scrollTop > pushed + SCROLLED_PX) return true;
+  // Catching up would then take the row away.
+  return row !== undefined && (headless || missed.count > 0 || all('li', list).indexOf(row) >= MOST_ROWS - PAGE_ROWS);
+}
 
 async function showNewest() {
   const { rows, seq, more } = await fetchRows();
@@ -73,13 +87,15 @@ async function showNewer() {
   if (latest <= considered) return;
   const { rows, seq, more } = await fetchRows({ after: considered });
   considered = seq;
-  if (isPaused()) missed = { count: missed.count + rows.length, more: missed.more || more };
+  if (isPaused() || (more && rowInUse())) missed = { count: missed.count + rows.length, more: missed.more || more };
   else if (more) await showNewest();
   else insert(rows);
 }
 
 /** @param {HTMLElement[]} rows Newest first. One that waited in the outbox belongs further down. */
 function insert(rows) {
+  const inUse = rowInUse();
+  const [top = 0, scrolled] = [inUse?.getBoundingClientRect().top, scroller.scrollTop];
   let next = list.firstElementChild;
   for (const row of rows) {
     while (next && idOf(next) > idOf(row)) next = next.nextElementSibling;
@@ -89,6 +105,8 @@ function insert(rows) {
     row.remove();
     older.hidden = false;
   }
+  if (inUse) scroller.scrollBy(0, inUse.getBoundingClientRect().top - top);
+  pushed += scroller.scrollTop - scrolled;
 }
 
 async function showOlder() {
