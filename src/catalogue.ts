@@ -1,3 +1,4 @@
+import { parseTaskNotification } from './events/task-notification.ts';
 import { describeCall, UNNAMED_TOOL } from './events/tools.ts';
 import { type JsonObject, objectsOf, textOf } from './json.ts';
 
@@ -37,7 +38,7 @@ const event = (name: string, since: string, delivery: HookDelivery, summary: Sum
 export const CATALOGUE: readonly HookEvent[] = [
   event('SessionStart', '1.0.85', 'post', field('source')),
   event('SessionEnd', '1.0.85', 'post', field('reason')),
-  event('UserPromptSubmit', '1.0.85', 'post', field('prompt')),
+  event('UserPromptSubmit', '1.0.85', 'post', promptLine),
   event('Stop', '1.0.85', 'post', field('last_assistant_message')),
   event('StopFailure', '2.1.78', 'post', field('error', 'last_assistant_message')),
   event('Interrupt', '2.1.335', 'post', field('source')),
@@ -66,3 +67,9 @@ const bySlug = new Map(CATALOGUE.map((entry) => [entry.slug, entry]));
 
 export const eventNamed = (name: string): HookEvent | undefined => byName.get(name);
 export const eventWithSlug = (slug: string): HookEvent | undefined => bySlug.get(slug);
+
+function promptLine(payload: JsonObject): string {
+  const prompt = textOf(payload.prompt) ?? '';
+  const notice = parseTaskNotification(prompt);
+  return notice ? `Background work reported back: ${notice.result ?? notice.status ?? ''}` : prompt;
+}

@@ -3,6 +3,7 @@ import { styleText } from 'node:util';
 import { describeCall, subjectOf } from '../events/tools.ts';
 import { textOf } from '../json.ts';
 import type { RequestJson, SessionJson } from '../present/schemas.ts';
+import { ENDED_IN_VIEW_MS } from '../state/board.ts';
 import { clip, oneLine, shortDuration } from '../text.ts';
 
 export interface Screen {
@@ -12,7 +13,6 @@ export interface Screen {
 
 type Standing = 'needs_you' | 'working' | 'idle' | 'ended';
 
-const ENDED_IN_VIEW_MS = 10 * 60_000;
 const WIDEST_NAME = 28;
 const GAP = '  ';
 const COLOURS = { needs_you: 'yellow', working: 'blue', idle: 'green', ended: 'gray' } as const;

@@ -36,7 +36,9 @@ const LEADS: Line[] = [
   ['storefront', 'Branch review', HAIKU, inRotation(CHORES, 0), 1500, 1800],
 ];
 
-const PROJECTS = ['billing', 'gateway', 'analytics', 'design-system', 'mailer', 'inventory', 'cli'];
+// Enough for thirty agents. Two in one project would write the same files, and be warned of it.
+const PROJECTS = `billing gateway analytics design-system mailer inventory cli reviews shipping tax pricing catalog
+  support status blog images reports scheduler accounts partners fraud sdk`.split(/\s+/);
 const TITLES = ['Branch review', 'Lint clean-up', 'Release notes'];
 const PACES: [leadSeconds: number, restSeconds: number][] = [
   [5, 10],

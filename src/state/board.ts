@@ -6,6 +6,8 @@ import type { Session } from './session.ts';
 export const GROUPS = ['needs_you', 'finished', 'working', 'idle', 'ended'] as const;
 export type Group = (typeof GROUPS)[number];
 
+export const ENDED_IN_VIEW_MS = 10 * 60_000;
+
 export const projectOf = ({ root }: Pick<Session, 'root'>): string =>
   root ? oneLine(lastSegment(root), 100) : 'unknown';
 

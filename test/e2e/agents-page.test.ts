@@ -254,7 +254,10 @@ test('the list view fits thirty agents on a screen, each with its age, and is re
     ),
   );
   expect(ages).toEqual(Array(30).fill(expect.stringMatching(/^active \d+s ago$/)));
-  await textIn(cardOf(page, 'command')).toContain(`Permission for Bash: ${COMMAND}`);
+  await textIn(cardOf(page, 'command')).toMatch(
+    `[command] Migrate the staging database Permission for Bash: ${COMMAND}`,
+  );
+  await textIn(cardOf(page, 'command')).toMatch(/^01 ● WAITING #command up \d+s active/);
 });
 
 test('a card does not move under the pointer, whatever grows, shrinks or changes group above it', async () => {
@@ -358,8 +361,8 @@ test('j and k walk the cards, ? lists the keys, f shows the feed and Enter opens
   await page.keyboard.press('Escape');
   await page.keyboard.press('f');
   await textIn(page.getByRole('complementary')).toContain('Bash: npm test');
-  await agent(app, 'idle').prompt('Seen in the side panel');
-  await textIn(page.getByRole('complementary')).toContain('Seen in the side panel');
+  await agent(app, 'idle').prompt('<task-notification><result>Seen in the side panel</result></task-notification>');
+  await textIn(page.getByRole('complementary')).toContain('Background work reported back: Seen in the side panel');
   await page.keyboard.press('Enter');
   await page.waitForURL(`${app.url}/agents/2`);
 });

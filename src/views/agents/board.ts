@@ -1,4 +1,4 @@
-import { type Group, groupOf, inDashboardOrder } from '../../state/board.ts';
+import { ENDED_IN_VIEW_MS, type Group, groupOf, inDashboardOrder } from '../../state/board.ts';
 import type { Session } from '../../state/session.ts';
 
 /** A group, or the fold under the last one. */
@@ -6,7 +6,6 @@ export type Place = Group | 'folded';
 
 export type Placement = Record<Place, Session[]>;
 
-const ENDED_IN_VIEW_MS = 10 * 60_000;
 // Every directory that was ever worked in leaves a card behind, and the page must not grow with them.
 const MOST_FOLDED = 20;
 

@@ -26,8 +26,8 @@ export class Packing {
   }
 
   pack() {
-    if (one('.as-list')) return;
     const cards = all('.card:not([data-ui-hidden])', this.#list);
+    if (cards.length === 0 || one('.as-list')) return;
     // A request's form comes a moment after it, once its hook is held.
     const parts = cards.flatMap((card) => all('.request, .answer', card));
     const now = { screen: `${this.#list.clientWidth}x${innerHeight}`, requests: parts.map(({ id }) => id).join() };
