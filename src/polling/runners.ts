@@ -1,5 +1,4 @@
 // The processes behind the registry's entries.
-import { stateIn } from '../state/registry.ts';
 import type { ProcessId } from '../state/session.ts';
 import { isForeign, isStill, readProcesses } from './processes.ts';
 import type { RegistryEntry } from './registry-entry.ts';
@@ -10,7 +9,7 @@ export interface Runner {
   process: ProcessId | undefined;
 }
 
-const URGENCY = { idle: 1, processing: 2, waiting: 3 };
+const URGENCY = { idle: 1, panel: 1, busy: 2, permission: 3, input: 3 };
 
 /** Undefined if the process has gone: after kill -9 its file stays for good. */
 export async function runnerOf(pid: number, entry: RegistryEntry): Promise<Runner | undefined> {
@@ -22,6 +21,6 @@ export async function runnerOf(pid: number, entry: RegistryEntry): Promise<Runne
   return isAlive ? { entry, process: { pid, start: running.start } } : undefined;
 }
 
-const urgencyOf = ({ reading }: RegistryEntry): number => (reading ? URGENCY[stateIn(reading)] : 0);
+const urgencyOf = ({ reading }: RegistryEntry): number => (reading ? URGENCY[reading.status] : 0);
 
 export const outranks = (a: RegistryEntry, b: RegistryEntry): boolean => urgencyOf(a) > urgencyOf(b);

@@ -1,6 +1,6 @@
 // When Claude Code's own status file may overrule what hooks and the transcript say.
 import { isDelegation, isMcpTool, PLAN_TOOL, QUESTION_TOOL } from '../events/tools.ts';
-import { hasEnded, latest, openCalls, unclearedCalls } from './activity.ts';
+import { hasEnded, inTurn, latest, openCalls, unclearedCalls } from './activity.ts';
 import type { FactOf } from './observation.ts';
 import { presumedRequest } from './requests.ts';
 import type { RegistryReading, Request, Session, State, ToolCall } from './session.ts';
@@ -14,8 +14,10 @@ const TRANSCRIPT_LAG_MS = 300;
 // A request that the registry has not shown for this long is closed for good; until then it is only hidden.
 const GIVE_UP_MS = 3000;
 
-export function stateIn({ status }: RegistryReading): Exclude<State, 'ended'> {
+export function stateIn(session: Session, { status }: RegistryReading): Exclude<State, 'ended'> {
   if (status === 'busy') return 'processing';
+  // A panel that the user opens leaves a turn busy. One that holds up a call is Claude Code's own, as in auto mode.
+  if (status === 'panel') return inTurn(session) && unclearedCalls(session).length > 0 ? 'waiting' : 'idle';
   return status === 'permission' || status === 'input' ? 'waiting' : 'idle';
 }
 
@@ -29,7 +31,7 @@ export function settlesAt(session: Session, reading: RegistryReading): number {
     revivedAt,
     ...requests.map(({ shownAt }) => shownAt ?? 0),
   );
-  const unexplained = stateIn(reading) === 'waiting' && openCalls(session).length === 0;
+  const unexplained = reading.status !== 'busy' && reading.status !== 'idle' && openCalls(session).length === 0;
   const steadyAt = reading.at + (unexplained ? TRANSCRIPT_LAG_MS : FLASH_MS);
   return reading.at > toldAt ? steadyAt : toldAt + TRAIL_MS;
 }
@@ -41,7 +43,7 @@ export const isSettled = (session: Session, reading: RegistryReading): boolean =
 export function nextRegistryCheck(session: Session): number | null {
   const { registry, status, requests, rest } = session;
   if (!registry || hasEnded(session)) return null;
-  const state = stateIn(registry);
+  const state = stateIn(session, registry);
   const undecided = state !== status.state || (state === 'idle' && rest.registry < registry.at);
   if (undecided && !isSettled(session, registry)) return settlesAt(session, registry);
   const shown = requests.flatMap(({ shownAt }) => shownAt ?? []);
@@ -53,7 +55,7 @@ export function readRegistry(session: Session, { reading }: FactOf<'registry-rea
   const known = session.registry;
   const isNews = !known || reading.at > known.at || (reading.at === known.at && reading.readAt >= known.readAt);
   const next = { ...session, registry: isNews ? reading : known };
-  if (stateIn(reading) === 'waiting') return next;
+  if (stateIn(session, reading) === 'waiting') return next;
 
   const goneBefore = Math.max(reading.at - TRAIL_MS, reading.readAt - GIVE_UP_MS);
   next.requests = session.requests.filter(({ shownAt }) => shownAt === null || shownAt > goneBefore);
@@ -66,7 +68,7 @@ export function readRegistry(session: Session, { reading }: FactOf<'registry-rea
 /** The wait that the registry reports and no hook has described. */
 export function requestInRegistry(session: Session, { status, at }: RegistryReading): Request {
   const moment = { at, source: 'registry' } as const;
-  if (status === 'permission') {
+  if (status !== 'input') {
     const call = likeliestAsker(session, at);
     return presumedRequest(call?.tool === PLAN_TOOL ? 'plan_approval' : 'permission_prompt', call, moment);
   }

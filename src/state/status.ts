@@ -60,13 +60,15 @@ function verdictOn(session: Session): Verdict {
   const told = toldVerdict(session);
   // A dialog that our held hook keeps off the screen is one that the registry cannot know of.
   if (!registry || requests.some(({ shownAt }) => shownAt === null)) return told;
-  const listed: Verdict = { state: stateIn(registry), source: 'registry', since: registry.at };
+  const listed: Verdict = { state: stateIn(session, registry), source: 'registry', since: registry.at };
   if (listed.state === told.state) return told.source === 'hook' ? told : listed;
   if (isSettled(session, registry)) return listed;
   // Until a new reading settles, the last word stands: the registry's own, if nothing has been told since.
   const standing =
     status.source === 'registry' && status.state !== 'ended' && status.since >= lastToldAt(session, told);
-  return standing && status.state !== 'waiting' ? status : told;
+  if (!standing) return told;
+  // The end of its own wait is no flash, and the transcript may be too far behind to say what follows.
+  return status.state === 'waiting' ? listed : status;
 }
 
 const lastToldAt = (session: Session, told: Verdict): number => Math.max(told.since, session.answeredAt);

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { eventNamed } from '../../src/catalogue.ts';
 import { testApp } from '../support/app.ts';
 import { FakeClock } from '../support/clock.ts';
 import { loadRecording, recordingNames } from '../support/recordings.ts';
@@ -72,6 +73,29 @@ test('hooks that come twice or overtake one another end in the same state', asyn
       expect(await deliver(shuffled)).toEqual(await deliver(hooks));
     }),
     { seed: SEED, numRuns: Number(process.env.RUNS ?? 300) },
+  );
+});
+
+test('every checkpoint is right when files and asynchronous hooks lag as much as they have been seen to', async () => {
+  const longestLag = ({ kind, payload }, hooks: boolean) => {
+    if (kind === 'hook') return eventNamed(payload.hook_event_name).delivery === 'outbox' ? 600 : 0;
+    // With no hooks, only the transcript tells a plan from a permission, so it cannot be later than the checkpoint.
+    return { registry: 250, transcript: hooks ? 1800 : 500 }[kind] ?? 0;
+  };
+  const shares = fc.infiniteStream(fc.noBias(fc.nat(100)));
+  await fc.assert(
+    fc.asyncProperty(
+      fc.constantFrom(...recordingNames('2.1.358')),
+      fc.boolean(),
+      shares,
+      async (name, hooks, share) => {
+        const lag = (step) => Math.round((longestLag(step, hooks) * share.next().value) / 100);
+        const { app, misses } = await replay('2.1.358', name, { hooks, lag });
+        await app.stop();
+        expect(misses).toEqual([]);
+      },
+    ),
+    { seed: SEED, numRuns: Number(process.env.RUNS ?? 300) / 10 },
   );
 });
 

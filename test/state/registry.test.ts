@@ -110,3 +110,24 @@ test('the branch and the model follow the transcript, though a hook is always ne
     await shows({ branch, model: shown });
   }
 });
+
+test('a dialog that holds up a call is a wait, and a panel between turns is none', async () => {
+  const { write, open, shows, states, prompt, call, result, reply } = await oneSession();
+  const panel = { status: 'waiting', waitingFor: 'dialog open' };
+  const cli = await open();
+  await cli.says({ status: 'busy' });
+  await write([prompt('Go'), call('t1', 'Bash', { command: 'rm -r build' })]);
+  await cli.says(panel);
+  await shows({ state: 'waiting', requests: [{ tool_input: { command: 'rm -r build' } }] });
+  await cli.says({ status: 'busy' });
+  await write([result('t1', ''), reply('Done')]);
+  await cli.says(panel);
+  expect(await states()).toEqual(['idle', 'processing', 'permission_prompt', 'processing', 'idle']);
+});
+
+test('a wait that ends before the transcript has its turn is followed by work, not rest', async () => {
+  const { open, states } = await oneSession();
+  const cli = await open();
+  for (const fields of [{ status: 'busy' }, ASKING, ASKING, { status: 'busy' }]) await cli.says(fields);
+  expect(await states()).toEqual(['idle', 'processing', 'permission_prompt', 'processing']);
+});
