@@ -8,7 +8,7 @@ import type { Notice } from './notice.ts';
 
 type Format = NonNullable<Rule['do']['format']>;
 
-export interface Webhook {
+interface Webhook {
   url: string;
   format: Format;
   headers: Record<string, string>;

@@ -22,7 +22,7 @@ export function countTools(store: ToolStore, { entries, session }: Change): void
 }
 
 /** A subagent, a skill or a command is known by its own name, not by the tool that runs it. */
-export function classify(tool: string, input: unknown): Tool {
+function classify(tool: string, input: unknown): Tool {
   const { subagent_type, skill, command } = objectOf(input);
   if (tool.startsWith('mcp__')) return { kind: 'mcp', name: tool };
   if (isDelegation(tool)) return { kind: 'agent', name: labelOf(subagent_type) ?? 'general-purpose' };

@@ -10,7 +10,7 @@ const MARKS = new Set(['busy', 'rest']);
 /** What Claude wrote, where a field named `at` is none of our business. */
 const FOREIGN = new Set(['input', 'suggestions']);
 
-export interface ClockReading {
+interface ClockReading {
   sentAt: number;
   /** The hub's time, at some moment between the other two. */
   hubNow: number;

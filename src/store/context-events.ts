@@ -3,7 +3,7 @@ import type { Session } from '../state/session.ts';
 import { EVENT_COLUMNS, type EventRow, entryFrom } from './event-queries.ts';
 import type { Sql } from './sql.ts';
 
-export type ContextEventType = 'ContextZone' | 'ContextWarning' | 'Snapshot' | 'Brief';
+type ContextEventType = 'ContextZone' | 'ContextWarning' | 'Snapshot' | 'Brief';
 
 /** An event without its payload, which can be thousands of times larger. */
 export interface Outline extends Pick<Entry, 'id' | 'type' | 'summary'> {

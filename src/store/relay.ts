@@ -2,13 +2,13 @@ import type { Delivery, Entry } from '../events/entry.ts';
 import { EVENT_COLUMNS, type EventRow, entryFrom } from './event-queries.ts';
 import type { Sql } from './sql.ts';
 
-export interface Revision {
+interface Revision {
   revision: number;
   machineId: string;
   id: string;
 }
 
-export interface EventSize {
+interface EventSize {
   seq: number;
   machineId: string;
   bytes: number;
