@@ -37,7 +37,8 @@ export const BLANK_RECORD: ResultRecord = {
   live: false,
 };
 
-export function clueIn({ type, data, at, source }: Told): Clue | undefined {
+/** `ownType` is the named agent that the session itself runs as. */
+export function clueIn({ type, data, at, source }: Told, ownType: string | undefined): Clue | undefined {
   // A relay may have taken the tokens from a transcript, which its hub never sees.
   if (source === 'headspace')
     return type === 'SubagentResult'
@@ -49,10 +50,11 @@ export function clueIn({ type, data, at, source }: Told): Clue | undefined {
   if (isDelegation(tool) && type === 'PostToolUseFailure') return callFailed(data, at);
 
   const subagentId = labelOf(data.agent_id);
-  // With an empty type it is one of Claude Code's own helpers.
+  // Claude Code's own helpers have no SubagentStart, and their type is the session's own, or else empty.
   if (!subagentId || data.agent_type === '') return undefined;
-  const subagent = { subagentId, type: labelOf(data.agent_type) };
-  if (type === 'SubagentStart') return { ...subagent, startedAt: at };
+  const agentType = labelOf(data.agent_type);
+  if (type === 'SubagentStart') return { subagentId, type: agentType, startedAt: at };
+  const subagent = { subagentId, type: agentType === ownType ? undefined : agentType };
   const path = type === 'PostToolUse' && fileWrittenBy(tool, data.tool_input);
   if (path) return { ...subagent, files: [path] };
   if (!Object.hasOwn(ENDINGS, type)) return undefined;

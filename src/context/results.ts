@@ -48,7 +48,7 @@ export class Results {
       ? [{ at: report.observation.at, source: report.observation.source, ...report.draft }]
       : entries;
     for (const event of told) {
-      const clue = session && clueIn(event);
+      const clue = session && clueIn(event, session.attributes.agentType);
       if (clue) this.#takeClue(change, session, event, clue);
     }
   }

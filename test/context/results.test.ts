@@ -27,6 +27,21 @@ test.each(['background-bash', 'auto-compact'])('%s has no subagent of its own', 
   expect(await resultsOf(app, checkpoints[0].sessionId)).toEqual([]);
 });
 
+test('in a session that runs as a named agent, the helper that compacts it is no subagent', async () => {
+  const app = await contextApp();
+  const claude = app.claude();
+  await claude.prompt('Review it', { agent_type: 'reviewer' });
+  await claude.report('SubagentStart', { agent_id: 'real', agent_type: 'reviewer' });
+  for (const agent_id of ['helper', 'real'])
+    await claude.report('SubagentStop', { agent_id, agent_type: 'reviewer', last_assistant_message: `By ${agent_id}` });
+  await app.clock.advance(2000);
+  expect(await resultsOf(app)).toMatchObject([{ type: 'reviewer', summary: 'By real' }]);
+  await expect.poll(() => loggedBy(app)).toHaveLength(1);
+  const page = await (await fetch(`${app.url}/agents/1`)).text();
+  expect(page).toContain('By real');
+  expect(page).not.toContain('By helper');
+});
+
 test('a background result is logged without waiting for a busy parent, even across a restart', async () => {
   const app = await contextApp();
   const claude = app.claude();

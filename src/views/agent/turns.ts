@@ -50,6 +50,8 @@ class Story {
   /** Delegations so far whose subagent has not been heard from. */
   #unclaimed: Extract<Step, Call>[] = [];
   #turnId: string | undefined;
+  /** The named agent that the session runs as. */
+  #ownType = '';
 
   constructor(calls: Call[]) {
     this.#callAt = new Map(calls.map((call) => [call.entry, call]));
@@ -58,6 +60,7 @@ class Story {
   add(entry: Entry): void {
     const agentId = textOf(entry.data.agent_id);
     const call = this.#callAt.get(entry);
+    if (!agentId) this.#ownType = textOf(entry.data.agent_type) ?? this.#ownType;
     if (agentId) this.#addToSubagent(agentId, entry, call);
     else if (entry.type === 'UserPromptSubmit') this.#prompt(entry);
     else this.#addToTurn(entry, call);
@@ -98,8 +101,9 @@ class Story {
 
   #addToSubagent(id: string, entry: Entry, call: Call | undefined): void {
     const { type, data } = entry;
-    // One with an empty type is a helper of Claude Code's own, and an old CLI's cannot be told from those.
-    const isKnown = this.#subagents.has(id) || call || (type.startsWith('Subagent') && textOf(data.agent_type));
+    // Claude Code's own helpers only stop, under the session's type or none. An old CLI's subagents look the same.
+    const isNamed = textOf(data.agent_type) && (type === 'SubagentStart' || data.agent_type !== this.#ownType);
+    const isKnown = this.#subagents.has(id) || call || (type.startsWith('Subagent') && isNamed);
     if (!isKnown) return;
     const subagent = this.#subagents.get(id) ?? this.#introduce(id, entry);
     if (call) subagent.steps.push(call);
