@@ -20,7 +20,7 @@ export interface Origin {
   env: Record<string, string>;
 }
 
-export interface ProcessTable {
+interface ProcessTable {
   /** Cheap enough to ask often. */
   isRunning(pid: number): boolean;
   jobs(): Promise<Jobs>;

@@ -18,7 +18,7 @@ export interface Pane {
   target: { session: string; window: string; pane: string; attached: boolean };
 }
 
-export interface Client {
+interface Client {
   tty: string;
   sessionId: string;
   activeAt: number;

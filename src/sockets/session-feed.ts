@@ -7,14 +7,14 @@ import { Clients } from './clients.ts';
 import { type FeedSession, feedSession } from './shapes.ts';
 
 /** The text in a session's tmux pane, if it has one. */
-export type Capture = (session: Session) => Promise<string | undefined>;
+type Capture = (session: Session) => Promise<string | undefined>;
 
 interface Followed {
   session: Session;
   /** What the clients last heard; undefined until they hear of it. */
   told?: FeedSession;
-  /** An update that waits for its capture. */
-  held?: { update: FeedSession; cancel: Cancel };
+  /** An update that waits for its capture, with one from the moment of the move in case the wait is over first. */
+  held?: { update: FeedSession; cancel: Cancel; firstCapture?: string };
   lastCapture?: string;
 }
 
@@ -101,17 +101,19 @@ export class SessionFeed {
       if (followed.held === held && this.#followed.get(sessionKey(followed.session)) === followed)
         this.#release(followed, capture);
     });
-    const held = { update, cancel };
+    const held: Followed['held'] = { update, cancel };
     followed.held = held;
+    void this.#captureOf(followed.session).then((capture) => {
+      held.firstCapture = capture;
+    });
   }
 
-  /** Without a capture if the session has moved on first: its pane no longer shows that wait. */
   #release(followed: Followed, capture?: string): void {
     const { held } = followed;
     if (!held) return;
     held.cancel();
     followed.held = undefined;
-    this.#tell(followed, held.update, capture);
+    this.#tell(followed, held.update, capture ?? held.firstCapture);
   }
 
   #tell(followed: Followed, update: FeedSession, capture?: string): void {

@@ -10,7 +10,7 @@ export interface Question {
   options: { label: string; description: string | undefined; preview: string | undefined }[];
 }
 
-export interface SessionAction {
+interface SessionAction {
   kind: SteeringAction;
   label: string;
   icon: string;

@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa, execaSync } from 'execa';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Tmux } from '../../src/control/tmux.ts';
 import { shippedFile } from '../../src/paths.ts';
 import { readProcesses } from '../../src/polling/processes.ts';
 import { hubShows, relayingTo, testHub } from '../relay/support.ts';
@@ -122,7 +123,7 @@ async function sessionInPane() {
   return { app, clock, fire, draw, feed, list: await feed.next() };
 }
 
-test('a move into waiting comes with what the pane shows a moment later, unless the wait is over by then', async () => {
+test('a move into waiting comes with what the pane shows a moment later, or showed at once if the wait is over by then', async () => {
   const { app, clock, fire, draw, feed, list } = await sessionInPane();
   expect(list.sessions[0].tmux).toEqual({ session: 'dev', window: '0', pane: '0', is_attached: false });
 
@@ -137,10 +138,16 @@ test('a move into waiting comes with what the pane shows a moment later, unless 
   expect(await feed.next()).toMatchObject(update);
   expect([await late.next(), await late.next()]).toMatchObject([{ sessions: [{ status: 'running' }] }, update]);
 
+  await draw('All done');
+  const captured = vi.spyOn(Tmux.prototype, 'text');
+  onTestFinished(() => captured.mockRestore());
   await fire('Stop');
+  await expect.poll(() => captured).toHaveResolved();
   await fire('UserPromptSubmit');
-  const [stopped, running] = [(await feed.next()).session, (await feed.next()).session];
-  expect([stopped.waiting_reason, stopped.pane_capture, running.status]).toEqual(['stop', undefined, 'running']);
+  expect([(await feed.next()).session, (await feed.next()).session]).toMatchObject([
+    { waiting_reason: 'stop', pane_capture: expect.stringContaining('All done') },
+    { status: 'running' },
+  ]);
 });
 
 test('progress comes every 20 s for a running pane that has changed', async () => {

@@ -34,9 +34,11 @@ async function allRoutes(app) {
   );
   expect(described.length).toBeGreaterThan(30);
   const pages = ['/', '/logging', '/insights', '/agents/1', '/openapi.json', '/no-such-page'];
+  const parts = ['/stream', '/logging/rows', '/logging/rows/1', '/logging/export'];
   return [
     ...described,
-    ...pages.map((path) => ({ method: 'GET', path })),
+    { method: 'POST', path: '/seen' },
+    ...[...pages, ...parts].map((path) => ({ method: 'GET', path })),
     ...['/ws/sessions', '/ws/events'].map((path) => ({ method: 'GET', path, headers: UPGRADE })),
   ];
 }
