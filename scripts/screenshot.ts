@@ -29,7 +29,9 @@ async function photograph(link: string): Promise<void> {
     await page.goto(link);
     // The last of the sample agents to get going.
     await page.locator('.card', { hasText: 'npx playwright test' }).waitFor();
-    await page.screenshot({ path: file, animations: 'disabled' });
+    // A request's buttons are dimmed for a moment after it appears or moves.
+    await page.locator('[data-decision][aria-disabled]').first().waitFor({ state: 'detached' });
+    await page.screenshot({ path: file, fullPage: true, animations: 'disabled' });
   } finally {
     await browser.close();
   }

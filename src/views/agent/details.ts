@@ -56,7 +56,7 @@ const STATES: Record<string, [label: string, tone: string]> = {
   ended: ['Ended', 'grey'],
 };
 
-export const sessionHref = ({ id, machineId }: Session): string =>
+const sessionHref = ({ id, machineId }: Session): string =>
   `/sessions/${encodeURIComponent(id)}?${new URLSearchParams({ machine: machineId })}`;
 
 export function detailsOf({ store, present, config }: Core, session: Session): Details {
