@@ -169,13 +169,14 @@ identify_machine() {
   read -r machine_id <machine-id
 }
 
-# Sends what earlier hooks could not, oldest first, for about a second.
+# Sends what earlier hooks could not, oldest first, for under a second: its last send and this hook's own may
+# each take 2 of the handler's 5.
 send_backlog() {
   started=
   for file in outbox/remote.*.json; do
     [ "$file" != "$own" ] || return 0
     read_clock
-    [ "$((now - ${started:=$now}))" -le 1000 ] || return 0
+    [ "$((now - ${started:=$now}))" -le 800 ] || return 0
     read_name "$file"
     # A hook that still runs sends its own event, and may be owed the answer.
     [ "$((now - time))" -lt 10000 ] && kill -0 "$((writer - 10000000))" && continue

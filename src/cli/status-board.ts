@@ -65,13 +65,14 @@ function standingOf({ state, last_turn }: SessionJson): Standing {
 
 function cellsOf(agent: SessionJson, now: number, withMachine: boolean): string[] {
   const { agent_id, project, machine, title, state_since, stale } = agent;
+  const detail = detailOf(agent);
   return [
     stateOf(agent),
     shortDuration(now - Date.parse(state_since)),
     `#${agent_id}`,
     plain(withMachine ? `${project}@${machine}` : project, WIDEST_NAME),
     plain(title ?? '', WIDEST_NAME),
-    plain(`${stale ? '(machine offline) ' : ''}${detailOf(agent)}`),
+    plain(`${stale ? '(machine offline) ' : ''}${detail === title ? '' : detail}`),
   ];
 }
 

@@ -33,6 +33,12 @@ test('the board leads with who needs the user, and for what', async () => {
   ]);
 });
 
+test('a prompt that is also the title is said once', async () => {
+  const app = await testApp();
+  await app.hook('UserPromptSubmit', { ...inProject('shop'), prompt: 'Add a cart' });
+  expect(boardText(await app.agents(), Date.now(), PLAIN)).toMatch(/shop {2}Add a cart$/);
+});
+
 test('--json gives the counts, and the agents as the API does', async () => {
   const app = await fleet();
   const { stdout } = await product(app.user).run(['status', '--json']);

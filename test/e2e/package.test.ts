@@ -1,4 +1,4 @@
-import { cpSync, realpathSync } from 'node:fs';
+import { cpSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { execa } from 'execa';
@@ -61,5 +61,10 @@ test.each([
     // The card comes over the stream, so the page's scripts were shipped too.
     await page.locator('[data-session-id="a"][data-state="processing"]', { hasText: 'Build the shop' }).waitFor();
     expect(await headspace.run(['doctor'])).toMatchObject({ exitCode: 0 });
+
+    // After a run under sudo, other users must be able to enter what it compiled.
+    const cache = join(prefix, 'lib/node_modules/headspace/node_modules/.cache/headspace');
+    const compiled = join(cache, readdirSync(cache)[0]);
+    expect(statSync(compiled).mode & 0o004).toBe(statSync(join(compiled, 'main.mjs')).mode & 0o004);
   },
 );
