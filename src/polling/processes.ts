@@ -17,7 +17,7 @@ export type ProcessReader = (pids: number[]) => Promise<Map<number, RunningProce
 const TICK_MS = 10;
 const START_SLACK_MS = 5000;
 
-export const readFromProc: ProcessReader = async (pids) => {
+const readFromProc: ProcessReader = async (pids) => {
   const bootedAt = Date.now() - uptime() * 1000;
   const running = new Map<number, RunningProcess>();
   for (const pid of pids) {

@@ -5,7 +5,7 @@ import type { Report } from '../tracker/report.ts';
 import { readLines } from './lines.ts';
 import { loadPricer, type Pricer } from './prices.ts';
 import { isInside, type TranscriptFile, transcriptAt } from './transcript-files.ts';
-import { TranscriptReports } from './transcript-reports.ts';
+import { RECENT_MS, TranscriptReports } from './transcript-reports.ts';
 
 export interface Reading {
   /** Make no card for a session that has none. */
@@ -69,7 +69,7 @@ export class TranscriptReader {
   }
 
   async #readFile(file: TranscriptFile, reading: Reading): Promise<TranscriptReports> {
-    const { tracker, store, problems } = this.#core;
+    const { tracker, store, problems, clock } = this.#core;
     const { importing = false, onBytes, onFault = (message) => problems.report('transcript', message) } = reading;
     this.#pricer ??= loadPricer();
     const reports = new TranscriptReports(this.#core, file, await this.#pricer, importing);
@@ -91,6 +91,9 @@ export class TranscriptReader {
         onBytes?.(end - offset);
         offset = end;
       }
+      // In a recent file, the rest of the line may yet come.
+      if (offset < file.size && !this.#isStopped(reading) && clock.now() - file.modifiedAt > RECENT_MS)
+        onFault(`Left the last ${file.size - offset} bytes of ${file.path}: no line feed ends them.`);
     } catch (error) {
       if (!codeOf(error)?.match(/^E[A-Z]+$/)) throw error;
       if (codeOf(error) !== 'ENOENT') onFault(`Cannot read ${file.path}: ${messageOf(error)}`);

@@ -3,7 +3,7 @@ import { lastSegment, oneLine } from '../text.ts';
 import { lastOutcome } from './activity.ts';
 import type { Session } from './session.ts';
 
-export const GROUPS = ['needs_you', 'finished', 'working', 'idle', 'ended'] as const;
+const GROUPS = ['needs_you', 'finished', 'working', 'idle', 'ended'] as const;
 export type Group = (typeof GROUPS)[number];
 
 export const ENDED_IN_VIEW_MS = 10 * 60_000;

@@ -1,7 +1,7 @@
 import type { Config } from '../config/schema.ts';
 import type { Session } from './session.ts';
 
-export const ZONES = ['green', 'yellow', 'orange', 'red'] as const;
+const ZONES = ['green', 'yellow', 'orange', 'red'] as const;
 export type Zone = (typeof ZONES)[number];
 
 export const isFuller = (zone: Zone, than: Zone): boolean => ZONES.indexOf(zone) > ZONES.indexOf(than);

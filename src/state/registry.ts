@@ -22,7 +22,7 @@ export function stateIn(session: Session, { status }: RegistryReading): Exclude<
 }
 
 /** The time from which a reading counts against the other sources. */
-export function settlesAt(session: Session, reading: RegistryReading): number {
+function settlesAt(session: Session, reading: RegistryReading): number {
   const { busy, rest, answeredAt, revivedAt, requests } = session;
   const toldAt = Math.max(
     latest(busy),

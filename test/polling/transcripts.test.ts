@@ -109,6 +109,15 @@ describe('lines', () => {
     expect((await app.get('/hook/status')).problems).toEqual([expect.stringMatching(/Skipped 2 line.*s1\.jsonl/)]);
   });
 
+  test('an old file whose lines end in a bare CR is reported, and half a line of a live one is not', async () => {
+    const { app, fileOf, read } = await watching();
+    appendTranscript(fileOf('live'), '{"type":"us');
+    appendTranscript(fileOf(), asText([prompt('One'), reply('Done')], '\r'), Date.now() - 3_600_000);
+    await read();
+    await read('live');
+    expect((await app.get('/hook/status')).problems).toEqual([expect.stringMatching(/s1\.jsonl: no line feed/)]);
+  });
+
   test('a file saved as UTF-16 is named as such', async () => {
     const { app, fileOf, read } = await watching();
     appendTranscript(fileOf(), Buffer.from(`\ufeff${asText([prompt('One')])}`, 'utf16le'));
