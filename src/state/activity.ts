@@ -23,9 +23,17 @@ export const inTurn = (session: Session): boolean => latest(session.busy) > rest
 export function isRunning(session: Session, subagent: Subagent): boolean {
   if (hasEnded(session) || (subagent.endedAt !== null && subagent.endedAt >= subagent.startedAt)) return false;
   if (subagent.startedAt > restedAt(session)) return true;
+  if (!subagent.background) return isAwaitedInBackground(session);
   const { background, rest, end } = session;
   const stillListed = background.at < subagent.startedAt || background.tasks.some(({ id }) => id === subagent.id);
-  return subagent.background && stillListed && subagent.startedAt > Math.max(rest.registry, end?.at ?? 0);
+  return stillListed && subagent.startedAt > Math.max(rest.registry, end?.at ?? 0);
+}
+
+/** No event names a subagent's parent, but a call that waits for one stays open. */
+function isAwaitedInBackground(session: Session): boolean {
+  const delegates = ({ id }: Subagent): boolean =>
+    session.calls.some(({ subagentId, tool, endedAt }) => subagentId === id && endedAt === null && isDelegation(tool));
+  return session.subagents.some((parent) => parent.background && delegates(parent) && isRunning(session, parent));
 }
 
 export const runningSubagents = (session: Session): Subagent[] =>

@@ -24,9 +24,10 @@ export function stateIn(session: Session, { status }: RegistryReading): Exclude<
 /** The time from which a reading counts against the other sources. */
 function settlesAt(session: Session, reading: RegistryReading): number {
   const { busy, rest, answeredAt, revivedAt, requests } = session;
+  // The main agent's turns come and go behind a subagent's dialog.
+  const isSubagents = reading.status === 'permission' && likeliestAsker(session, reading.at)?.subagentId;
   const toldAt = Math.max(
-    latest(busy),
-    latest(rest),
+    isSubagents ? 0 : Math.max(latest(busy), latest(rest)),
     answeredAt,
     revivedAt,
     ...requests.map(({ shownAt }) => shownAt ?? 0),

@@ -1,4 +1,4 @@
-import { inTurn, latest } from './activity.ts';
+import { inTurn, isRunning, latest } from './activity.ts';
 import { bounded, upsert } from './lists.ts';
 import type { Fact, FactOf, Moment } from './observation.ts';
 import type { Marks, Session } from './session.ts';
@@ -33,7 +33,7 @@ export function datedAt(session: Session, fact: Fact, { at, turnId, subagentId, 
   const index = session.turns.findIndex(({ id }) => id === turnId);
   const turn = session.turns[index];
   if (!turn || source !== 'hook' || !STRAGGLES.has(fact.kind)) return at;
-  if (subagentId && session.subagents.some(({ id, background }) => id === subagentId && background)) return at;
+  if (subagentId && mayOutliveTurn(session, subagentId)) return at;
   if (index < session.turns.length - 1) {
     const nextPromptAt = session.prompt?.turnId === session.turns.at(-1)?.id ? session.prompt?.at : undefined;
     return Math.min(at, turn.endedAt ?? (nextPromptAt ?? latest(session.busy)) - 1);
@@ -41,6 +41,10 @@ export function datedAt(session: Session, fact: Fact, { at, turnId, subagentId, 
   if (turn.endedAt === null || inTurn(session)) return at;
   return showsRefusedStop(session, fact, at - turn.endedAt) ? at : Math.min(at, turn.endedAt);
 }
+
+/** A background subagent's events keep the id of a turn that is over, and so do those of the subagents that it starts. */
+const mayOutliveTurn = (session: Session, subagentId: string): boolean =>
+  session.subagents.some((other) => other.background && (other.id === subagentId || isRunning(session, other)));
 
 const STRAGGLES = new Set<Fact['kind']>([
   'turn-started',

@@ -147,6 +147,36 @@ describe('waiting', () => {
   });
 });
 
+describe('a subagent that a background subagent starts after the turn', () => {
+  const stop = { background_tasks: [{ id: 'parent', type: 'subagent', status: 'running' }] };
+  const delegation = { agent_id: 'parent', tool_name: 'Agent', tool_use_id: 't1', tool_input: { prompt: 'Test it' } };
+  const asking = { state: 'waiting', requests: [{ ...BASH, subagent_id: 'child' }] };
+
+  async function nested() {
+    const { send } = await oneSession();
+    const inTurn = (name: string, payload = {}) => send(name, { prompt_id: 'p1', ...payload });
+    await inTurn('UserPromptSubmit');
+    await inTurn('Stop', stop);
+    await inTurn('PreToolUse', delegation);
+    await inTurn('SubagentStart', { agent_id: 'child', agent_type: 'Explore' });
+    return inTurn;
+  }
+
+  test('works and asks in the background, after its parent has stopped', async () => {
+    const send = await nested();
+    await send('PostToolUse', { ...delegation, tool_response: { agentId: 'child', status: 'async_launched' } });
+    expect(await send('SubagentStop', { agent_id: 'parent' })).toMatchObject({ state: 'processing' });
+    expect(await send('PermissionRequest', { ...BASH, agent_id: 'child' })).toMatchObject(asking);
+  });
+
+  test('asks in the foreground, through the end of the next turn', async () => {
+    const send = await nested();
+    await send('UserPromptSubmit', { prompt_id: 'p2' });
+    await send('PermissionRequest', { ...BASH, agent_id: 'child', prompt_id: 'p2' });
+    expect(await send('Stop', { ...stop, prompt_id: 'p2' })).toMatchObject(asking);
+  });
+});
+
 describe('events with no ids, as plain curl sends them', () => {
   const question = { tool_name: 'AskUserQuestion' };
   const asks = { notification_type: 'permission_prompt' };

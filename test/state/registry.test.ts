@@ -131,3 +131,15 @@ test('a wait that ends before the transcript has its turn is followed by work, n
   for (const fields of [{ status: 'busy' }, ASKING, ASKING, { status: 'busy' }]) await cli.says(fields);
   expect(await states()).toEqual(['idle', 'processing', 'permission_prompt', 'processing']);
 });
+
+test('a subagent’s dialog stays up when the main agent’s turn ends behind it', async () => {
+  const { write, open, states, prompt, call, reply, result } = await oneSession();
+  const cli = await open();
+  await cli.says({ status: 'busy' });
+  const launched = { ...result('t1', ''), toolUseResult: { agentId: 'a1', status: 'async_launched' } };
+  await write([prompt('Go'), call('t1', 'Agent', {}), launched]);
+  await write([prompt('Test it'), call('t2', 'Bash', { command: 'npm test' })], 'a1');
+  await cli.says(ASKING);
+  await write([reply('It is under way.')]);
+  expect(await states()).toEqual(['idle', 'processing', 'permission_prompt']);
+});
