@@ -30,7 +30,9 @@ export class Packing {
     if (cards.length === 0 || one('.as-list')) return;
     // A request's form comes a moment after it, once its hook is held.
     const parts = cards.flatMap((card) => all('.request, .answer', card));
-    const now = { screen: `${this.#list.clientWidth}x${innerHeight}`, requests: parts.map(({ id }) => id).join() };
+    // Unlike innerHeight, it stays the same when a phone hides its address bar.
+    const height = document.documentElement.clientHeight;
+    const now = { screen: `${this.#list.clientWidth}x${height}`, requests: parts.map(({ id }) => id).join() };
     // Trying the layouts loses a reader's place in a long request, so it is not done at every update.
     const stays =
       now.screen === this.#chosenFor.screen && (now.requests === this.#chosenFor.requests || this.#isHeld());
@@ -41,7 +43,7 @@ export class Packing {
     for (const layout of LAYOUTS) {
       this.#use(layout);
       this.#stack(cards);
-      if (parts.every((part) => part.getBoundingClientRect().bottom + scrollY <= innerHeight)) return;
+      if (parts.every((part) => part.getBoundingClientRect().bottom + scrollY <= height)) return;
     }
   }
 
