@@ -25,13 +25,13 @@ async function signInLink(): Promise<string> {
 async function photograph(link: string): Promise<void> {
   const browser = await launchChromium();
   try {
-    const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, deviceScaleFactor: 2 });
+    const page = await browser.newPage({ viewport: { width: 1440, height: 945 }, deviceScaleFactor: 2 });
     await page.goto(link);
     // The last of the sample agents to get going.
     await page.locator('.card', { hasText: 'npx playwright test' }).waitFor();
     // A request's buttons are dimmed for a moment after it appears or moves.
     await page.locator('[data-decision][aria-disabled]').first().waitFor({ state: 'detached' });
-    await page.screenshot({ path: file, fullPage: true, animations: 'disabled' });
+    await page.screenshot({ path: file, animations: 'disabled' });
   } finally {
     await browser.close();
   }
