@@ -6,7 +6,7 @@ import { type JsonObject, objectsOf, textOf } from './json.ts';
  * How the hook script hands an event over: `outbox` only writes a file, `post` also waits for the server's reply,
  * and `hold` may then wait for the user's answer.
  */
-export type HookDelivery = 'outbox' | 'post' | 'hold';
+type HookDelivery = 'outbox' | 'post' | 'hold';
 
 export interface HookEvent {
   name: string;

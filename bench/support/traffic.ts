@@ -6,7 +6,7 @@ import autocannon from 'autocannon';
 import { timed } from './measure.ts';
 import { words } from './words.ts';
 
-export type Payload = { session_id: string; hook_event_name: string } & Record<string, unknown>;
+type Payload = { session_id: string; hook_event_name: string } & Record<string, unknown>;
 
 const PAYLOAD_BYTES = 1024;
 const CALLS_PER_TURN = 9;

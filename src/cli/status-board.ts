@@ -6,7 +6,7 @@ import type { RequestJson, SessionJson } from '../present/schemas.ts';
 import { ENDED_IN_VIEW_MS } from '../state/board.ts';
 import { clip, oneLine, shortDuration } from '../text.ts';
 
-export interface Screen {
+interface Screen {
   columns: number;
   colour: boolean;
 }

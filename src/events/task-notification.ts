@@ -1,5 +1,5 @@
 /** How Claude Code tells the model that background work has finished. It arrives as a prompt, but the user did not write it. */
-export interface TaskNotification {
+interface TaskNotification {
   taskId: string | undefined;
   callId: string | undefined;
   status: string | undefined;

@@ -15,7 +15,7 @@ export interface Listed {
 const PID_WRAP = 16_384;
 
 /** The files that wait for this server. Those that start with "remote." are bound for HEADSPACE_URL. */
-export const waitingIn = (folder: string): string[] =>
+const waitingIn = (folder: string): string[] =>
   readdirSync(folder).filter((name) => !name.startsWith('.') && !name.startsWith('remote.'));
 
 /** The oldest files in the order of their events, with no gap, and whether newer ones were left for the next listing. */

@@ -3,7 +3,7 @@ import { CATALOGUE, type HookEvent } from '../catalogue.ts';
 import { objectOf, textOf } from '../json.ts';
 import { versionAtLeast } from '../text.ts';
 
-export interface Handler {
+interface Handler {
   type: 'command';
   command: string;
   /** Seconds. */

@@ -20,7 +20,7 @@ export function scriptFor(paths: Paths, autostart: boolean): string {
   });
 }
 
-export interface InstalledScript {
+interface InstalledScript {
   text: string;
   executable: boolean;
   autostart: boolean;

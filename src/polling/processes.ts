@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import { codeOf } from '../errors.ts';
 import type { ProcessId } from '../state/session.ts';
 
-export interface RunningProcess {
+interface RunningProcess {
   /** Its start time in the form that Claude Code's registry uses. */
   start: string;
   /** The same as a time, which is only approximate. */
@@ -12,7 +12,7 @@ export interface RunningProcess {
 }
 
 /** Those of the pids that run. A zombie does not. Rejects if that cannot be told, so that nothing ends on a guess. */
-export type ProcessReader = (pids: number[]) => Promise<Map<number, RunningProcess>>;
+type ProcessReader = (pids: number[]) => Promise<Map<number, RunningProcess>>;
 
 const TICK_MS = 10;
 const START_SLACK_MS = 5000;

@@ -14,7 +14,7 @@ export interface Page {
   data: object;
 }
 
-export interface PageSender {
+interface PageSender {
   /** Route options for a page: it only reads, and a refusal is a page too. */
   options: {
     config: { access: 'read' };

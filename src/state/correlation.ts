@@ -3,7 +3,7 @@ import type { Session } from './session.ts';
 
 export type CorrelationMethod = 'session_id' | 'process' | 'working_directory' | 'created';
 
-export type Correlation = { method: Exclude<CorrelationMethod, 'created'>; agentId: number } | { method: 'created' };
+type Correlation = { method: Exclude<CorrelationMethod, 'created'>; agentId: number } | { method: 'created' };
 
 /** Finds a session its card. `cards` has each card's newest session. Two live sessions never share one. */
 export function correlate(session: Session, cards: ReadonlyMap<number, Session>): Correlation {

@@ -1,6 +1,6 @@
 import type { Sql } from './sql.ts';
 
-export type KeyKind = 'browser' | 'cookie';
+type KeyKind = 'browser' | 'cookie';
 
 export class KeyStore {
   readonly #sql: Sql;

@@ -2,7 +2,7 @@ import { crc32 } from 'node:zlib';
 import { type Entry, searchText } from '../events/entry.ts';
 import type { Sql } from './sql.ts';
 
-export interface Tags {
+interface Tags {
   sessionId?: string | null;
   machineId?: string;
   project?: string | null;

@@ -12,16 +12,16 @@ const GROUP_COLUMNS = {
   session: 'session_id',
   subagent: 'subagent_id',
 } as const;
-export type UsageGrouping = keyof typeof GROUP_COLUMNS;
+type UsageGrouping = keyof typeof GROUP_COLUMNS;
 
-export interface UsageFilter {
+interface UsageFilter {
   sessionId?: string;
   machineId?: string;
   /** The first day, as YYYY-MM-DD. */
   since?: string;
 }
 
-export interface UsageReport {
+interface UsageReport {
   totals: Usage;
   groups: (Usage & { key: string })[];
 }

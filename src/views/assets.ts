@@ -4,12 +4,12 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { shippedFile } from '../paths.ts';
 
-export interface Asset {
+interface Asset {
   type: string;
   text: string;
 }
 
-export interface Assets {
+interface Assets {
   /** Changes with any file, so that browsers may keep each for ever. */
   version: string;
   /** Every page loads these modules; each does nothing where its elements are missing. */

@@ -36,7 +36,7 @@ export const fire = ({ hooks }, name: string, fields = {}) =>
   hooks[name].at(-1).hooks[0]({ session_id: 's', cwd: '/work/shop', hook_event_name: name, ...fields });
 
 /** The arguments of a Node program that has `createReporter` and `fire`. */
-export const agentArgs = (source: string, file = SDK_FILE) => [
+const agentArgs = (source: string, file = SDK_FILE) => [
   '--input-type=module',
   '--eval',
   `import { createReporter } from '${pathToFileURL(file)}'; const fire = ${fire}; ${source}`,

@@ -7,7 +7,7 @@ import { shippedFile } from '../../src/paths.ts';
 import type { User } from './user.ts';
 import { until } from './wait.ts';
 
-export const CLAUDE_BINARIES = {
+const CLAUDE_BINARIES = {
   '2.1.358': shippedFile('test/clis/node_modules/@anthropic-ai/claude-code/bin/claude.exe'),
   '2.1.50': shippedFile('test/clis/node_modules/claude-code-2.1.50/cli.js'),
 };

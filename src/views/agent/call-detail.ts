@@ -6,7 +6,7 @@ import { type DiffLine, diffOf } from '../diff.ts';
 import { relativePath } from '../format.ts';
 import type { Call } from './calls.ts';
 
-export interface Block {
+interface Block {
   label: string;
   text: string;
   style: 'code' | 'error' | 'text';

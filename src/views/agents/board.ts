@@ -4,7 +4,7 @@ import type { Session } from '../../state/session.ts';
 /** A group, or the fold under the last one. */
 export type Place = Group | 'folded';
 
-export type Placement = Record<Place, Session[]>;
+type Placement = Record<Place, Session[]>;
 
 // Every directory that was ever worked in leaves a card behind, and the page must not grow with them.
 const MOST_FOLDED = 20;

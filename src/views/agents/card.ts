@@ -18,7 +18,7 @@ interface Step {
 }
 
 /** What `agents/card.eta` is drawn from. */
-export interface CardView {
+interface CardView {
   now: number;
   session: SessionJson;
   group: Group;

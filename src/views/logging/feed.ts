@@ -6,7 +6,7 @@ import { inDashboardOrder, projectOf } from '../../state/board.ts';
 import type { EventPage } from '../../store/event-queries.ts';
 import { shortId, type Tone } from '../format.ts';
 
-export interface FeedView {
+interface FeedView {
   rows: (EventJson & { tone: Tone })[];
   /** The `before` of the next page. */
   next: number | null;

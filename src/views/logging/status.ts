@@ -4,7 +4,7 @@ import type { Problem } from '../../problems.ts';
 import type { Tone } from '../format.ts';
 
 /** The part of `GET /hook/status` that the pages show. */
-export interface HookReport {
+interface HookReport {
   enabled: boolean;
   installed: boolean;
   mode: 'hooks_active' | 'polling_fallback';
@@ -13,7 +13,7 @@ export interface HookReport {
   events_discarded: number;
 }
 
-export interface StatusView {
+interface StatusView {
   now: number;
   receiver: { label: string; tone: Tone };
   lastEventAt: number | null;
