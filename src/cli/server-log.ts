@@ -3,11 +3,19 @@ import { type DestinationStream, destination } from 'pino';
 import { messageOf, UserError } from '../errors.ts';
 
 const LARGEST_LOG = 5 * 1024 * 1024;
+const STDOUT = 1;
 
 /** A terminal that is paused, or a pipe that nobody reads, must not hold up the hooks. Lines past the limit are left out. */
 export function unblockingStdout(): DestinationStream {
   const stdout = destination({ sync: false, maxLength: LARGEST_LOG });
   const lines: string[] = [];
+  process.once('exit', () => {
+    try {
+      writeSync(STDOUT, lines.join(''));
+    } catch {
+      // Nobody is reading.
+    }
+  });
   return {
     write(line) {
       if (lines.push(line) === 1) setImmediate(() => stdout.write(lines.splice(0).join('')));

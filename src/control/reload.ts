@@ -20,8 +20,6 @@ const REPLY_MS = 3000;
 const RETURN_MS = 15_000;
 const LOOK_EVERY_MS = 200;
 
-class FailedStart extends Refusal {}
-
 export class Reloader {
   readonly #core: Core;
   readonly #locks: PaneLocks;
@@ -50,17 +48,16 @@ export class Reloader {
   async #restart(session: Session, place: Place): Promise<boolean> {
     const origin = await processTable.originOf(session.attributes.process?.pid ?? 0);
     const transcriptPath = transcriptOf(session, this.#core.paths);
-    if (!transcriptPath && session.attributes.transcriptPath && session.firstPrompt)
+    // Claude Code has told us where it keeps this session, by a hook or the registry, and nothing is there.
+    const isUnwritten =
+      !transcriptPath && (session.attributes.transcriptPath ?? session.attributes.version) !== undefined;
+    if (isUnwritten && session.firstPrompt)
       throw new Refusal(409, "This session's transcript is missing, so it could not be resumed.");
     const program = programOf(origin);
     const directory = directoryOf({ ...session, attributes: { ...session.attributes, transcriptPath } }, origin);
-    const start = (flag: string): Promise<boolean> =>
-      this.#respawn(session, place, { command: [program, flag, session.id], directory, env: origin.env });
-    return start('--resume').catch((error) => {
-      // Before its first prompt a session has nothing to resume, and so it begins again under its id.
-      if (error instanceof FailedStart && !transcriptPath && !session.firstPrompt) return start('--session-id');
-      throw error;
-    });
+    // Before its first prompt a session has nothing to resume, and so it begins again under its id.
+    const command = [program, isUnwritten ? '--session-id' : '--resume', session.id];
+    return this.#respawn(session, place, { command, directory, env: origin.env });
   }
 
   async #respawn(session: Session, { tmux, pane }: Place, launch: Launch): Promise<boolean> {
@@ -72,7 +69,7 @@ export class Reloader {
       if (status.state !== 'ended' && !isSameProcess(attributes.process, session.attributes.process)) return true;
       if (!(await tmux.panes()).some(({ id, dead }) => id === pane.id && dead)) return false;
       // tmux's own notice of the exit scrolls the first line away.
-      throw new FailedStart(
+      throw new Refusal(
         409,
         `Claude Code did not start again. The pane says: ${oneLine(await tmux.text(pane, 1), 300)}`,
       );
