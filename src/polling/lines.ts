@@ -29,12 +29,10 @@ export async function* readLines(
     return line;
   };
 
+  const buffer = Buffer.allocUnsafe(Math.min(chunkBytes, size - start));
   let position = start;
   while (position < size) {
-    const { buffer, bytesRead } = await file.read({
-      buffer: Buffer.allocUnsafe(Math.min(chunkBytes, size - position)),
-      position,
-    });
+    const { bytesRead } = await file.read({ buffer, position, length: Math.min(buffer.length, size - position) });
     if (bytesRead === 0) return;
     const chunk = buffer.subarray(0, bytesRead);
     const lines: Lines['lines'] = [];
@@ -45,7 +43,7 @@ export async function* readLines(
     }
     pendingBytes += bytesRead - from;
     if (pendingBytes > LONGEST_LINE_BYTES) pending = [];
-    else if (from < bytesRead) pending.push(chunk.subarray(from));
+    else if (from < bytesRead) pending.push(Buffer.from(chunk.subarray(from)));
     if (lines.length > 0) yield { lines, end: position + from };
     position += bytesRead;
   }
