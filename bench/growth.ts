@@ -11,7 +11,9 @@ const PAGES = {
   'An agent’s page': '/agents/1',
   'The Insights page': '/insights',
   'Search for a common word': `/logging?q=${word(0)}`,
-  'Search for a rare word': `/logging?q=${word(5000)}`,
+  // Rare, yet on a full page of events in both databases, so that the two pages take the same drawing.
+  'Search for a rare word': `/logging?q=${word(1000)}`,
+  'Search for a word that never occurs': '/logging?q=xyzzy',
   'Search for a common word, in one project and type': `/logging?q=${word(0)}&project=project-1&type=Stop`,
 };
 

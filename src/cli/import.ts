@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import { setFlagsFromString } from 'node:v8';
 import { DAY_MS } from '../clock.ts';
 import { createContext } from '../context/context.ts';
 import { openCore } from '../core.ts';
@@ -57,6 +58,8 @@ async function importThroughServer(paths: Paths, onProgress: OnProgress): Promis
 }
 
 async function importHere(onProgress: OnProgress): Promise<void> {
+  // On a machine with memory to spare, V8 would let the heap grow to four times what is in use.
+  setFlagsFromString('--heap-growing-percent=30');
   const core = openCore(setupFrom(process.env));
   // Tool statistics and subagent results are derived as events are committed.
   const context = createContext(core, async () => {});
