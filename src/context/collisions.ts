@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Alarm } from '../alarm.ts';
 import type { Core } from '../core.ts';
-import type { Notes, Session } from '../state/session.ts';
+import { isLive, type Notes, type Session } from '../state/session.ts';
 import type { Change } from '../tracker/report.ts';
 
 type Collision = NonNullable<Notes['collisions']>[number];
@@ -9,8 +9,6 @@ type Collision = NonNullable<Notes['collisions']>[number];
 // A burst of writes is looked at once.
 const BURST_MS = 500;
 const COLLISIONS_SHOWN = 20;
-
-const isLive = (session: Session | null): boolean => session !== null && session.status.state !== 'ended';
 
 /** Notes on both cards that two live sessions have lately written the same file. */
 export class Collisions {

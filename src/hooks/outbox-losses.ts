@@ -1,12 +1,13 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { DAY_MS } from '../clock.ts';
 import type { Core } from '../core.ts';
 import { codeOf } from '../errors.ts';
 import { isoTime, oneLine } from '../text.ts';
 import type { Listed } from './outbox-listing.ts';
 
 const FILES_KEPT = 50;
-const DROPS_SHOWN_MS = 7 * 86_400_000;
+const DROPS_SHOWN_MS = 7 * DAY_MS;
 
 /** Events that did not make it. Each kind is told from what is on disk, so that a restart hides none. */
 export class Losses {

@@ -1,7 +1,7 @@
 import { type Cancel, every } from '../clock.ts';
 import type { Core, Service } from '../core.ts';
 import { Signal } from '../signal.ts';
-import type { Session } from '../state/session.ts';
+import { isLive, type Session } from '../state/session.ts';
 import type { Change } from '../tracker/report.ts';
 import { Liveness } from './liveness.ts';
 import { Registry } from './registry.ts';
@@ -36,7 +36,6 @@ export function createPoller(core: Core, modeSource: ModeSource): Poller {
   const reconciling = new Signal();
   const cancels: Cancel[] = [];
 
-  const isLive = (session: Session | null): boolean => session !== null && session.status.state !== 'ended';
   const liveSessions = (): Session[] =>
     tracker.cards().filter((session) => session.machineId === machines.localId && isLive(session));
 

@@ -273,6 +273,8 @@ export function newSession(machineId: string, id: string, at: number, source: So
   };
 }
 
+export const isLive = (session: Session | null): boolean => session !== null && session.status.state !== 'ended';
+
 /** A session's identity as one string. A machine's id has no slash. */
 export const sessionKey = ({ machineId, id }: Pick<Session, 'machineId' | 'id'>): string => `${machineId}/${id}`;
 
