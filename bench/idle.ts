@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readProcesses } from '../src/polling/processes.ts';
+import { processes } from '../src/lib/processes.ts';
 import { cpuMs, ms } from './support/measure.ts';
 import type { Figure, Scope } from './support/scope.ts';
 import { type Home, newHome, type Server, startBare, startHeadspace } from './support/servers.ts';
@@ -47,7 +47,7 @@ async function runSession(scope: Scope, { paths }: Home, sessionId: string): Pro
   const child = spawn('cat');
   scope.defer(() => child.kill());
   const pid = child.pid ?? 0;
-  const procStart = (await readProcesses([pid])).get(pid)?.start;
+  const procStart = (await processes.read([pid])).get(pid)?.start;
   const entry = {
     pid,
     procStart,

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DAY_MS } from '../src/clock.ts';
+import { DAY_MS } from '../src/lib/clock.ts';
 import { fillHistory } from './support/history.ts';
 import { ms, percentile } from './support/measure.ts';
 import type { Figure, Scope } from './support/scope.ts';

@@ -12,18 +12,25 @@ import {
   rmSync,
   statSync,
 } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
-const CACHE = join(ROOT, 'node_modules/.cache/headspace');
+// The second is for a package that another user installed, such as root.
+const CACHES = [
+  join(ROOT, 'node_modules/.cache/headspace'),
+  join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'headspace'),
+];
+// The compiled code holds TypeBox and the paths of the other packages, so it depends on what is installed.
+const MANIFESTS = ['package.json', 'package-lock.json', 'node_modules/.package-lock.json', 'bin/compile.js'];
 const KEPT_MS = 86_400_000;
 
 /** The URL of the compiled command, for the source as it is now. */
 export async function compiledMain() {
-  const kept = join(CACHE, sourceHash());
-  const folder = existsSync(join(kept, 'main.mjs')) ? kept : await compileFor(kept);
+  const hash = sourceHash();
+  const kept = CACHES.map((cache) => join(cache, hash)).find((folder) => existsSync(join(folder, 'main.mjs')));
+  const folder = kept ?? (await compileFor(hash));
   return pathToFileURL(join(folder, 'main.mjs')).href;
 }
 
@@ -32,36 +39,42 @@ function sourceHash() {
     .filter((name) => /\.[jt]s$/.test(name))
     .map((name) => `src/${name}`);
   const hash = createHash('sha1').update(ROOT);
-  for (const name of ['package.json', 'bin/compile.js', ...sources.sort()]) hash.update(readFileSync(join(ROOT, name)));
+  // An editor's lock file is a link that leads nowhere, and an installed package has no lockfile.
+  for (const name of [...MANIFESTS, ...sources.sort()].filter((name) => existsSync(join(ROOT, name))))
+    hash.update(name).update(readFileSync(join(ROOT, name)));
   return hash.digest('hex');
 }
 
-/** @param {string} kept */
-async function compileFor(kept) {
-  const folder = newFolder();
+/** @param {string} hash */
+async function compileFor(hash) {
+  const cached = CACHES.reduce((found, cache) => found || newFolderIn(cache), '');
+  const folder = cached || mkdtempSync(join(tmpdir(), 'headspace-'));
   process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
   await compileInto(folder);
+  // Anyone can write to the temporary folder, so nothing is kept there for a later run.
+  if (!cached) return folder;
+  const kept = join(folder, '..', hash);
   try {
     renameSync(folder, kept);
     // What root has compiled serves every user, as far as its umask allows.
     chmodSync(kept, statSync(join(kept, 'main.mjs')).mode & 0o004 ? 0o755 : 0o700);
     return kept;
   } catch {
-    // Another process was quicker, or the cache is read-only. This copy serves until exit.
+    // Another process was quicker. This copy serves until exit.
     return folder;
   }
 }
 
-function newFolder() {
+/** @param {string} cache Gives '' if it is read-only. */
+function newFolderIn(cache) {
   try {
-    mkdirSync(CACHE, { recursive: true });
-    for (const old of readdirSync(CACHE).map((name) => join(CACHE, name))) {
+    mkdirSync(cache, { recursive: true });
+    for (const old of readdirSync(cache).map((name) => join(cache, name))) {
       if (Date.now() - statSync(old).mtimeMs > KEPT_MS) rmSync(old, { recursive: true, force: true });
     }
-    return mkdtempSync(join(CACHE, 'new-'));
+    return mkdtempSync(join(cache, 'new-'));
   } catch {
-    // The package was installed by another user, such as root.
-    return mkdtempSync(join(tmpdir(), 'headspace-'));
+    return '';
   }
 }
 
@@ -80,7 +93,7 @@ async function compileInto(outdir) {
     sourcemap: true,
     tsconfigRaw: {},
     // Shipped files and packages are found from the source's place, not the cache's.
-    define: { 'import.meta.url': JSON.stringify(pathToFileURL(join(ROOT, 'src/paths.ts')).href) },
+    define: { 'import.meta.url': JSON.stringify(pathToFileURL(join(ROOT, 'src/config/paths.ts')).href) },
     plugins: [{ name: 'packages', setup: (build) => build.onResolve({ filter: /^[\w@]/ }, resolvePackage) }],
   });
   await stop();

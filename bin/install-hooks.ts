@@ -1,3 +1,6 @@
-// The same as `headspace install-hooks`, with the same options.
-process.argv.splice(2, 0, 'install-hooks');
-await import('./headspace.js');
+// `headspace install-hooks` alone, from its source:  npx tsx bin/install-hooks.ts --dry-run
+
+import { installHooksCommand } from '../src/cli/install-command.ts';
+import { reportingErrors } from '../src/cli/report-errors.ts';
+
+await reportingErrors(() => installHooksCommand().parseAsync());

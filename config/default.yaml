@@ -6,7 +6,7 @@ server:
   machine: null # This machine's label; null is its host name.
   allowed_hosts: [] # Host names, besides loopback, under which the dashboard may be reached.
   require_token: false # Ask for a token on loopback too.
-  ingest_listen: null # host:port of a second door for tunnels and proxies: reporting only, token always.
+  ingest_listen: null # host:port of a second listener for tunnels and proxies: reporting only, token always.
   log_level: info # trace, debug, info, warn, error or silent.
   recent_events: 100 # Events of each machine in the snapshot that opens /ws/events.
 

@@ -1,7 +1,7 @@
 // Makes the README's picture from the demo:  npm run screenshot
 import { createInterface } from 'node:readline';
 import { execa } from 'execa';
-import { shippedFile } from '../src/paths.ts';
+import { shippedFile } from '../src/config/paths.ts';
 import { launchChromium } from '../test/support/chromium.ts';
 
 const file = shippedFile('docs/dashboard.png');

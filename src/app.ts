@@ -1,32 +1,37 @@
-import { createAutomation } from './automation/automation.ts';
-import { createContext } from './context/context.ts';
-import { createControl } from './control/control.ts';
-import { type Core, openCore, type Service, type Setup } from './core.ts';
+import type { Adapters, Services } from './adapters/adapters.ts';
+import { firstRelease } from './adapters/claude/first-release.ts';
+import { removeServerInfo, writeServerInfo } from './config/server-info.ts';
+import { createContext } from './features/context/context.ts';
+import { createControl } from './features/control/control.ts';
+import { createLaneRecorder } from './features/insights/lane-recorder.ts';
+import { createRelay } from './features/relay/relay.ts';
+import { createRules } from './features/rules/rules.ts';
 import { Outbox } from './hooks/outbox.ts';
 import { createReceiver } from './hooks/receiver.ts';
 import { HookStatus } from './hooks/status.ts';
+import { runAll } from './lib/errors.ts';
 import { createPoller } from './polling/poller.ts';
-import { createRelay } from './relay/relay.ts';
-import { apiRoutes } from './routes/api.ts';
-import { contextRoutes } from './routes/context.ts';
-import { controlRoutes } from './routes/control.ts';
-import { historyPageRoutes } from './routes/history-pages.ts';
-import { hookRoutes } from './routes/hooks.ts';
+import { contextRoutes } from './routes/api/context.ts';
+import { controlRoutes } from './routes/api/control.ts';
+import { importRoutes } from './routes/api/import.ts';
+import { sessionRoutes } from './routes/api/sessions.ts';
+import { systemRoutes } from './routes/api/system.ts';
+import { hookRoutes } from './routes/hooks/hooks.ts';
 import { createHttp } from './routes/http.ts';
-import { importRoutes } from './routes/import.ts';
-import { pageRoutes } from './routes/pages.ts';
+import { Listeners } from './routes/listeners.ts';
+import { pageRoutes } from './routes/pages/index.ts';
 import type { Http, Parts } from './routes/parts.ts';
-import { relayRoutes } from './routes/relay.ts';
-import { socketRoutes } from './routes/sockets.ts';
-import { systemRoutes } from './routes/system.ts';
-import { Entrances } from './server/entrances.ts';
-import { removeServerInfo, writeServerInfo } from './server/info.ts';
+import { Credentials } from './routes/plugins/credentials.ts';
+import { socketRoutes } from './routes/sockets/feeds.ts';
 import type { Perform } from './state/action.ts';
+import { isRelayed } from './state/session.ts';
+import { viewOf } from './state/view.ts';
 import { explainAtStart } from './store/failure.ts';
-import { createLaneRecorder } from './tracker/lane-recorder.ts';
+import type { Upgrade } from './store/format-5.ts';
+import type { Service, Setup } from './tracker/core.ts';
+import { openCore } from './tracker/open.ts';
 import { createPruner } from './tracker/pruner.ts';
 import { createTicker } from './tracker/ticker.ts';
-import { Credentials } from './trust/credentials.ts';
 
 export interface App {
   url: string;
@@ -34,71 +39,122 @@ export interface App {
   stop(): Promise<void>;
 }
 
-const ROUTES: ((http: Http, parts: Parts) => void)[] = [
+export interface AppSetup extends Setup {
+  adapters: Adapters;
+  /** Hears how far the upgrade of an older database has come. */
+  onUpgrade?: Upgrade['onProgress'];
+}
+
+// Each names the parts that it uses in its `Deps`.
+const ROUTES: ((http: Http, parts: Parts) => Promise<void>)[] = [
   systemRoutes,
   hookRoutes,
-  apiRoutes,
+  sessionRoutes,
   importRoutes,
   controlRoutes,
-  socketRoutes,
   contextRoutes,
-  relayRoutes,
+  socketRoutes,
   pageRoutes,
-  historyPageRoutes,
 ];
 
-/** Builds the parts, starts them and listens. If any step fails, those before it are undone. */
-export async function startApp(setup: Setup): Promise<App> {
-  const core = openCore(setup);
-  const undo: Service['stop'][] = [() => core.close()];
-  const stop = async (): Promise<void> => {
-    for (const step of undo.splice(0).reverse()) await step();
+/** The store and the tracker, with nothing yet feeding them. */
+export function openHome({
+  adapters,
+  onUpgrade = () => {},
+  ...setup
+}: AppSetup): Services & { close(): Promise<void> } {
+  const upgrade: Upgrade = {
+    firstRelease,
+    viewOf: (session) => viewOf(session, adapters.traitsOf(session)),
+    onProgress: onUpgrade,
   };
+  return { ...openCore(setup, upgrade, adapters.traitsOf), adapters };
+}
+
+/** Builds the parts, starts them and listens. If any step fails, those before it are undone. */
+export async function startApp(setup: AppSetup): Promise<App> {
+  const core = openHome(setup);
+  const undo: Service['stop'][] = [core.close];
+  const stop = (): Promise<void> => runAll(undo.splice(0).reverse());
   try {
-    const parts = assemble(core);
+    const { parts, services } = assemble(core);
+    const { listeners, paths } = parts;
     const http = await createHttp(parts);
-    for (const addRoutes of ROUTES) addRoutes(http, parts);
-    // Those that listen come before those that report, and the outbox is drained before the first reconciliation.
-    const { control, context, outbox, poller, relay, pruner, entrances } = parts;
-    const listeners = [control, context, createLaneRecorder(core)];
-    for (const service of [...listeners, outbox, poller, createAutomation(core), createTicker(core), relay, pruner]) {
+    for (const routes of ROUTES) http.register(routes, parts);
+    await http.ready();
+    for (const service of services) {
       undo.push(() => service.stop());
       await service.start();
     }
     undo.push(
       () => http.close(),
-      () => entrances.close(),
-      () => removeServerInfo(core.paths),
+      () => listeners.close(),
+      () => removeServerInfo(paths),
     );
-    await entrances.open(http);
-    writeServerInfo(core.paths, { pid: process.pid, url: entrances.url });
-    return { url: entrances.url, parts, stop };
+    await listeners.open(http);
+    writeServerInfo(paths, { pid: process.pid, url: listeners.url });
+    return { url: listeners.url, parts, stop };
   } catch (error) {
-    await stop();
+    await stop().catch((err) => setup.log.error({ err }, 'A failed start could not be undone'));
     throw explainAtStart(error, setup.paths.database);
   }
 }
 
-function assemble(core: Core): Parts {
-  const hookStatus = new HookStatus(core);
-  const receive = createReceiver(core, hookStatus);
-  const poller = createPoller(core, hookStatus);
-  const control = createControl(core);
-  const relay = createRelay(core, control.perform);
-  const perform: Perform = (session, action, door) =>
-    (core.machines.get(session.machineId)?.kind === 'relay' ? relay : control).perform(session, action, door);
+function assemble(core: Services): { parts: Parts; services: Service[] } {
+  const { config, paths, env, clock, log, store, tracker, machines, problems, present, runInBackground, adapters } =
+    core;
+  const hookStatus = new HookStatus({ config, clock, store, tracker, problems, adapters });
+  const receive = createReceiver({ config, clock, log, tracker, machines, adapters }, hookStatus);
+  const outbox = new Outbox({ paths, clock, log, machines, problems, adapters }, receive);
+  const poller = createPoller({ clock, store, tracker, machines, problems, runInBackground, adapters }, hookStatus);
+  const control = createControl(
+    { config, env, clock, log, store, tracker, machines, runInBackground, adapters },
+    poller.findTranscript,
+  );
+  const context = createContext(
+    { config, clock, log, store, tracker, machines, present, runInBackground, adapters },
+    poller.catchUp,
+  );
+  const relay = createRelay(
+    { config, clock, log, store, tracker, machines, problems, present, runInBackground, adapters },
+    control.perform,
+    firstRelease,
+  );
+  const lanes = createLaneRecorder({ store, tracker });
+  const rules = createRules({
+    config,
+    paths,
+    env,
+    clock,
+    store,
+    tracker,
+    machines,
+    problems,
+    present,
+    runInBackground,
+  });
+  const ticker = createTicker({ config, clock, tracker, runInBackground });
+  const pruner = createPruner({ config, clock, log, store, tracker, runInBackground });
+  const credentials = new Credentials({ paths, clock, store, tracker });
+  const listeners = new Listeners({ config, paths });
+  const perform: Perform = (session, action, origin) =>
+    (isRelayed(session) ? relay : control).perform(session, action, origin);
   return {
-    ...core,
-    credentials: new Credentials(core),
-    entrances: new Entrances(core),
-    outbox: new Outbox(core, receive),
-    context: createContext(core, poller.catchUp),
-    pruner: createPruner(core),
-    hookStatus,
-    receive,
-    poller,
-    control,
-    relay,
-    perform,
+    parts: {
+      ...core,
+      credentials,
+      listeners,
+      hookStatus,
+      receive,
+      outbox,
+      poller,
+      control,
+      context,
+      relay,
+      pruner,
+      perform,
+    },
+    // Those that listen come before those that report, and the outbox is drained before the first reconciliation.
+    services: [control, context, lanes, outbox, poller, rules, ticker, relay, pruner],
   };
 }

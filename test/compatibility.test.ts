@@ -2,7 +2,7 @@
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { shippedFile } from '../src/paths.ts';
+import { shippedFile } from '../src/config/paths.ts';
 import { testApp } from './support/app.ts';
 import { FakeClock } from './support/clock.ts';
 import { eventfulSession } from './support/eventful.ts';

@@ -1,7 +1,6 @@
-import { pino } from 'pino';
 import { startApp } from '../../src/app.ts';
-import { DAY_MS, systemClock } from '../../src/clock.ts';
-import { loadConfig } from '../../src/config/load.ts';
+import { setupFrom } from '../../src/cli/setup.ts';
+import { DAY_MS, systemClock } from '../../src/lib/clock.ts';
 import type { Home } from './servers.ts';
 import { eventsOfFleet } from './traffic.ts';
 
@@ -12,15 +11,15 @@ const BATCH = 300;
 
 /** Stores so many hook events through the real pipeline, spread evenly over a span of days. The last sessions stay live. */
 export async function fillHistory(
-  { paths, env }: Home,
+  { env }: Home,
   count: number,
   [fromDaysAgo, toDaysAgo]: [number, number],
 ): Promise<void> {
-  const config = loadConfig(paths, { ...env, HEADSPACE_HISTORY_MAX_AGE_DAYS: '1000' });
+  const setup = setupFrom({ ...env, HEADSPACE_HISTORY_MAX_AGE_DAYS: '1000', HEADSPACE_SERVER_LOG_LEVEL: 'error' });
   let now = Date.now() - fromDaysAgo * DAY_MS;
   const step = ((fromDaysAgo - toDaysAgo) * DAY_MS) / count;
   const clock = { ...systemClock, now: () => now };
-  const { parts, stop } = await startApp({ config, paths, env, clock, log: pino({ level: 'error' }) });
+  const { parts, stop } = await startApp({ ...setup, clock });
   const send = (payload: object): Promise<unknown> => {
     now += step;
     return parts.receive({ name: undefined, payload, machineId: parts.machines.localId, trusted: true });

@@ -5,13 +5,14 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa, type ResultPromise } from 'execa';
-import { type Paths, pathsFor, shippedFile } from '../../src/paths.ts';
+import { type ClaudePaths, claudePaths } from '../../src/adapters/claude/paths.ts';
+import { shippedFile } from '../../src/config/paths.ts';
 import type { Scope } from './scope.ts';
 
 export interface Home {
   root: string;
   env: Record<string, string>;
-  paths: Paths;
+  paths: ClaudePaths;
 }
 
 export interface Server {
@@ -27,7 +28,7 @@ export function newHome(scope: Scope): Home {
   const root = mkdtempSync(join(tmpdir(), 'hs-bench-'));
   scope.defer(() => rmSync(root, { recursive: true, force: true }));
   const env = { HOME: root, PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, HEADSPACE_SERVER_PORT: '0' };
-  const paths = pathsFor(env);
+  const paths = claudePaths(env);
   for (const folder of [paths.registry, paths.projects]) mkdirSync(folder, { recursive: true });
   return { root, env, paths };
 }

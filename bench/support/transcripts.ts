@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { appendFileSync, mkdirSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { DAY_MS } from '../../src/clock.ts';
+import { DAY_MS } from '../../src/lib/clock.ts';
 import { words } from './words.ts';
 
 /** The bytes of output of the tool calls in each turn. A transcript has each output twice. */

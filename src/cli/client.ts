@@ -1,10 +1,10 @@
 // How commands talk to the running server: over its Unix socket, which needs neither a port nor a token.
 import { type IncomingMessage, request } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { codeOf, UserError } from '../errors.ts';
-import { objectOf } from '../json.ts';
-import type { Paths } from '../paths.ts';
-import { withSocketPath } from '../server/socket-path.ts';
+import type { Paths } from '../config/paths.ts';
+import { codeOf, UserError } from '../lib/errors.ts';
+import { objectOf } from '../lib/json.ts';
+import { withSocketPath } from '../lib/socket-path.ts';
 
 export class NoServerError extends UserError {}
 

@@ -1,28 +1,27 @@
 import { createInterface } from 'node:readline';
 import { setFlagsFromString } from 'node:v8';
-import { DAY_MS } from '../clock.ts';
-import { createContext } from '../context/context.ts';
-import { openCore } from '../core.ts';
-import { messageOf, Refusal, UserError } from '../errors.ts';
-import { type Paths, pathsFor } from '../paths.ts';
+import { openHome } from '../app.ts';
+import { type Paths, pathsFor } from '../config/paths.ts';
+import { createContext } from '../features/context/context.ts';
+import { DAY_MS } from '../lib/clock.ts';
+import { HttpError, messageOf, runAll, UserError } from '../lib/errors.ts';
 import { type ImportProgress, importTranscripts } from '../polling/import.ts';
 import { TranscriptReader } from '../polling/transcript-reader.ts';
 import { callServer, NoServerError } from './client.ts';
+import { progressBar } from './progress.ts';
 import { setupFrom } from './setup.ts';
 
 type OnProgress = (progress: ImportProgress) => void;
 
-const BAR_WIDTH = 30;
 const CHUNK_BYTES = 1024 * 1024;
 
 export async function importHistory(): Promise<void> {
   let last: ImportProgress | undefined;
-  let shown = '';
+  const show = progressBar();
   const onProgress: OnProgress = (progress) => {
     last = progress;
-    const bar = barFor(progress, process.stderr.isTTY ? 1 : 10);
-    if (bar !== shown && progress.bytes > 0) process.stderr.write(process.stderr.isTTY ? `\r${bar}` : `${bar}\n`);
-    shown = bar;
+    const { bytes, bytesDone, finished } = progress;
+    if (bytes > 0) show(finished ? 1 : bytesDone / bytes, `of ${megabytes(bytes)}`);
   };
   try {
     // A home has one writer, so a server that runs does the work.
@@ -31,7 +30,7 @@ export async function importHistory(): Promise<void> {
     if (!(error instanceof NoServerError)) throw error;
     await importHere(onProgress);
   }
-  if (process.stderr.isTTY) process.stderr.write('\n');
+
   if (!last?.finished) throw new UserError('The server stopped during the import. Run it again to go on from there.');
   for (const fault of last.faults) console.error(fault);
   console.log(last.sessions === 0 ? 'Nothing new to import.' : summaryOf(last));
@@ -60,23 +59,17 @@ async function importThroughServer(paths: Paths, onProgress: OnProgress): Promis
 async function importHere(onProgress: OnProgress): Promise<void> {
   // On a machine with memory to spare, V8 would let the heap grow to four times what is in use.
   setFlagsFromString('--heap-growing-percent=30');
-  const core = openCore(setupFrom(process.env));
+  const core = openHome(setupFrom(process.env));
   // Tool statistics and subagent results are derived as events are committed.
   const context = createContext(core, async () => {});
   try {
     await context.start();
-    await importTranscripts(new TranscriptReader(core), core.paths.projects, onProgress, { chunkBytes: CHUNK_BYTES });
+    await importTranscripts(new TranscriptReader(core), core.adapters, onProgress, { chunkBytes: CHUNK_BYTES });
   } catch (error) {
-    throw error instanceof Refusal ? new UserError(error.message) : error;
+    throw error instanceof HttpError ? new UserError(error.message) : error;
   } finally {
-    await context.stop();
-    core.close();
+    await runAll([context.stop, core.close]);
   }
-}
-
-function barFor({ bytes, bytesDone, finished }: ImportProgress, step: number): string {
-  const percent = finished ? 100 : Math.min(100, Math.floor((bytesDone * 100) / bytes / step) * step);
-  return `[${'#'.repeat((percent * BAR_WIDTH) / 100).padEnd(BAR_WIDTH, '.')}] ${percent}% of ${megabytes(bytes)}`;
 }
 
 const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(1)} MB`;

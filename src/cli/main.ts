@@ -1,7 +1,8 @@
 import { Command } from 'commander';
-import { UserError } from '../errors.ts';
-import { VERSION } from '../version.ts';
-import type { InstallOptions } from './install-hooks.ts';
+import { VERSION } from '../config/version.ts';
+import { UserError } from '../lib/errors.ts';
+import { installHooksCommand } from './install-command.ts';
+import { reportingErrors } from './report-errors.ts';
 
 // Each command is loaded only when it runs, so that the quick ones start quickly.
 const program = new Command('headspace')
@@ -17,13 +18,7 @@ program
   .option('--log-file <path>', 'log to this file, kept under 5 MB, instead of stdout')
   .action(async (options) => (await import('./serve.ts')).serve(options));
 
-program
-  .command('install-hooks')
-  .description("add Headspace's hooks to Claude Code's settings")
-  .option('--dry-run', 'show the change without making it')
-  .option('--claude-version <version>', 'install for this version of Claude Code, not the one on PATH')
-  .option('--autostart', 'start the server when a session starts, if none runs')
-  .action(async (options) => (await import('./install-hooks.ts')).installHooks({ ...flagsThatNpmTook(), ...options }));
+program.addCommand(installHooksCommand());
 
 program
   .command('uninstall-hooks')
@@ -51,14 +46,14 @@ program
 program
   .command('doctor')
   .description('check the installation, and say how to mend it')
-  .action(async () => (await import('./doctor.ts')).doctor());
+  .action(async () => (await import('./doctor/doctor.ts')).doctor());
 
 program
   .command('demo')
   .description('serve a sample fleet from a temporary home')
   .option('--port <number>', 'port to listen on')
   .option('--agents <number>', 'how many sample agents to run')
-  .action(async (options) => (await import('./demo.ts')).demo(options));
+  .action(async (options) => (await import('./demo/command.ts')).demo(options));
 
 program
   .command('import')
@@ -73,21 +68,11 @@ program
   .passThroughOptions()
   .action(async (command, options) => (await import('./pipe.ts')).pipe(command, options));
 
-/** In `npm run install-hooks --dry-run`, with no `--` before it, npm keeps the flag and runs the script all the same. */
-function flagsThatNpmTook(): InstallOptions {
-  const { npm_lifecycle_event: script, npm_config_dry_run: dryRun, npm_config_autostart: autostart } = process.env;
-  return script === 'install-hooks' ? { dryRun: dryRun === 'true', autostart: autostart === 'true' } : {};
-}
-
-try {
+await reportingErrors(async () => {
   // Commander would take a misspelt command for an argument of the default one.
   const [name = 'serve'] = process.argv.slice(2);
   const names = [...program.commands.map((command) => command.name()), 'help'];
   if (!name.startsWith('-') && !names.includes(name))
     throw new UserError(`No such command: "${name}". Expected one of ${names.join(', ')}.`);
   await program.parseAsync();
-} catch (error) {
-  if (!(error instanceof UserError)) throw error;
-  console.error(error.message);
-  process.exitCode = 1;
-}
+});

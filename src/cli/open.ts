@@ -1,6 +1,6 @@
 import openInBrowser from 'open';
-import { messageOf } from '../errors.ts';
-import { pathsFor } from '../paths.ts';
+import { pathsFor } from '../config/paths.ts';
+import { messageOf } from '../lib/errors.ts';
 import { askServer } from './client.ts';
 
 export async function open({ print }: { print?: boolean }): Promise<void> {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import type { Readable } from 'node:stream';
 import { isatty } from 'node:tty';
-import { codeOf, messageOf, UserError } from '../errors.ts';
+import { codeOf, messageOf, UserError } from '../lib/errors.ts';
 import { createPipe, type Pipe } from '../sdk/index.js';
 import { isSessionId } from '../state/session.ts';
 

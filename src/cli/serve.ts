@@ -1,6 +1,6 @@
 import closeWithGrace from 'close-with-grace';
 import { startApp } from '../app.ts';
-import { commandLine } from '../command-line.ts';
+import { commandLine } from '../config/command-line.ts';
 import type { Flags } from '../config/load.ts';
 import { boundedLogFile, unblockingStdout } from './server-log.ts';
 import { setupFrom } from './setup.ts';

@@ -1,6 +1,6 @@
 import { copyFileSync, fstatSync, ftruncateSync, openSync, writeSync } from 'node:fs';
 import { type DestinationStream, destination } from 'pino';
-import { messageOf, UserError } from '../errors.ts';
+import { messageOf, UserError } from '../lib/errors.ts';
 
 const LARGEST_LOG = 5 * 1024 * 1024;
 const STDOUT = 1;

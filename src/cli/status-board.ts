@@ -1,10 +1,11 @@
 // The board as `headspace status` prints it.
+
 import { styleText } from 'node:util';
-import { describeCall, subjectOf } from '../events/tools.ts';
-import { textOf } from '../json.ts';
-import type { RequestJson, SessionJson } from '../present/schemas.ts';
-import { ENDED_IN_VIEW_MS } from '../state/board.ts';
-import { clip, oneLine, shortDuration } from '../text.ts';
+import { shortDuration } from '../lib/durations.js';
+import { clip, oneLine } from '../lib/text.ts';
+import { ENDED_IN_VIEW_MS, needOf } from '../state/board.ts';
+import { callLabel } from '../state/facts.ts';
+import type { RequestView, SessionJson } from '../state/view-schema.ts';
 
 interface Screen {
   columns: number;
@@ -58,9 +59,9 @@ function countsOf(agents: SessionJson[]): Record<Standing, number> {
 }
 
 function standingOf({ state, last_turn }: SessionJson): Standing {
-  if (state === 'ended') return 'ended';
-  if (state === 'processing') return 'working';
-  return state === 'waiting' || last_turn?.outcome === 'error' ? 'needs_you' : 'idle';
+  // A server of the first release gives no `needs_you`, so it is worked out here.
+  if (needOf(state, last_turn?.outcome)) return 'needs_you';
+  return state === 'idle' || state === 'ended' ? state : 'working';
 }
 
 function cellsOf(agent: SessionJson, now: number, withMachine: boolean): string[] {
@@ -87,14 +88,12 @@ function detailOf({ state, requests, running_tools, prompt, last_turn }: Session
   const [request, ...others] = requests;
   if (request) return `${others.length > 0 ? `(1 of ${requests.length}) ` : ''}${askedBy(request)}`;
   const call = running_tools.at(-1);
-  if (state === 'processing') return call ? [call.name, call.summary].filter(Boolean).join(': ') : (prompt ?? '');
+  if (state === 'processing') return call ? callLabel(call.name, call.summary) : (prompt ?? '');
   return last_turn?.message ?? last_turn?.error ?? '';
 }
 
-function askedBy({ reason, tool_name: tool, tool_input: input }: RequestJson): string {
-  if (reason === 'permission_prompt' && tool) return describeCall(tool, input);
-  return textOf(input.message) ?? subjectOf(input);
-}
+const askedBy = ({ reason, tool_name, summary = '' }: RequestView): string =>
+  callLabel(reason === 'permission_prompt' ? tool_name : null, summary);
 
 const plain = (text: string, length?: number): string => oneLine(escapeControls(oneLine(text)), length);
 

@@ -1,5 +1,5 @@
-import { pathsFor } from '../paths.ts';
-import type { SessionJson } from '../present/schemas.ts';
+import { pathsFor } from '../config/paths.ts';
+import type { SessionJson } from '../state/view-schema.ts';
 import { askServer } from './client.ts';
 import { boardJson, boardText } from './status-board.ts';
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf, messageOf, UserError } from '../errors.ts';
-import { type Paths, pathsFor } from '../paths.ts';
-import { readProcesses } from '../polling/processes.ts';
-import { readServerInfo, type ServerInfo } from '../server/info.ts';
+import { type Paths, pathsFor } from '../config/paths.ts';
+import { readServerInfo, type ServerInfo } from '../config/server-info.ts';
+import { codeOf, messageOf, UserError } from '../lib/errors.ts';
+import { processes } from '../lib/processes.ts';
 import { askServer, NoServerError } from './client.ts';
 
 // The server gives itself five seconds to close.
@@ -41,7 +41,7 @@ async function end(pid: number, ...signals: NodeJS.Signals[]): Promise<boolean> 
     if (codeOf(error) !== 'ESRCH') throw new UserError(`Cannot stop the server (pid ${pid}): ${messageOf(error)}`);
   }
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(25)) {
-    if (!(await readProcesses([pid])).has(pid)) return true;
+    if (!(await processes.read([pid])).get(pid)) return true;
   }
   return false;
 }

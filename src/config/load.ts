@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { codeOf, messageOf, UserError } from '../errors.ts';
-import { isObject, type JsonObject, kindOf, objectOf } from '../json.ts';
-import { type Environment, type Paths, shippedFile } from '../paths.ts';
-import { type Fault, findFault } from '../validate.ts';
+import { codeOf, messageOf, UserError } from '../lib/errors.ts';
+import { isObject, type JsonObject, kindOf, objectOf } from '../lib/json.ts';
+import { findValidationError, type ValidationError } from '../lib/validate.ts';
+import { type Environment, type Paths, shippedFile } from './paths.ts';
 import { findRuleConflict } from './rules.ts';
 import { type Config, ConfigSchema } from './schema.ts';
 
@@ -18,8 +18,8 @@ interface Override {
   origin: string;
 }
 
-/** The defaults, then the user's file, the environment and the flags. */
-export function loadConfig(paths: Paths, env: Environment, flags: Flags = {}): Config {
+/** The defaults, then the user's file, the environment and the flags. Rules may name the hooks in `hookNames`. */
+export function loadConfig(paths: Paths, env: Environment, hookNames: string[], flags: Flags = {}): Config {
   // With no prototype, a key such as "constructor" is unknown like any other.
   const settings: JsonObject = Object.assign(Object.create(null), readYaml(shippedFile('config/default.yaml')));
   const overrides = [...fromFile(paths.config, settings), ...fromEnvironment(env, settings), ...fromFlags(flags)];
@@ -27,7 +27,7 @@ export function loadConfig(paths: Paths, env: Environment, flags: Flags = {}): C
     const [section = '', key] = path;
     settings[section] = key === undefined ? value : { ...objectOf(settings[section]), [key]: value };
   }
-  const fault = findFault(ConfigSchema, settings) ?? findConflict(settings as Config);
+  const fault = findValidationError(ConfigSchema, settings) ?? findConflict(settings as Config, hookNames);
   if (!fault) return settings as Config;
   const blamed =
     overrides.findLast(({ path }) => path.every((part, index) => part === fault.path[index])) ??
@@ -37,7 +37,7 @@ export function loadConfig(paths: Paths, env: Environment, flags: Flags = {}): C
   );
 }
 
-function findConflict({ context, relay, rules }: Config): Fault | undefined {
+function findConflict({ context, relay, rules }: Config, hookNames: string[]): ValidationError | undefined {
   if (context.yellow > context.orange || context.orange > context.red) {
     const got = `${context.yellow}, ${context.orange} and ${context.red}`;
     return {
@@ -52,7 +52,7 @@ function findConflict({ context, relay, rules }: Config): Fault | undefined {
     return { path: ['relay', 'url'], problem: 'expected an address with a valid host and port' };
   if (relay.token && /[^!-~]/.test(relay.token))
     return { path: ['relay', 'token'], problem: "expected the hub's ingest token, which has only ASCII characters" };
-  return findRuleConflict(rules);
+  return findRuleConflict(rules, hookNames);
 }
 
 function fromFile(file: string, defaults: JsonObject): Override[] {

@@ -1,6 +1,5 @@
 import { type Static, type TSchema, Type } from 'typebox';
-import { CATALOGUE } from '../catalogue.ts';
-import type { Fault } from '../validate.ts';
+import type { ValidationError } from '../lib/validate.ts';
 
 // Each description completes "expected …" in an error message.
 
@@ -16,6 +15,8 @@ const name = Type.String({ minLength: 1 });
 const yes = Type.Optional(Type.Literal(true, { description: 'true' }));
 const closed = (description: string): Type.TObjectOptions => ({ additionalProperties: false, description });
 
+const A_HOOK = `"*" or a hook's name such as PostToolUse`;
+
 const TRIGGERS = {
   state: oneOrMore(Type.Enum(['idle', 'processing', 'waiting', 'ended']), 'idle, processing, waiting or ended'),
   waiting_reason: oneOrMore(
@@ -29,10 +30,7 @@ const TRIGGERS = {
     Type.Union([Type.Literal(true), Type.Enum(['completed', 'failed', 'interrupted'])]),
     'true, completed, failed or interrupted',
   ),
-  event: oneOrMore(
-    Type.Enum(['*', ...CATALOGUE.map((event) => event.name)]),
-    `"*" or a hook's name such as PostToolUse`,
-  ),
+  event: oneOrMore(name, A_HOOK),
 };
 
 const WhenSchema = Type.Object(
@@ -82,8 +80,13 @@ export type When = Rule['when'];
 const ACTIONS = ['webhook', 'desktop', 'command'];
 
 /** What the schema cannot say: which keys go together. An address or a header may be a secret, so neither is echoed. */
-export function findRuleConflict(rules: Rule[]): Fault | undefined {
+export function findRuleConflict(rules: Rule[], hookNames: string[]): ValidationError | undefined {
   for (const [index, rule] of rules.entries()) {
+    const unknown = [rule.when.event ?? []].flat().find((event) => event !== '*' && !hookNames.includes(event));
+    if (unknown) {
+      const problem = `expected ${A_HOOK}, or a list of them, got ${JSON.stringify(unknown)}`;
+      return { path: ['rules', `${index}`, 'when', 'event'], problem };
+    }
     const isRepeat = rules.findIndex((other) => other.name === rule.name) < index;
     const problems = {
       name: isRepeat && `expected a name that no other rule has, got "${rule.name}"`,

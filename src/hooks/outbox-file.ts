@@ -1,11 +1,10 @@
 // The file that bin/notify.sh writes for each event. Installed scripts outlive upgrades, so version 1 must stay readable.
-import { eventWithSlug } from '../catalogue.ts';
-import { Refusal } from '../errors.ts';
-import { parseBody } from '../events/body.ts';
-import { labelOf } from '../text.ts';
-import type { Arrival } from './receiver.ts';
 
-export type OutboxEvent = Pick<Arrival, 'name' | 'payload' | 'origin'>;
+import type { Adapters } from '../adapters/adapters.ts';
+import { HttpError } from '../lib/errors.ts';
+import { parseBody } from '../lib/json-body.ts';
+import { labelOf } from '../lib/text.ts';
+import type { HookInput } from './receiver.ts';
 
 const FIRST_LINE = 'headspace-outbox 1';
 const TRAILER = Buffer.from('\nheadspace-end\n');
@@ -14,18 +13,23 @@ const HIGHEST_PID = 2 ** 22;
 /** The trailer is written last, so a file without it is still being written, or never will be whole. */
 export const isWhole = (bytes: Buffer): boolean => bytes.subarray(-TRAILER.length).equals(TRAILER);
 
-/** Reads a whole file, or throws the Refusal that names what is wrong with it. */
-export function parseOutboxFile(bytes: Buffer): OutboxEvent {
+/** Reads a whole file, or throws the HttpError that names what is wrong with it. */
+export function parseOutboxFile(
+  bytes: Buffer,
+  adapters: Adapters,
+): Pick<HookInput, 'cli' | 'name' | 'payload' | 'origin'> {
   const headerEnd = bytes.indexOf('\n\n');
   const [firstLine, ...lines] = bytes.toString('utf8', 0, Math.max(0, headerEnd)).split('\n');
-  if (firstLine !== FIRST_LINE) throw new Refusal(400, `header: expected "${FIRST_LINE}" on its first line`);
+  if (firstLine !== FIRST_LINE) throw new HttpError(400, `header: expected "${FIRST_LINE}" on its first line`);
   const header = new Map(lines.map((line) => line.split(/=(.*)/s, 2) as [string, string | undefined]));
   const field = (key: string): string | undefined => header.get(key) || undefined;
   const payload = parseBody(bytes.toString('utf8', headerEnd + 2, bytes.length - TRAILER.length));
-  return { name: eventWithSlug(field('event') ?? '')?.name, payload, origin: originIn(field) };
+  const cli = field('cli') ?? adapters.usual.cli;
+  const event = adapters.of({ cli }).hooks?.events.find(({ slug }) => slug === field('event'));
+  return { cli, name: event?.name, payload, origin: originIn(field) };
 }
 
-function originIn(field: (key: string) => string | undefined): Arrival['origin'] {
+function originIn(field: (key: string) => string | undefined): HookInput['origin'] {
   const pid = Number(field('pid'));
   const start = field('start')?.match(/^\d+$/)?.[0] ?? null;
   return {
@@ -37,6 +41,6 @@ function originIn(field: (key: string) => string | undefined): Arrival['origin']
       terminalId: labelOf(field('terminal')) ?? null,
     },
     entrypoint: labelOf(field('entrypoint')),
-    unattended: field('attended') === undefined ? undefined : field('attended') === '0',
+    headless: field('attended') === undefined ? undefined : field('attended') === '0',
   };
 }

@@ -1,27 +1,29 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { DAY_MS } from '../clock.ts';
-import type { Core } from '../core.ts';
-import { codeOf } from '../errors.ts';
-import { isoTime, oneLine } from '../text.ts';
+import type { Services } from '../adapters/adapters.ts';
+import { DAY_MS } from '../lib/clock.ts';
+import { codeOf } from '../lib/errors.ts';
+import { isoTime, oneLine } from '../lib/text.ts';
 import type { Listed } from './outbox-listing.ts';
+
+type Deps = Pick<Services, 'paths' | 'clock' | 'log' | 'problems'>;
 
 const FILES_KEPT = 50;
 const DROPS_SHOWN_MS = 7 * DAY_MS;
 
 /** Events that did not make it. Each kind is told from what is on disk, so that a restart hides none. */
 export class Losses {
-  readonly #core: Core;
+  readonly #deps: Deps;
   #lastCause: string | undefined;
   #serial = 0;
 
-  constructor(core: Core) {
-    this.#core = core;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   /** Never throws: a file that cannot be moved stays where it is, and must not hold up those after it. */
   setAside({ name, path }: Listed, cause: string): void {
-    const { paths, clock, log, problems } = this.#core;
+    const { paths, clock, log, problems } = this.#deps;
     try {
       mkdirSync(paths.setAside, { recursive: true });
       renameSync(path, join(paths.setAside, `${clock.now()}-${this.#serial++}-${name.slice(0, 40)}`));
@@ -40,7 +42,7 @@ export class Losses {
   }
 
   report(): void {
-    const { paths, clock } = this.#core;
+    const { paths, clock } = this.#deps;
     const droppedAt = statSync(paths.dropped, { throwIfNoEntry: false })?.mtimeMs;
     const isRecent = droppedAt !== undefined && clock.now() - droppedAt < DROPS_SHOWN_MS;
     if (droppedAt !== undefined && !isRecent) rmSync(paths.dropped, { force: true });
@@ -49,12 +51,12 @@ export class Losses {
   }
 
   #show(key: string, message: string | undefined): void {
-    if (message) this.#core.problems.report(key, message);
-    else this.#core.problems.clear(key);
+    if (message) this.#deps.problems.report(key, message);
+    else this.#deps.problems.clear(key);
   }
 
   #aboutSetAside(): string | undefined {
-    const folder = this.#core.paths.setAside;
+    const folder = this.#deps.paths.setAside;
     const count = existsSync(folder) ? readdirSync(folder).length : 0;
     if (count === 0) return undefined;
     const events = count === 1 ? '1 hook event' : `${count}${count < FILES_KEPT ? '' : ' or more'} hook events`;
@@ -63,7 +65,7 @@ export class Losses {
   }
 
   #aboutDropped(at: number): string {
-    const file = this.#core.paths.dropped;
+    const file = this.#deps.paths.dropped;
     const count = readFileSync(file, 'utf8')
       .split('\n')
       .reduce((sum, line) => sum + (Number(line) || 0), 0);

@@ -1,11 +1,13 @@
 import { hash } from 'node:crypto';
 import { closeSync, fstatSync, openSync, readFileSync } from 'node:fs';
-import { codeOf, Refusal } from '../errors.ts';
-import { LARGEST_BODY } from '../events/body.ts';
-import { digest } from '../events/tools.ts';
-import { isWhole, type OutboxEvent, parseOutboxFile } from './outbox-file.ts';
+import type { Adapters } from '../adapters/adapters.ts';
+import { digest } from '../lib/digest.ts';
+import { codeOf, HttpError } from '../lib/errors.ts';
+import { LARGEST_BODY } from '../lib/json-body.ts';
+import { takesSignals } from '../lib/processes.ts';
+import { isWhole, parseOutboxFile } from './outbox-file.ts';
 import type { Listed } from './outbox-listing.ts';
-import type { Arrival } from './receiver.ts';
+import type { HookInput } from './receiver.ts';
 
 const LARGEST_FILE = LARGEST_BODY + 16 * 1024;
 // A writer in another pid namespace looks dead while it writes, and a reused pid looks alive for good.
@@ -13,20 +15,24 @@ const QUIET_MS = 2000;
 const ABANDONED_MS = 600_000;
 
 /** The file's event; undefined while its hook still writes it, or if it has gone. Throws if it can never be read. */
-export function readEvent(file: Listed, now: number): (OutboxEvent & Pick<Arrival, 'at' | 'receipt'>) | undefined {
-  if (!file.isFile) throw new Refusal(400, 'expected a regular file');
-  if (file.size > LARGEST_FILE) throw new Refusal(413, 'body: expected at most 32 MB');
+export function readEvent(
+  file: Listed,
+  now: number,
+  adapters: Adapters,
+): Omit<HookInput, 'machineId' | 'trusted'> | undefined {
+  if (!file.isFile) throw new HttpError(400, 'expected a regular file');
+  if (file.size > LARGEST_FILE) throw new HttpError(413, 'body: expected at most 32 MB');
   // Asked first, because a writer may finish and exit between the reading and the asking.
   const finished = isWriterGone(file, now);
   const read = readWithTime(file.path);
   if (!read) return undefined;
   const { bytes, at } = read;
   if (!isWhole(bytes)) {
-    if (finished) throw new Refusal(400, 'it is cut short, as when its hook is killed or the disk is full');
+    if (finished) throw new HttpError(400, 'it is cut short, as when its hook is killed or the disk is full');
     return undefined;
   }
   const receipt = { id: digest([file.name, at, hash('sha1', bytes)]), sentAt: at };
-  return { ...parseOutboxFile(bytes), at, receipt };
+  return { ...parseOutboxFile(bytes, adapters), at, receipt };
 }
 
 function readWithTime(path: string): { bytes: Buffer; at: number } | undefined {
@@ -46,10 +52,5 @@ function readWithTime(path: string): { bytes: Buffer; at: number } | undefined {
 function isWriterGone({ writer, mtimeMs }: Listed, now: number): boolean {
   const age = Math.abs(now - mtimeMs);
   if (age < QUIET_MS) return false;
-  if (age > ABANDONED_MS || Number.isNaN(writer)) return true;
-  try {
-    return !process.kill(writer, 0);
-  } catch {
-    return true;
-  }
+  return age > ABANDONED_MS || Number.isNaN(writer) || !takesSignals(writer);
 }

@@ -1,23 +1,31 @@
-import { closeSync, type FSWatcher, fstatSync, mkdirSync, openSync, statSync, watch } from 'node:fs';
-import type { Core } from '../core.ts';
-import { codeOf, messageOf } from '../errors.ts';
-import { isoTime } from '../text.ts';
+import { closeSync, fstatSync, mkdirSync, openSync, statSync } from 'node:fs';
+import type { Services } from '../adapters/adapters.ts';
+import { isoTime } from '../lib/text.ts';
+import { Watchers } from '../lib/watchers.ts';
+
+type Deps = Pick<Services, 'paths' | 'clock' | 'problems'>;
 
 /** Keeps the outbox in being, and watched. */
 export class OutboxWatch {
-  readonly #core: Core;
+  readonly #deps: Deps;
   readonly #onChange: () => void;
-  #watcher: FSWatcher | undefined;
+  readonly #watchers: Watchers;
   /** While the folder is held open, one that is made in its place cannot get its inode. */
   #held: { descriptor: number; inode: number } | undefined;
 
-  constructor(core: Core, onChange: () => void) {
-    this.#core = core;
+  constructor(deps: Deps, onChange: () => void) {
+    this.#deps = deps;
     this.#onChange = onChange;
+    this.#watchers = new Watchers((cause) =>
+      deps.problems.report(
+        'outbox-watch',
+        `Cannot watch ${deps.paths.outbox} (${cause}), so tool events show a second or two late.`,
+      ),
+    );
   }
 
   ensure(): void {
-    const { paths, problems, clock } = this.#core;
+    const { paths, problems, clock } = this.#deps;
     const inode = statSync(paths.outbox, { throwIfNoEntry: false })?.ino;
     if (this.#held && inode !== this.#held.inode) {
       problems.report(
@@ -31,28 +39,13 @@ export class OutboxWatch {
       const descriptor = openSync(paths.outbox, 'r');
       this.#held = { descriptor, inode: fstatSync(descriptor).ino };
     }
-    this.#watcher ??= this.#watch();
+    this.#watchers.add(paths.outbox, this.#onChange);
+    if (this.#watchers.has(paths.outbox)) problems.clear('outbox-watch');
   }
 
   close(): void {
-    this.#watcher?.close();
-    this.#watcher = undefined;
+    this.#watchers.remove(this.#deps.paths.outbox);
     if (this.#held) closeSync(this.#held.descriptor);
     this.#held = undefined;
-  }
-
-  #watch(): FSWatcher | undefined {
-    const { paths, problems } = this.#core;
-    try {
-      const watcher = watch(paths.outbox, this.#onChange);
-      problems.clear('outbox-watch');
-      return watcher.on('error', () => this.close());
-    } catch (error) {
-      problems.report(
-        'outbox-watch',
-        `Cannot watch ${paths.outbox} (${codeOf(error) ?? messageOf(error)}), so tool events show a second or two late.`,
-      );
-      return undefined;
-    }
   }
 }

@@ -1,14 +1,17 @@
 import { unlinkSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { eventNamed } from '../catalogue.ts';
-import { type Cancel, every } from '../clock.ts';
-import type { Core, Service } from '../core.ts';
-import { codeOf, messageOf, Refusal } from '../errors.ts';
+import type { Services } from '../adapters/adapters.ts';
+import { type Cancel, every } from '../lib/clock.ts';
+import { codeOf, HttpError, messageOf } from '../lib/errors.ts';
+import type { OwnChange } from '../tracker/change.ts';
+import type { Service } from '../tracker/core.ts';
 import { type Listed, listInOrder } from './outbox-listing.ts';
 import { Losses } from './outbox-losses.ts';
 import { readEvent } from './outbox-reader.ts';
 import { OutboxWatch } from './outbox-watch.ts';
-import type { Receiver, Reception } from './receiver.ts';
+import type { Receiver } from './receiver.ts';
+
+type Deps = Pick<Services, 'paths' | 'clock' | 'log' | 'machines' | 'problems' | 'adapters'>;
 
 const SWEEP_MS = 2000;
 // One transaction takes at most this much, so that a long backlog never keeps a reply waiting.
@@ -22,30 +25,30 @@ const SHORTAGES = ['EMFILE', 'ENFILE', 'ENOMEM'];
 
 /** Commits the hook script's files, once each and oldest first, and only then deletes them. */
 export class Outbox implements Service {
-  readonly #core: Core;
+  readonly #deps: Deps;
   readonly #receive: Receiver;
   readonly #watch: OutboxWatch;
   readonly #losses: Losses;
   /** What became of events whose scripts have yet to ask, by file name. */
-  readonly #unclaimed = new Map<string, { reception: Reception; at: number }>();
+  readonly #unclaimed = new Map<string, { change: OwnChange; at: number }>();
   #lastPass: Promise<void> = Promise.resolve();
   #nextPass: Promise<void> | undefined;
   /** Why the last pass failed. Until the next sweep nothing more is tried, since each try may wait for a lock. */
-  #failure: Refusal | undefined;
+  #failure: HttpError | undefined;
   #cancelSweeps: Cancel = () => {};
   #phase: 'starting' | 'running' | 'stopped' = 'starting';
 
-  constructor(core: Core, receive: Receiver) {
-    this.#core = core;
+  constructor(deps: Deps, receive: Receiver) {
+    this.#deps = deps;
     this.#receive = receive;
-    this.#watch = new OutboxWatch(core, () => void this.#drain());
-    this.#losses = new Losses(core);
+    this.#watch = new OutboxWatch(deps, () => void this.#drain());
+    this.#losses = new Losses(deps);
   }
 
   async start(): Promise<void> {
     await this.#sweep();
     this.#phase = 'running';
-    this.#cancelSweeps = every(this.#core.clock, SWEEP_MS, () => void this.#sweep());
+    this.#cancelSweeps = every(this.#deps.clock, SWEEP_MS, () => void this.#sweep());
   }
 
   async stop(): Promise<void> {
@@ -56,24 +59,24 @@ export class Outbox implements Service {
   }
 
   /** What became of a script's file, once it and all before it are committed. Undefined if no reply is owed for it. */
-  async claim(name: string): Promise<Reception | undefined> {
+  async claim(name: string): Promise<OwnChange | undefined> {
     await this.#drain();
     // A pass stops short of the file if a newer one has the same time and sorts before it.
     if (!this.#unclaimed.has(name)) await this.#drain();
-    const reception = this.#unclaimed.get(name)?.reception;
+    const change = this.#unclaimed.get(name)?.change;
     this.#unclaimed.delete(name);
-    if (!reception && this.#failure) throw this.#failure;
-    return reception;
+    if (!change && this.#failure) throw this.#failure;
+    return change;
   }
 
   #sweep(): Promise<void> {
-    const now = this.#core.clock.now();
+    const now = this.#deps.clock.now();
     for (const [name, { at }] of this.#unclaimed) if (now - at > UNCLAIMED_MS) this.#unclaimed.delete(name);
     this.#failure = undefined;
     try {
       this.#losses.report();
     } catch (err) {
-      this.#core.log.debug({ err }, 'Cannot tell what the outbox has lost');
+      this.#deps.log.debug({ err }, 'Cannot tell what the outbox has lost');
     }
     return this.#drain();
   }
@@ -90,7 +93,7 @@ export class Outbox implements Service {
   }
 
   async #pass(): Promise<void> {
-    const { paths, problems } = this.#core;
+    const { paths, problems } = this.#deps;
     try {
       this.#watch.ensure();
       const { files, more } = listInOrder(paths.outbox);
@@ -103,22 +106,23 @@ export class Outbox implements Service {
       if (more) void this.#drain();
     } catch (error) {
       // The tracker has reported a failure of the database already.
-      this.#failure = error instanceof Refusal ? error : new Refusal(503, `Cannot use the outbox: ${messageOf(error)}`);
+      this.#failure =
+        error instanceof HttpError ? error : new HttpError(503, `Cannot use the outbox: ${messageOf(error)}`);
       if (this.#failure !== error) problems.report('outbox', this.#failure.message);
     }
   }
 
   /** Reads and submits before it first waits, so a batch is one transaction, in its order. */
   async #take(file: Listed): Promise<void> {
-    const { clock, machines } = this.#core;
+    const { clock, machines, adapters } = this.#deps;
     const backlog = this.#phase === 'starting';
     try {
-      const event = readEvent(file, clock.now());
+      const event = readEvent(file, clock.now(), adapters);
       if (!event) return;
-      const reception = await this.#receive({ ...event, backlog, machineId: machines.localId, trusted: true });
-      if (!backlog) this.#keepForScript(file.name, reception);
+      const change = await this.#receive({ ...event, backlog, machineId: machines.localId, trusted: true });
+      if (!backlog) this.#keepForScript(file.name, change);
     } catch (error) {
-      const mayPass = error instanceof Refusal ? error.statusCode === 503 : SHORTAGES.includes(codeOf(error) ?? '');
+      const mayPass = error instanceof HttpError ? error.statusCode === 503 : SHORTAGES.includes(codeOf(error) ?? '');
       if (mayPass) throw error;
       return this.#losses.setAside(file, messageOf(error));
     }
@@ -129,11 +133,11 @@ export class Outbox implements Service {
     }
   }
 
-  #keepForScript(name: string, reception: Reception): void {
+  #keepForScript(name: string, change: Awaited<ReturnType<Receiver>>): void {
     // Names are reused, and an earlier file's reply is not this one's.
     this.#unclaimed.delete(name);
-    if (reception.status !== 'ok' || reception.repeated || eventNamed(reception.name)?.delivery === 'outbox') return;
-    this.#unclaimed.set(name, { reception, at: this.#core.clock.now() });
+    if ('ignored' in change || change.repeated || !change.event.reply) return;
+    this.#unclaimed.set(name, { change, at: this.#deps.clock.now() });
     const [oldest = ''] = this.#unclaimed.keys();
     if (this.#unclaimed.size > UNCLAIMED_KEPT) this.#unclaimed.delete(oldest);
   }

@@ -1,4 +1,6 @@
 // Less than this is the noise of starting curl, of the network and of a `date` that counts whole seconds.
+import { correctedOffset } from '../lib/clock-skew.ts';
+
 const NOISE_MS = 3000;
 const MACHINES_KEPT = 1000;
 
@@ -6,15 +8,10 @@ const MACHINES_KEPT = 1000;
 export class SenderClocks {
   readonly #skews = new Map<string, number>();
 
-  /**
-   * A sender's time as one of ours. The correction stays put until it is clearly wrong,
-   * because one that followed every measurement would swap events that are milliseconds apart.
-   */
-  toLocal(machineId: string, time: number, measuredSkew: number): number {
-    const known = this.#skews.get(machineId) ?? 0;
-    if (Math.abs(measuredSkew - known) <= NOISE_MS) return time + known;
-    if (this.#skews.size >= MACHINES_KEPT) this.#skews.clear();
-    this.#skews.set(machineId, measuredSkew);
-    return time + measuredSkew;
+  toLocal(machineId: string, time: number, measured: number): number {
+    const offset = correctedOffset(this.#skews.get(machineId) ?? 0, [measured, measured], NOISE_MS);
+    if (this.#skews.size > MACHINES_KEPT) this.#skews.clear();
+    this.#skews.set(machineId, offset);
+    return time + offset;
   }
 }

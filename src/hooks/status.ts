@@ -1,22 +1,22 @@
 import { type Static, Type } from 'typebox';
-import type { Core } from '../core.ts';
-import { AnyObject } from '../present/schemas.ts';
-import { Signal } from '../signal.ts';
+import type { Services } from '../adapters/adapters.ts';
+import { shortDuration } from '../lib/durations.js';
+import { AnyObject, NullableText } from '../lib/schema.ts';
+import { Signal } from '../lib/signal.ts';
+import { isoTime } from '../lib/text.ts';
 import { type HybridMode, hybridMode } from '../state/hybrid-mode.ts';
-import { isoTime, shortDuration } from '../text.ts';
-import type { Change } from '../tracker/report.ts';
-import { hooksInstalled } from './installed.ts';
+import type { Change } from '../tracker/change.ts';
 
-const text = Type.Union([Type.String(), Type.Null()]);
+type Deps = Pick<Services, 'config' | 'clock' | 'store' | 'tracker' | 'problems' | 'adapters'>;
 
 export const HookStatusSchema = Type.Object({
   enabled: Type.Boolean(),
   installed: Type.Boolean(),
   mode: Type.Enum(['hooks_active', 'polling_fallback']),
   polling_interval: Type.Number(),
-  last_event_at: text,
-  last_event_ago: text,
-  last_event_type: text,
+  last_event_at: NullableText,
+  last_event_ago: NullableText,
+  last_event_type: NullableText,
   last_event_times: Type.Record(Type.String(), Type.String()),
   events_received: Type.Integer(),
   events_discarded: Type.Integer(),
@@ -37,23 +37,23 @@ const TALLY = 'hook_tally';
 export class HookStatus {
   /** Fires when a hook ends the fallback. Silence ends `hooks_active` at the mode's `until`. */
   readonly activated = new Signal();
-  readonly #core: Core;
+  readonly #deps: Deps;
   #lastFreshAt: number | null = null;
   #discarded = 0;
 
-  constructor(core: Core) {
-    this.#core = core;
-    core.tracker.addEffect((changes) => this.#count(changes));
-    core.tracker.subscribe((change) => {
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    deps.tracker.addEffect((changes) => this.#count(changes));
+    deps.tracker.subscribe((change) => {
       if (change.delivery !== 'live' || !hookIn(change)) return;
       const wasFallback = this.mode().mode === 'polling_fallback';
-      this.#lastFreshAt = core.clock.now();
+      this.#lastFreshAt = deps.clock.now();
       if (wasFallback) this.activated.emit();
     });
   }
 
   mode(): HybridMode {
-    return hybridMode(this.#lastFreshAt, this.#core.clock.now(), this.#core.config.hooks);
+    return hybridMode(this.#lastFreshAt, this.#deps.clock.now(), this.#deps.config.hooks);
   }
 
   countDiscarded(): void {
@@ -61,12 +61,12 @@ export class HookStatus {
   }
 
   report(): Static<typeof HookStatusSchema> {
-    const { config, paths, clock, problems } = this.#core;
+    const { config, adapters, clock, problems } = this.#deps;
     const { count, lastAt, last } = this.#tally();
     const { mode, interval } = this.mode();
     return {
       enabled: config.hooks.enabled,
-      installed: hooksInstalled(paths),
+      installed: adapters.all.some(({ hooks }) => hooks?.setup?.isInstalled()),
       mode,
       polling_interval: interval,
       last_event_at: last ? isoTime(last.at) : null,
@@ -81,7 +81,7 @@ export class HookStatus {
   }
 
   #tally(): Tally {
-    return this.#core.store.meta.get(TALLY) ?? { count: 0, lastAt: {} };
+    return this.#deps.store.meta.get(TALLY) ?? { count: 0, lastAt: {} };
   }
 
   #count(changes: Change[]): void {
@@ -94,12 +94,10 @@ export class HookStatus {
       tally.lastAt[name] = Math.max(tally.lastAt[name] ?? 0, at);
       if (at >= (tally.last?.at ?? 0)) tally.last = { name, at };
     }
-    this.#core.store.meta.set(TALLY, tally);
+    this.#deps.store.meta.set(TALLY, tally);
   }
 }
 
-function hookIn({ report }: Change): { type: string; at: number } | undefined {
-  return report?.observation.source === 'hook' && report.draft
-    ? { type: report.draft.type, at: report.observation.at }
-    : undefined;
+function hookIn({ event }: Change): { type: string; at: number } | undefined {
+  return event?.source === 'hook' && event.line ? { type: event.line.type, at: event.at } : undefined;
 }

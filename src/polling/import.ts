@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { mainFileIn, projectFolders, sessionsIn, subagentsOf, transcriptAt } from './transcript-files.ts';
+import type { Adapters } from '../adapters/adapters.ts';
+import { hasTranscripts, sessionsIn, subagentsOf, type TranscriptAdapter, transcriptAt } from './transcript-files.ts';
 import type { Reading, TranscriptReader } from './transcript-reader.ts';
 
 export interface ImportProgress {
@@ -15,6 +16,7 @@ export interface ImportProgress {
 }
 
 interface Unread {
+  adapter: TranscriptAdapter;
   sessionId: string;
   paths: string[];
   bytes: number;
@@ -27,11 +29,11 @@ const SESSIONS_PER_TURN = 100;
 /** Reads every transcript that has unread lines into history and usage. It can be stopped and repeated at any point. */
 export async function importTranscripts(
   reader: TranscriptReader,
-  projects: string,
+  adapters: Adapters,
   onProgress: (progress: ImportProgress) => void,
   { signal, chunkBytes }: Pick<Reading, 'signal' | 'chunkBytes'>,
 ): Promise<void> {
-  const unread = await findUnread(reader, projects);
+  const unread = await findUnread(reader, adapters);
   const progress: ImportProgress = {
     sessions: unread.length,
     sessionsDone: 0,
@@ -48,8 +50,8 @@ export async function importTranscripts(
   const onFault = (message: string): void => {
     if (progress.faults.length < FAULTS_KEPT) progress.faults.push(message);
   };
-  for (const { sessionId, paths } of unread) {
-    await reader.read(sessionId, () => paths, { importing: true, signal, chunkBytes, onBytes, onFault });
+  for (const { adapter, sessionId, paths } of unread) {
+    await reader.read(sessionId, () => paths, { adapter, importing: true, signal, chunkBytes, onBytes, onFault });
     if (signal?.aborted || reader.stopped) return;
     progress.sessionsDone++;
   }
@@ -57,15 +59,19 @@ export async function importTranscripts(
 }
 
 /** Oldest first, so that what a fork repeats is credited to its parent. */
-async function findUnread(reader: TranscriptReader, projects: string): Promise<Unread[]> {
+async function findUnread(reader: TranscriptReader, adapters: Adapters): Promise<Unread[]> {
   const found: Unread[] = [];
-  for (const folder of projectFolders(projects)) {
-    for (const sessionId of sessionsIn(folder)) {
-      const paths = [mainFileIn(folder, sessionId), ...subagentsOf(folder, sessionId).files];
-      const files = paths.flatMap((path) => transcriptAt(path, sessionId) ?? []);
+  for (const adapter of adapters.all.filter(hasTranscripts)) {
+    const { transcripts } = adapter;
+    for (const [sessionId, main] of transcripts.folders().flatMap((folder) => sessionsIn(transcripts, folder))) {
+      const paths = [main, ...subagentsOf(transcripts, main).files];
+      const files = paths.flatMap((path) => transcriptAt(transcripts, path, sessionId) ?? []);
       const bytes = files.reduce((sum, file) => sum + reader.unreadBytes(file), 0);
       // A running server goes on answering hooks meanwhile.
-      if (found.push({ sessionId, paths, bytes, createdAt: files[0]?.createdAt ?? 0 }) % SESSIONS_PER_TURN === 0)
+      if (
+        found.push({ adapter, sessionId, paths, bytes, createdAt: files[0]?.createdAt ?? 0 }) % SESSIONS_PER_TURN ===
+        0
+      )
         await nextTurn();
     }
   }

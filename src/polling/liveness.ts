@@ -1,27 +1,28 @@
-import type { Core } from '../core.ts';
-import type { Observation } from '../state/observation.ts';
-import type { ProcessId, Session } from '../state/session.ts';
-import { deliveryAt } from '../tracker/report.ts';
-import { isStill, readProcesses } from './processes.ts';
+import type { Services } from '../adapters/adapters.ts';
+import { isStill, type ProcessId, processes } from '../lib/processes.ts';
+import { deliveryAt, type SessionEvent } from '../state/event.ts';
+import type { SessionState } from '../state/working-state.ts';
+
+type Deps = Pick<Services, 'clock' | 'tracker'>;
 
 /** Ends the sessions whose process has gone. */
 export class Liveness {
-  readonly #core: Core;
-  readonly #catchUp: (session: Session) => Promise<void>;
+  readonly #deps: Deps;
+  readonly #catchUp: (session: SessionState) => Promise<void>;
   /** When the last probe found each session alive. */
   #aliveAt = new Map<string, number>();
 
-  constructor(core: Core, catchUp: (session: Session) => Promise<void>) {
-    this.#core = core;
+  constructor(deps: Deps, catchUp: (session: SessionState) => Promise<void>) {
+    this.#deps = deps;
     this.#catchUp = catchUp;
   }
 
-  async probe(sessions: Session[]): Promise<void> {
+  async probe(sessions: SessionState[]): Promise<void> {
     const probed = sessions.flatMap((session) =>
       session.attributes.process ? { session, process: session.attributes.process } : [],
     );
-    const running = await readProcesses(probed.map(({ process }) => process.pid));
-    const now = this.#core.clock.now();
+    const running = await processes.read(probed.map(({ process }) => process.pid));
+    const now = this.#deps.clock.now();
     const aliveBefore = this.#aliveAt;
     this.#aliveAt = new Map();
     const reports = probed.flatMap(({ session, process }) => {
@@ -38,9 +39,9 @@ export class Liveness {
   }
 
   /** It ended when it was last known to run, which after a night with no server is not now. */
-  async #end(session: Session, process: ProcessId, aliveAt: number): Promise<void> {
+  async #end(session: SessionState, process: ProcessId, aliveAt: number): Promise<void> {
     await this.#catchUp(session);
-    const { lastActiveAt, revivedAt } = this.#core.tracker.session(session.machineId, session.id) ?? session;
+    const { lastActiveAt, revivedAt } = this.#deps.tracker.state(session) ?? session;
     const at = Math.max(aliveAt, lastActiveAt, revivedAt);
     await this.#report(
       session,
@@ -50,18 +51,21 @@ export class Liveness {
   }
 
   async #report(
-    { machineId, id }: Session,
-    seen: Pick<Observation, 'at' | 'facts' | 'attributes'>,
+    { machineId, id, cli }: SessionState,
+    seen: Pick<SessionEvent, 'at' | 'facts' | 'attributes'>,
     justNow = true,
   ): Promise<void> {
-    const { tracker, clock } = this.#core;
+    const { tracker, clock } = this.#deps;
     const delivery = justNow ? 'live' : deliveryAt(seen.at, clock.now());
     await tracker.submit({
+      cli,
       machineId,
       sessionId: id,
       delivery,
       trusted: true,
-      observation: { ...seen, source: 'process', passive: true },
+      source: 'process',
+      passive: true,
+      ...seen,
     });
   }
 }

@@ -1,19 +1,24 @@
-import { type Cancel, every } from '../clock.ts';
-import type { Core, Service } from '../core.ts';
-import { Signal } from '../signal.ts';
+import type { Services } from '../adapters/adapters.ts';
+import { type Cancel, every } from '../lib/clock.ts';
+import { Signal } from '../lib/signal.ts';
+import { Watchers } from '../lib/watchers.ts';
 import { isLive, type Session } from '../state/session.ts';
-import type { Change } from '../tracker/report.ts';
+import type { SessionState } from '../state/working-state.ts';
+import type { OwnChange } from '../tracker/change.ts';
+import type { Service } from '../tracker/core.ts';
 import { Liveness } from './liveness.ts';
-import { Registry } from './registry.ts';
-import { pidOfEntry } from './registry-entry.ts';
 import { type ModeSource, runByMode } from './schedule.ts';
 import { Tailer } from './tailer.ts';
+import { hasTranscripts } from './transcript-files.ts';
 import { TranscriptReader } from './transcript-reader.ts';
-import { Watchers } from './watchers.ts';
+
+type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'problems' | 'runInBackground' | 'adapters'>;
 
 export interface Poller extends Service {
   /** Reads a session's transcript to its end, unless that takes longer than a hook can wait. */
   catchUp(session: Session): Promise<void>;
+  /** A session's main transcript, wherever it is now. */
+  findTranscript(session: SessionState): string | undefined;
   /** Looks at everything again, for what the watchers have missed. */
   reconcile(): Promise<void>;
   /** Fires as each reconciliation begins. */
@@ -25,63 +30,66 @@ const PROBE_EVERY_MS = 1000;
 // A long transcript is read on in the background, and holds up neither the start nor the end of a session.
 const PATIENCE_MS = 500;
 
-/** Keeps this machine's sessions true to the registry, their transcripts and their processes. */
-export function createPoller(core: Core, modeSource: ModeSource): Poller {
-  const { tracker, machines, clock, paths, problems, unattended } = core;
-  const watchers = new Watchers(problems);
-  const reader = new TranscriptReader(core);
-  const tailer = new Tailer(core, reader, watchers);
-  const registry = new Registry(core);
-  const liveness = new Liveness(core, catchUp);
+/** Keeps this machine's sessions true to their CLI's own status, their transcripts and their processes. */
+export function createPoller(deps: Deps, modeSource: ModeSource): Poller {
+  const { tracker, machines, clock, adapters, problems, runInBackground } = deps;
+  const reader = new TranscriptReader(deps);
+  const sources = adapters.all.map((adapter) => {
+    const onFailure = (cause: string): void =>
+      problems.report(
+        'watch',
+        `Cannot watch ${adapter.label}'s files (${cause}), so changes show only at the next poll.`,
+      );
+    const [forStatus, forFiles] = [new Watchers(onFailure), new Watchers(onFailure)];
+    return {
+      cli: adapter.cli,
+      watchers: [forStatus, forFiles],
+      watch: adapter.watch?.({ tracker, machines, clock, runInBackground, watchers: forStatus }),
+      tailer: hasTranscripts(adapter) ? new Tailer(deps, adapter, reader, forFiles) : undefined,
+    };
+  });
+  const sourceOf = ({ cli }: Session): (typeof sources)[number] | undefined =>
+    sources.find((source) => source.cli === cli);
+  const liveness = new Liveness(deps, catchUp);
   const reconciling = new Signal();
   const cancels: Cancel[] = [];
 
-  const liveSessions = (): Session[] =>
-    tracker.cards().filter((session) => session.machineId === machines.localId && isLive(session));
+  const liveSessions = (): SessionState[] =>
+    tracker.states().filter((session) => session.machineId === machines.localId && isLive(session));
 
   async function catchUp(session: Session): Promise<void> {
-    if (session.machineId !== machines.localId) return;
+    const tailer = sourceOf(session)?.tailer;
+    if (!tailer || session.machineId !== machines.localId) return;
     const reading = tailer.catchUp(session);
-    unattended(reading);
+    runInBackground(reading);
     await new Promise<void>((resolve) => {
       const cancel = clock.after(PATIENCE_MS, resolve);
       Promise.allSettled([reading]).then(() => resolve(cancel()));
     });
   }
 
-  function watchRegistry(): void {
-    watchers.add(paths.registry, (name) => {
-      const pid = pidOfEntry(name);
-      if (pid) unattended(registry.read(pid));
-    });
-  }
-
-  function watchFolders(): void {
-    // On a new machine the folders appear only with the first session.
-    watchers.add(paths.claude, (name) => {
-      if (name === 'projects') tailer.discover();
-      if (name !== 'sessions') return;
-      watchRegistry();
-      unattended(registry.scan());
-    });
-    watchRegistry();
-  }
-
   async function reconcile(): Promise<void> {
     reconciling.emit();
-    watchFolders();
-    await Promise.all([registry.scan(), tailer.reconcile(liveSessions())]);
+    const live = liveSessions();
+    await Promise.all(
+      sources.flatMap(({ cli, watch, tailer }) => [
+        watch?.scan(),
+        tailer?.reconcile(live.filter((it) => it.cli === cli)),
+      ]),
+    );
   }
 
-  function onChange({ session, previous }: Change): void {
-    if (session?.machineId !== machines.localId || session === previous) return;
-    registry.follow(session);
+  function onChange({ session, previous }: OwnChange & { session: SessionState }): void {
+    const source = session.machineId === machines.localId && session !== previous && sourceOf(session);
+    if (!source) return;
+    const { watch, tailer, watchers } = source;
+    watch?.onChange(session);
     if (isLive(session) && !isLive(previous)) {
-      // Claude Code's whole folder may be newer than this server.
-      if (!watchers.has(paths.claude)) unattended(reconcile());
-      unattended(tailer.catchUp(session));
+      // The CLI's whole folder may be newer than this server.
+      if (watchers.every(({ count }) => count === 0)) runInBackground(reconcile());
+      if (tailer) runInBackground(tailer.catchUp(session));
     }
-    if (!isLive(session) && isLive(previous)) tailer.release(session);
+    if (!isLive(session) && isLive(previous)) tailer?.release(session);
   }
 
   return {
@@ -89,24 +97,30 @@ export function createPoller(core: Core, modeSource: ModeSource): Poller {
     reconcile,
     reconciling,
     reader,
+    findTranscript(session) {
+      const tailer = sourceOf(session)?.tailer;
+      tailer?.listAll();
+      return tailer?.find(session.id, session.attributes.transcriptPath);
+    },
     async start() {
       reconciling.emit();
-      watchFolders();
-      cancels.push(tracker.subscribe(onChange));
-      tailer.discover();
+      cancels.push(tracker.subscribeToStates(onChange));
+      for (const { tailer } of sources) tailer?.discover();
       // Sessions that died while we were away give up their cards before running ones ask for theirs.
       await liveness.probe(liveSessions());
-      await registry.scan();
+      await Promise.all(sources.map(({ watch }) => watch?.scan()));
       await Promise.all(liveSessions().map(catchUp));
       cancels.push(
-        runByMode(clock, modeSource, () => unattended(reconcile())),
-        every(clock, PROBE_EVERY_MS, () => unattended(liveness.probe(liveSessions()))),
+        runByMode(clock, modeSource, () => runInBackground(reconcile())),
+        every(clock, PROBE_EVERY_MS, () => runInBackground(liveness.probe(liveSessions()))),
       );
     },
     async stop() {
       for (const cancel of cancels) cancel();
-      watchers.close();
-      registry.stop();
+      for (const { watchers, watch } of sources) {
+        for (const each of watchers) each.close();
+        watch?.stop();
+      }
       await reader.stop();
     },
   };

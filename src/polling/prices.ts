@@ -1,14 +1,9 @@
 import type { ModelPrice } from '@pydantic/genai-prices';
-import { DAY_MS } from '../clock.ts';
-import type { Tokens } from '../state/usage.ts';
-
-export interface Billed extends Tokens {
-  /** The part of `cacheWrite` that is kept for an hour, which costs more. */
-  cacheWriteHour: number;
-}
+import { DAY_MS } from '../lib/clock.ts';
+import type { BilledTokens } from '../state/usage.ts';
 
 /** A reply's cost in US dollars; null if the price library does not know its model. */
-export type Pricer = (model: string, at: number, tokens: Billed) => number | null;
+export type Pricer = (provider: string | undefined, model: string, at: number, tokens: BilledTokens) => number | null;
 
 const LISTS_KEPT = 1000;
 
@@ -16,17 +11,19 @@ export async function loadPricer(): Promise<Pricer> {
   const { calcPrice } = await import('@pydantic/genai-prices');
   // Finding a model's prices takes the library far longer than an import can spend on a reply.
   const lists = new Map<string, ModelPrice | undefined>();
-  return (model, at, tokens) => {
-    const key = `${model} ${Math.floor(at / DAY_MS)}`;
+  return (providerId, model, at, tokens) => {
+    const key = `${providerId} ${model} ${Math.floor(at / DAY_MS)}`;
     if (lists.size > LISTS_KEPT) lists.clear();
-    if (!lists.has(key))
-      lists.set(key, calcPrice({}, model, { providerId: 'anthropic', timestamp: new Date(at) })?.model_price);
+    if (!lists.has(key)) lists.set(key, calcPrice({}, model, { providerId, timestamp: new Date(at) })?.model_price);
     const list = lists.get(key);
     return list ? costBy(list, tokens) : null;
   };
 }
 
-function costBy(list: ModelPrice, { input, output, cacheRead, cacheWrite, cacheWriteHour }: Billed): number | null {
+function costBy(
+  list: ModelPrice,
+  { input, output, cacheRead, cacheWrite, cacheWriteHour }: BilledTokens,
+): number | null {
   const prompt = input + cacheRead + cacheWrite;
   const amounts = {
     input_mtok: input,

@@ -1,5 +1,5 @@
-import type { Cancel, Clock } from '../clock.ts';
-import type { Signal } from '../signal.ts';
+import type { Cancel, Clock } from '../lib/clock.ts';
+import type { Signal } from '../lib/signal.ts';
 import type { HybridMode } from '../state/hybrid-mode.ts';
 
 /** What tells the poller how often to run. */

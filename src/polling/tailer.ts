@@ -1,53 +1,63 @@
-import { dirname, join } from 'node:path';
-import type { Core } from '../core.ts';
-import type { Session } from '../state/session.ts';
-import { statOf } from './files.ts';
-import {
-  mainFileIn,
-  projectFolders,
-  sessionOfFile,
-  sessionsIn,
-  subagentsOf,
-  transcriptAt,
-} from './transcript-files.ts';
+import { basename, dirname, join, relative, sep } from 'node:path';
+import type { Transcripts } from '../adapters/adapter.ts';
+import type { Services } from '../adapters/adapters.ts';
+import { statOf } from '../lib/files.ts';
+import type { Watchers } from '../lib/watchers.ts';
+import { isLive, type Session } from '../state/session.ts';
+import type { SessionState } from '../state/working-state.ts';
+import { RECENT_MS } from './transcript-events.ts';
+import { EXTENSION, sessionsIn, subagentsOf, type TranscriptAdapter, transcriptAt } from './transcript-files.ts';
 import type { TranscriptReader } from './transcript-reader.ts';
-import { RECENT_MS } from './transcript-reports.ts';
-import type { Watchers } from './watchers.ts';
+
+type Deps = Pick<Services, 'clock' | 'tracker' | 'machines' | 'runInBackground'>;
 
 // Watchers are a limited resource that editors want too.
 const MOST_WATCHERS = 1000;
 // Each reconciliation looks at this many old files and folders, in rotation, in case a watcher has missed a change.
 const SWEEP_STEPS = 5;
 
-/** Finds the transcripts that are live or recent, and has them read as they grow. */
+/** Finds one CLI's transcripts that are live or recent, and has them read as they grow. */
 export class Tailer {
-  readonly #core: Core;
+  readonly #deps: Deps;
+  readonly #adapter: TranscriptAdapter;
+  readonly #transcripts: Transcripts;
   readonly #reader: TranscriptReader;
   readonly #watchers: Watchers;
-  /** The folder of each session's transcript. Folder names are lossy, so a session is found by its id. */
-  readonly #folderOf = new Map<string, string>();
+  /** Each session's main file. Folder names are lossy, so a session is found by its id. */
+  readonly #fileOf = new Map<string, string>();
   readonly #listedAt = new Map<string, number>();
   /** Readings that have not begun, by what they are to read. A change meanwhile needs no second one. */
   readonly #waiting = new Map<string, Promise<void>>();
   #sweep: Iterator<unknown> = [].values();
 
-  constructor(core: Core, reader: TranscriptReader, watchers: Watchers) {
-    this.#core = core;
+  constructor(deps: Deps, adapter: TranscriptAdapter, reader: TranscriptReader, watchers: Watchers) {
+    this.#deps = deps;
+    this.#adapter = adapter;
+    this.#transcripts = adapter.transcripts;
     this.#reader = reader;
     this.#watchers = watchers;
   }
 
-  /** Looks for new project folders, and for new files in those that are not watched. */
+  /** Looks for new folders, and for new files in those that are not watched. */
   discover(): void {
-    const { projects } = this.#core.paths;
-    this.#watchers.add(projects, () => this.#listFolders());
-    if (this.#hasChanged(projects)) this.#listFolders();
+    const { root } = this.#transcripts;
+    // On a new machine the root appears only with the first session.
+    this.#watchers.add(dirname(root), (name) => name === basename(root) && this.discover());
+    this.#watchers.add(root, (name) =>
+      this.#transcripts.folders().includes(root) ? this.#onChange(root, name) : this.#listFolders(),
+    );
+    if (this.#hasChanged(root)) this.#listFolders();
     for (const folder of this.#listedAt.keys()) {
-      if (folder !== projects && !this.#watchers.has(folder) && this.#hasChanged(folder)) this.#listSessions(folder);
+      if (folder !== root && !this.#watchers.has(folder) && this.#hasChanged(folder)) this.#listSessions(folder);
     }
   }
 
-  async reconcile(live: Session[]): Promise<void> {
+  /** Lists every folder that has changed, watched or not, for a caller that must not miss a file. */
+  listAll(): void {
+    for (const folder of this.#transcripts.folders()) if (this.#hasChanged(folder)) this.#listSessions(folder);
+  }
+
+  async reconcile(live: SessionState[]): Promise<void> {
     this.discover();
     for (let step = 0; step < SWEEP_STEPS; step++) {
       if (!this.#sweep.next().done) continue;
@@ -58,93 +68,113 @@ export class Tailer {
   }
 
   /** Reads a session's transcript and its subagents' to their ends. */
-  catchUp({ id, attributes }: Pick<Session, 'id'> & Partial<Pick<Session, 'attributes'>>): Promise<void> {
+  catchUp({ id, attributes }: Pick<SessionState, 'id'> & Partial<Pick<SessionState, 'attributes'>>): Promise<void> {
     return this.#read(id, id, () => {
-      const folder = this.#locate(id, attributes?.transcriptPath);
-      if (!folder) return [];
-      const { folders, files } = subagentsOf(folder, id);
-      if (this.#isLive(id)) this.#watchSubagents(id, [join(folder, id), ...folders]);
-      return [mainFileIn(folder, id), ...files];
+      const main = this.find(id, attributes?.transcriptPath);
+      if (!main) return [];
+      const { folders, files } = subagentsOf(this.#transcripts, main);
+      const top = this.#topFolderOf(main);
+      if (top && this.#isLive(id)) this.#watchSubagents(id, [top, ...folders]);
+      return [main, ...files];
     });
   }
 
-  /** Its last lines are still seen, by the watcher on its project's folder. */
+  /** A session's main file. A payload's path is only a hint, and only at a folder that we have listed. */
+  find(id: string, hint: string | undefined): string | undefined {
+    const isIt = (path: string | undefined): path is string =>
+      path !== undefined &&
+      this.#listedAt.has(dirname(path)) &&
+      statOf(path) !== undefined &&
+      this.#transcripts.sessionOf(path) === id;
+    const known = this.#fileOf.get(id);
+    // Entering a worktree moves the file.
+    const moved = (): string[] =>
+      known ? [...this.#listedAt.keys()].map((folder) => join(folder, basename(known))) : [];
+    const path = [known, hint].find(isIt) ?? moved().find(isIt);
+    if (path) this.#fileOf.set(id, path);
+    else this.#fileOf.delete(id);
+    return path;
+  }
+
+  /** Its last lines are still seen, by the watcher on its main file's folder. */
   release({ id }: Session): void {
-    const folder = this.#folderOf.get(id);
-    if (folder) this.#watchers.remove(join(folder, id));
+    const main = this.#fileOf.get(id);
+    const top = main && this.#topFolderOf(main);
+    if (top) this.#watchers.remove(top);
+  }
+
+  /** The folder beside a main file, under which its subagents' files are. */
+  #topFolderOf(main: string): string | undefined {
+    const folder = this.#transcripts.subagents?.folderOf(main);
+    return folder && join(dirname(main), relative(dirname(main), folder).split(sep)[0] ?? '');
   }
 
   #read(key: string, sessionId: string, paths: () => string[]): Promise<void> {
     const reading =
       this.#waiting.get(key) ??
-      this.#reader.read(sessionId, () => {
-        this.#waiting.delete(key);
-        return paths();
-      });
+      this.#reader.read(
+        sessionId,
+        () => {
+          this.#waiting.delete(key);
+          return paths();
+        },
+        { adapter: this.#adapter },
+      );
     this.#waiting.set(key, reading);
     return reading;
   }
 
-  #mayBeBehind({ id, status }: Session): boolean {
-    const folder = this.#folderOf.get(id);
-    if (!folder) return false;
-    const file = transcriptAt(mainFileIn(folder, id), id);
+  #mayBeBehind({ id, status }: SessionState): boolean {
+    const main = this.#fileOf.get(id);
+    if (!main) return false;
+    const file = transcriptAt(this.#transcripts, main, id);
     return status.state !== 'idle' || !file || this.#reader.unreadBytes(file) > 0;
   }
 
-  /** A payload's path is only a hint at the folder, and only at one that we have listed. */
-  #locate(id: string, hint: string | undefined): string | undefined {
-    const holdsIt = (folder: string | undefined): folder is string =>
-      folder !== undefined && this.#listedAt.has(folder) && statOf(mainFileIn(folder, id)) !== undefined;
-    const known = this.#folderOf.get(id);
-    // Entering a worktree moves the file.
-    const folder = [known, hint && dirname(hint)].find(holdsIt) ?? (known && [...this.#listedAt.keys()].find(holdsIt));
-    if (folder) this.#folderOf.set(id, folder);
-    else this.#folderOf.delete(id);
-    return folder || undefined;
-  }
-
   #watchSubagents(id: string, folders: string[]): void {
-    const { unattended } = this.#core;
+    const { runInBackground } = this.#deps;
     for (const folder of folders) {
       this.#watchers.add(folder, (name) => {
         const path = join(folder, name);
-        unattended(name.endsWith('.jsonl') ? this.#read(path, id, () => [path]) : this.catchUp({ id }));
+        runInBackground(name.endsWith(EXTENSION) ? this.#read(path, id, () => [path]) : this.catchUp({ id }));
       });
     }
   }
 
   #listFolders(): void {
-    for (const folder of projectFolders(this.#core.paths.projects)) {
-      if (!this.#watchers.has(folder) && this.#hasChanged(folder)) this.#listSessions(folder);
+    for (const folder of this.#transcripts.folders()) {
+      // A CLI may keep its sessions in the root itself, which has just been found changed.
+      if (folder === this.#transcripts.root || (!this.#watchers.has(folder) && this.#hasChanged(folder)))
+        this.#listSessions(folder);
     }
   }
 
   #listSessions(folder: string): void {
     if (this.#watchers.count < MOST_WATCHERS) this.#watchers.add(folder, (name) => this.#onChange(folder, name));
-    for (const id of sessionsIn(folder)) if (this.#folderOf.get(id) !== folder) this.#examine(folder, id);
+    for (const [id, path] of sessionsIn(this.#transcripts, folder))
+      if (this.#fileOf.get(id) !== path) this.#examine(id, path);
   }
 
   #onChange(folder: string, name: string): void {
-    const id = sessionOfFile(name);
-    if (id) this.#examine(folder, id);
+    const id = this.#transcripts.sessionOf(join(folder, name));
+    if (id) this.#examine(id, join(folder, name));
     // The folder for a session's subagents has appeared.
-    else if (this.#folderOf.has(name)) this.#core.unattended(this.catchUp({ id: name }));
+    else if (this.#fileOf.has(name)) this.#deps.runInBackground(this.catchUp({ id: name }));
   }
 
-  #examine(folder: string, id: string): void {
-    const file = transcriptAt(mainFileIn(folder, id), id);
+  #examine(id: string, path: string): void {
+    const file = transcriptAt(this.#transcripts, path, id);
     if (!file) return;
-    const isRecent = this.#core.clock.now() - file.modifiedAt < RECENT_MS;
-    if (isRecent || !this.#folderOf.has(id)) this.#folderOf.set(id, folder);
-    if (isRecent && this.#reader.unreadBytes(file) > 0) this.#core.unattended(this.catchUp({ id }));
+    const isRecent = this.#deps.clock.now() - file.modifiedAt < RECENT_MS;
+    if (isRecent || !this.#fileOf.has(id)) this.#fileOf.set(id, path);
+    if (isRecent && this.#reader.unreadBytes(file) > 0) this.#deps.runInBackground(this.catchUp({ id }));
   }
 
   *#sweepAll(): Generator<void> {
-    for (const folder of projectFolders(this.#core.paths.projects)) {
+    for (const folder of this.#transcripts.folders()) {
       yield this.#hasChanged(folder) ? this.#listSessions(folder) : undefined;
     }
-    for (const [id, folder] of this.#folderOf) yield this.#examine(folder, id);
+    for (const [id, path] of this.#fileOf) yield this.#examine(id, path);
   }
 
   /** Whether a folder's entries have changed since this was last asked. */
@@ -157,7 +187,7 @@ export class Tailer {
   }
 
   #isLive(id: string): boolean {
-    const { tracker, machines } = this.#core;
-    return (tracker.session(machines.localId, id)?.status.state ?? 'ended') !== 'ended';
+    const { tracker, machines } = this.#deps;
+    return isLive(tracker.session(machines.localId, id));
   }
 }

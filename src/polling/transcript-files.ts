@@ -1,8 +1,12 @@
-// Where transcripts are: <projects>/<folder>/<session>.jsonl, and subagents' below <folder>/<session>/subagents/.
+// Finds transcripts, in the places that their adapter names.
+
 import { readdirSync, realpathSync } from 'node:fs';
-import { basename, join, sep } from 'node:path';
-import { isSessionId } from '../state/session.ts';
-import { namesIn, orAbsent, statOf } from './files.ts';
+import { join, sep } from 'node:path';
+import type { Adapter, Transcripts } from '../adapters/adapter.ts';
+import { namesIn, orAbsent, statOf } from '../lib/files.ts';
+
+/** A CLI whose transcripts can be read. */
+export type TranscriptAdapter = Adapter & { transcripts: Transcripts };
 
 export interface TranscriptFile {
   path: string;
@@ -15,41 +19,45 @@ export interface TranscriptFile {
   cursor: string;
 }
 
-const EXTENSION = '.jsonl';
+export const EXTENSION = '.jsonl';
 
-/** The session that a file in a project's folder belongs to. Early versions kept subagents' files there too. */
-export function sessionOfFile(name: string): string | undefined {
-  const id = name.endsWith(EXTENSION) ? name.slice(0, -EXTENSION.length) : undefined;
-  return isSessionId(id) && !id.startsWith('agent-') ? id : undefined;
-}
-
-export const mainFileIn = (folder: string, sessionId: string): string => join(folder, sessionId + EXTENSION);
+export const hasTranscripts = (adapter: Adapter): adapter is TranscriptAdapter => adapter.transcripts !== undefined;
 
 /** Undefined unless the path is a regular file. */
-export function transcriptAt(path: string, sessionId: string): TranscriptFile | undefined {
+export function transcriptAt(
+  { sessionOf, subagents }: Transcripts,
+  path: string,
+  sessionId: string,
+): TranscriptFile | undefined {
   const stats = path.endsWith(EXTENSION) ? statOf(path) : undefined;
   if (!stats?.isFile()) return undefined;
-  const name = basename(path, EXTENSION);
-  const subagentId = name === sessionId ? undefined : name.replace(/^agent-/, '');
+  const subagentId = sessionOf(path) === sessionId ? undefined : subagents?.idOf(path);
   const { size, mtimeMs: modifiedAt, birthtimeMs, ino } = stats;
+  const createdAt = Math.min(birthtimeMs || modifiedAt, modifiedAt);
   return {
     path,
     sessionId,
     subagentId,
     size,
     modifiedAt,
-    createdAt: Math.min(birthtimeMs || modifiedAt, modifiedAt),
+    createdAt,
     cursor: `${sessionId}/${subagentId ?? ''}/${ino}`,
   };
 }
 
-/** A link inside the projects folder could lead anywhere. */
-export function isInside(path: string, projects: string): boolean {
-  return orAbsent(() => realpathSync(path).startsWith(realpathSync(projects) + sep)) ?? false;
-}
+/** A link inside the folder could lead anywhere. */
+export const isInside = (path: string, root: string): boolean =>
+  orAbsent(() => realpathSync(path).startsWith(realpathSync(root) + sep)) ?? false;
+
+/** The main files in a folder, each with its session. */
+export const sessionsIn = ({ sessionOf }: Transcripts, folder: string): [id: string, path: string][] =>
+  namesIn(folder).flatMap((name) => {
+    const id = sessionOf(join(folder, name));
+    return id ? [[id, join(folder, name)]] : [];
+  });
 
 /** The folders and files of a session's subagents, however deeply nested. */
-export function subagentsOf(folder: string, sessionId: string): { folders: string[]; files: string[] } {
+export function subagentsOf({ subagents }: Transcripts, mainFile: string): { folders: string[]; files: string[] } {
   const found = { folders: [] as string[], files: [] as string[] };
   const visit = (path: string): void => {
     const entries = orAbsent(() => readdirSync(path, { withFileTypes: true }));
@@ -59,10 +67,6 @@ export function subagentsOf(folder: string, sessionId: string): { folders: strin
       else if (entry.name.endsWith(EXTENSION)) found.files.push(join(path, entry.name));
     }
   };
-  visit(join(folder, sessionId, 'subagents'));
+  if (subagents) visit(subagents.folderOf(mainFile));
   return found;
 }
-
-export const projectFolders = (projects: string): string[] => namesIn(projects).map((name) => join(projects, name));
-
-export const sessionsIn = (folder: string): string[] => namesIn(folder).flatMap((name) => sessionOfFile(name) ?? []);

@@ -1,13 +1,23 @@
 import { type FileHandle, open } from 'node:fs/promises';
-import type { Core } from '../core.ts';
-import { codeOf, messageOf } from '../errors.ts';
-import type { Report } from '../tracker/report.ts';
-import { readLines } from './lines.ts';
+import type { Services } from '../adapters/adapters.ts';
+import { codeOf, messageOf } from '../lib/errors.ts';
+import { readLines } from '../lib/json-lines.ts';
+import type { SessionEvent } from '../state/event.ts';
 import { loadPricer, type Pricer } from './prices.ts';
-import { isInside, type TranscriptFile, transcriptAt } from './transcript-files.ts';
-import { RECENT_MS, TranscriptReports } from './transcript-reports.ts';
+import { RECENT_MS, TranscriptEvents } from './transcript-events.ts';
+import {
+  hasTranscripts,
+  isInside,
+  type TranscriptAdapter,
+  type TranscriptFile,
+  transcriptAt,
+} from './transcript-files.ts';
+
+type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'problems' | 'adapters'>;
 
 export interface Reading {
+  /** Whose files they are, if not the usual CLI's. */
+  adapter?: TranscriptAdapter;
   /** Make no card for a session that has none. */
   importing?: boolean;
   signal?: AbortSignal;
@@ -20,14 +30,14 @@ export interface Reading {
 
 /** Reads transcripts on from their stored offsets. An offset is committed with the events before it. */
 export class TranscriptReader {
-  readonly #core: Core;
+  readonly #deps: Deps;
   /** The reading under way for each session; the next one waits for it. */
   readonly #turns = new Map<string, Promise<unknown>>();
   readonly #stopping = new AbortController();
   #pricer: Promise<Pricer> | undefined;
 
-  constructor(core: Core) {
-    this.#core = core;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   get stopped(): boolean {
@@ -56,36 +66,38 @@ export class TranscriptReader {
   }
 
   async #readAll(sessionId: string, paths: string[], reading: Reading): Promise<void> {
-    let closingCost: Report | undefined;
+    const adapter = reading.adapter ?? this.#deps.adapters.usual;
+    if (!hasTranscripts(adapter)) return;
+    let closingCost: SessionEvent | undefined;
     for (const path of paths) {
       if (this.#isStopped(reading)) return;
-      const file = transcriptAt(path, sessionId);
-      if (!file || this.unreadBytes(file) === 0 || !isInside(path, this.#core.paths.projects)) continue;
-      const reports = await this.#readFile(file, reading);
+      const file = transcriptAt(adapter.transcripts, path, sessionId);
+      if (!file || this.unreadBytes(file) === 0 || !isInside(path, adapter.transcripts.root)) continue;
+      const events = await this.#readFile(adapter, file, reading);
       // The CLI's figure covers its subagents too, so it is shared out again once theirs are counted.
-      if (closingCost) await this.#core.tracker.submit(closingCost);
-      closingCost ??= reports.closingCost;
+      if (closingCost) await this.#deps.tracker.submit(closingCost);
+      closingCost ??= events.closingCost;
     }
   }
 
-  async #readFile(file: TranscriptFile, reading: Reading): Promise<TranscriptReports> {
-    const { tracker, store, problems, clock } = this.#core;
+  async #readFile(adapter: TranscriptAdapter, file: TranscriptFile, reading: Reading): Promise<TranscriptEvents> {
+    const { tracker, store, problems, clock } = this.#deps;
     const { importing = false, onBytes, onFault = (message) => problems.report('transcript', message) } = reading;
     this.#pricer ??= loadPricer();
-    const reports = new TranscriptReports(this.#core, file, await this.#pricer, importing);
+    const events = new TranscriptEvents(this.#deps, adapter, file, await this.#pricer, importing);
     let handle: FileHandle | undefined;
     try {
       handle = await open(file.path);
       let offset = this.#offsetOf(file);
       if (offset === 0 && (await isUtf16(handle))) {
-        onFault(`Cannot read ${file.path}: it is saved as UTF-16, and Claude Code writes UTF-8.`);
-        return reports;
+        onFault(`Cannot read ${file.path}: it is saved as UTF-16, and ${adapter.label} writes UTF-8.`);
+        return events;
       }
       for await (const { lines, end } of readLines(handle, offset, file.size, reading.chunkBytes)) {
         if (this.#isStopped(reading)) break;
-        const chunk = reports.from(lines);
+        const chunk = events.from(lines);
         await tracker.commit((batch) => {
-          for (const report of chunk) batch.apply(report);
+          for (const event of chunk) batch.apply(event);
           store.progress.setCursor(file.cursor, end);
         });
         onBytes?.(end - offset);
@@ -100,14 +112,14 @@ export class TranscriptReader {
     } finally {
       await handle?.close();
     }
-    if (reports.broken > 0)
-      onFault(`Skipped ${reports.broken} line(s) of ${file.path}: not a JSON object, over 32 MB or nested too deeply.`);
-    return reports;
+    if (events.broken > 0)
+      onFault(`Skipped ${events.broken} line(s) of ${file.path}: not a JSON object, over 32 MB or nested too deeply.`);
+    return events;
   }
 
   /** A file that is shorter than its offset has been written anew. */
   #offsetOf({ cursor, size }: TranscriptFile): number {
-    const offset = this.#core.store.progress.cursor(cursor) ?? 0;
+    const offset = this.#deps.store.progress.cursor(cursor) ?? 0;
     return offset > size ? 0 : offset;
   }
 

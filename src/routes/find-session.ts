@@ -1,7 +1,10 @@
+import type { FastifyRequest } from 'fastify';
 import { Type } from 'typebox';
-import type { Core } from '../core.ts';
-import { Refusal } from '../errors.ts';
+import type { Services } from '../adapters/adapters.ts';
+import { HttpError } from '../lib/errors.ts';
 import type { Session } from '../state/session.ts';
+
+type Deps = Pick<Services, 'store' | 'tracker' | 'machines'>;
 
 export const SessionParams = Type.Object({ session_id: Type.String() });
 
@@ -9,21 +12,17 @@ export const MachineQuery = Type.Object({
   machine: Type.Optional(Type.String({ description: "one machine's label or id" })),
 });
 
-interface SessionRequest {
-  params: { session_id: string };
-  query: { machine?: string };
-}
+export type SessionRequest = FastifyRequest & { params: { session_id: string }; query: { machine?: string } };
 
 /** The session that a route is about. Two machines can have sessions with one id. */
-export function findSession({ store, machines, tracker }: Core, { params, query }: SessionRequest): Session {
+export function findSession({ store, machines, tracker }: Deps, { params, query }: SessionRequest): Session {
   const id = params.session_id;
-  const found = query.machine
-    ? [tracker.session(machines.idFor(query.machine), id) ?? []].flat()
-    : store.sessions.withId(id);
+  const machineIds = query.machine ? [machines.idFor(query.machine)] : store.sessions.machinesWith(id);
+  const found = machineIds.flatMap((machineId) => tracker.session(machineId, id) ?? []);
   const [session] = found;
   if (!session)
-    throw new Refusal(404, `session_id: there is no session ${id}${query.machine ? ` on ${query.machine}` : ''}`);
+    throw new HttpError(404, `session_id: there is no session ${id}${query.machine ? ` on ${query.machine}` : ''}`);
   if (found.length === 1) return session;
   const labels = found.map(({ machineId }) => machines.labelOf(machineId)).join(', ');
-  throw new Refusal(409, `machine: session ${id} exists on several machines; add ?machine= with one of ${labels}`);
+  throw new HttpError(409, `machine: session ${id} exists on several machines; add ?machine= with one of ${labels}`);
 }

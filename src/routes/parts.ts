@@ -6,18 +6,18 @@ import type {
   RawRequestDefaultExpression,
   RawServerDefault,
 } from 'fastify';
-import type { Context } from '../context/context.ts';
-import type { Control } from '../control/control.ts';
-import type { Core } from '../core.ts';
+import type { Services } from '../adapters/adapters.ts';
+import type { Context } from '../features/context/context.ts';
+import type { Control } from '../features/control/control.ts';
+import type { Relay } from '../features/relay/relay.ts';
 import type { Outbox } from '../hooks/outbox.ts';
 import type { Receiver } from '../hooks/receiver.ts';
 import type { HookStatus } from '../hooks/status.ts';
 import type { Poller } from '../polling/poller.ts';
-import type { Relay } from '../relay/relay.ts';
-import type { Entrances } from '../server/entrances.ts';
 import type { Perform } from '../state/action.ts';
 import type { Pruner } from '../tracker/pruner.ts';
-import type { Credentials } from '../trust/credentials.ts';
+import type { Listeners } from './listeners.ts';
+import type { Credentials } from './plugins/credentials.ts';
 
 export type Http = FastifyInstance<
   RawServerDefault,
@@ -28,9 +28,9 @@ export type Http = FastifyInstance<
 >;
 
 /** What routes compose their replies from. */
-export interface Parts extends Core {
+export interface Parts extends Services {
   credentials: Credentials;
-  entrances: Entrances;
+  listeners: Listeners;
   hookStatus: HookStatus;
   receive: Receiver;
   outbox: Outbox;
@@ -42,3 +42,6 @@ export interface Parts extends Core {
   /** Acts on a session here, or through the relay that it came by. */
   perform: Perform;
 }
+
+export type PageParts = Omit<Services, 'paths' | 'runInBackground'> &
+  Pick<Parts, 'hookStatus' | 'control' | 'context' | 'perform'>;

@@ -1,6 +1,9 @@
 // What the user can do to a session. It is plain data, so that a hub can pass it on to the machine that runs the session.
-import type { JsonObject } from '../json.ts';
-import type { Request, Session, SteeringAction } from './session.ts';
+
+import type { JsonObject } from '../lib/json.ts';
+import type { Session } from './session.ts';
+import type { CliTraits } from './view.ts';
+import type { SessionState } from './working-state.ts';
 
 export interface Answer {
   decision: 'allow' | 'allow_always' | 'deny';
@@ -14,18 +17,20 @@ export type Action =
   | { kind: 'cancel-prompt'; promptId: string }
   | { kind: 'interrupt' | 'reload' | 'focus' | 'peek' };
 
+export type ActionOf<Kind extends Action['kind']> = Extract<Action, { kind: Kind }>;
+
+export type SteeringAction = 'prompt' | 'interrupt' | 'reload' | 'peek' | 'focus';
+
+/** Why an action cannot work, for each one that cannot. */
+export type Unavailable = Partial<Record<SteeringAction | 'answer', string>>;
+
 /** The way by which an action came, for the log. */
-export type Door = 'dashboard' | 'api' | 'websocket' | 'relay';
+export type ActionOrigin = 'dashboard' | 'api' | 'websocket' | 'relay';
 
-/** Resolves to fields for the reply; rejects with a Refusal that says why the session cannot take it now. */
-export type Perform = (session: Session, action: Action, door: Door) => Promise<JsonObject>;
+/** Resolves to fields for the reply; rejects with an HttpError that says why the session cannot take it now. */
+export type Perform = (session: Session, action: Action, origin: ActionOrigin) => Promise<JsonObject>;
 
-/** What "always allow" would grant: the rules and folders that Claude Code suggested, never a change of mode. */
-export const alwaysGrants = ({ suggestions }: Request): JsonObject[] =>
-  suggestions.filter(
-    ({ type, behavior }) => type === 'addDirectories' || (type === 'addRules' && behavior === 'allow'),
-  );
-
+export const HAS_ENDED = 'This session has ended.';
 export const NO_PANE = 'This session is not known to run in tmux.';
 
 /** The same reason against every action. */
@@ -37,13 +42,13 @@ export const refusing = (why: string): Record<SteeringAction, string> => ({
   focus: why,
 });
 
-export const hasNoTerminal = ({ attributes }: Session): boolean =>
-  attributes.unattended === true || attributes.entrypoint?.startsWith('sdk') === true;
+export const hasNoTerminal = ({ attributes }: SessionState): boolean =>
+  attributes.headless === true || attributes.embedded === true;
 
 /** What the session's own state rules out, wherever it runs. */
-export function ruledOut(session: Session): Partial<Record<SteeringAction, string>> {
+export function ruledOut(session: SessionState): Unavailable {
   const { status } = session;
-  if (status.state === 'ended') return refusing('This session has ended.');
+  if (status.state === 'ended') return refusing(HAS_ENDED);
   if (hasNoTerminal(session)) {
     const why = 'This session runs under -p or the SDK, and takes no keys.';
     return { prompt: why, interrupt: why, reload: why };
@@ -51,8 +56,13 @@ export function ruledOut(session: Session): Partial<Record<SteeringAction, strin
   return status.state === 'idle' ? { interrupt: 'This session is idle: there is no turn to interrupt.' } : {};
 }
 
-/** Why each action that cannot work now cannot. That there is no pane is the more lasting reason, and comes first. */
-export function unavailableActions(session: Session): Partial<Record<SteeringAction, string>> {
-  const inPane = session.status.state === 'ended' ? {} : (session.notes.unavailable ?? refusing(NO_PANE));
-  return { ...ruledOut(session), ...inPane };
+/** The more lasting reason comes first: what the CLI cannot do, then the lack of a pane, then the session's state. */
+export function unavailableActions(session: SessionState, { unsupported, steersByPane }: CliTraits): Unavailable {
+  if (session.status.state === 'ended') return ruledOut(session);
+  const inPane: Unavailable = session.notes.unavailable ?? refusing(NO_PANE);
+  const { prompt: _prompt, interrupt: _interrupt, ...besidesSteering } = inPane;
+  return { ...ruledOut(session), ...(steersByPane ? inPane : besidesSteering), ...unsupported };
 }
+
+/** Of a prompt, an answer or a reason. */
+export const LONGEST_TEXT = 100_000;

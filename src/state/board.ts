@@ -1,7 +1,10 @@
-// How sessions are named and ordered wherever they are listed.
-import { lastSegment, oneLine } from '../text.ts';
+// How sessions are named, grouped and ordered wherever they are listed.
+
+import { lastSegment, oneLine } from '../lib/text.ts';
 import { lastOutcome } from './activity.ts';
-import type { Session } from './session.ts';
+import type { RelayedSession, Session, State } from './session.ts';
+import type { SessionView } from './view-schema.ts';
+import { isOwn, type TurnOutcome } from './working-state.ts';
 
 const GROUPS = ['needs_you', 'finished', 'working', 'idle', 'ended'] as const;
 export type Group = (typeof GROUPS)[number];
@@ -11,28 +14,38 @@ export const ENDED_IN_VIEW_MS = 10 * 60_000;
 export const projectOf = ({ root }: Pick<Session, 'root'>): string =>
   root ? oneLine(lastSegment(root), 100) : 'unknown';
 
-export function titleOf({ attributes, firstPrompt }: Session): string | null {
-  const title = attributes.name ?? firstPrompt?.text;
-  return title ? oneLine(title, 120) : null;
+/** Whether a session needs the user, and for what. */
+export function needOf(state: State, lastTurn: TurnOutcome['kind'] | undefined): SessionView['needs_you'] {
+  if (state === 'waiting') return 'request';
+  return state === 'idle' && lastTurn === 'error' ? 'error' : null;
+}
+
+// These two are asked of every card at each change, and so do without a view of it.
+
+export function titleOf(session: Session): string | null {
+  if (!isOwn(session)) return (session as RelayedSession).view.title;
+  return oneLine(session.attributes.name ?? session.firstPrompt?.text ?? '', 120) || null;
 }
 
 export function groupOf(session: Session): Group {
   const { state, since } = session.status;
-  if (state === 'ended') return 'ended';
-  if (state === 'processing') return 'working';
-  const outcome = lastOutcome(session);
-  if (state === 'waiting' || outcome?.kind === 'error') return 'needs_you';
-  return outcome?.kind === 'done' && since > (session.notes.seenAt ?? 0) ? 'finished' : 'idle';
+  const { needs_you, last_turn, display } = (session as Partial<RelayedSession>).view ?? {};
+  const [lastTurn, seenAt = 0] = isOwn(session)
+    ? [lastOutcome(session)?.kind, session.notes.seenAt]
+    : [last_turn?.outcome, display?.seen_at];
+  if (needs_you ?? needOf(state, lastTurn)) return 'needs_you';
+  if (state !== 'idle') return state === 'ended' ? 'ended' : 'working';
+  return lastTurn === 'done' && since > seenAt ? 'finished' : 'idle';
 }
 
 /** By group; then the longest wait or the latest finish first. Working and idle cards keep their places. */
-export function inDashboardOrder(sessions: Iterable<Session>): Session[] {
-  const placed = [...sessions].map((session) => {
+export function inDashboardOrder(sessions: Session[]): Session[] {
+  const placed = sessions.map((session) => {
     const group = groupOf(session);
     const { since } = session.status;
     const within = { needs_you: since, finished: -since, working: 0, idle: 0, ended: -since }[group];
     return { session, rank: GROUPS.indexOf(group), within };
   });
-  placed.sort((a, b) => a.rank - b.rank || a.within - b.within || (a.session.agentId ?? 0) - (b.session.agentId ?? 0));
+  placed.sort((a, b) => a.rank - b.rank || a.within - b.within || (a.session.cardId ?? 0) - (b.session.cardId ?? 0));
   return placed.map(({ session }) => session);
 }

@@ -1,38 +1,58 @@
-import { isCurrent, openCalls, restedAt } from './activity.ts';
-import { bounded, upsert } from './lists.ts';
-import type { CallFields, FactOf, Moment } from './observation.ts';
+import { objectOf } from '../lib/json.ts';
+import { bounded, upsert } from '../lib/lists.ts';
+import { sanitize } from '../lib/sanitize.ts';
+import { isCurrent, lastIdleAt, openCalls } from './activity.ts';
+import type { Moment } from './event.ts';
+import type { CallFields, FactOf } from './facts.ts';
 import { closeRequestFor, isSameCall, pairRequestWith } from './requests.ts';
-import type { Session, ToolCall } from './session.ts';
 import { wakeSubagent } from './subagents.ts';
 import { markBusy } from './turns.ts';
+import type { SessionState, ToolCall } from './working-state.ts';
 
 const CALLS_KEPT = 24;
 const FILES_KEPT = 1000;
+// An open call's input is saved with its session, so less of it is kept than in the log. A plan is read whole.
+const LONGEST_KEPT_INPUT = 4096;
 
-export function startCall(session: Session, { call, input }: FactOf<'call-started'>, moment: Moment): Session {
+export function startCall(
+  session: SessionState,
+  { call, input }: FactOf<'call-started'>,
+  moment: Moment,
+): SessionState {
   if (findCall(session, call.id)) return session;
-  const started = { ...newCall(call, moment), input };
+  const isLong = call.category !== 'plan' && JSON.stringify(input ?? {}).length > LONGEST_KEPT_INPUT;
+  const started = newCall(call, moment);
+  started.input = isLong ? sanitize(objectOf(input), LONGEST_KEPT_INPUT) : objectOf(input);
   return pairRequestWith(withCall(showWork(session, moment), started), started);
 }
 
-export function clearCall(session: Session, { id }: FactOf<'call-cleared'>, moment: Moment): Session {
+export function clearCall(
+  session: SessionState,
+  { id, running = false }: FactOf<'call-cleared'>,
+  moment: Moment,
+): SessionState {
   const known = findCall(session, id);
-  if (!known || known.cleared) return session;
-  const cleared = { ...known, cleared: true, input: null };
+  if (!known) return session;
+  const cleared = { ...known, cleared: true, ran: known.ran || running, input: null };
+  if (known.cleared) return withCall(session, cleared);
   return closeRequestFor(withCall(session, cleared), cleared, moment);
 }
 
-export function endCall(session: Session, { call, failed }: FactOf<'call-ended'>, moment: Moment): Session {
+export function endCall(before: SessionState, fact: FactOf<'call-ended'>, moment: Moment): SessionState {
+  const { call, outcome, basis } = fact;
+  const written = outcome === 'ok' ? (call.paths ?? []) : [];
+  const session = written.reduce((next, path) => writeFile(next, path, moment), before);
   const known = call.id === null ? findByInput(session, call, moment) : findCall(session, call.id);
-  if (known && known.endedAt !== null) return session;
-  const ended = { ...(known ?? newCall(call, moment)), cleared: true, input: null, endedAt: moment.at, failed };
+  const ends = [...(known?.ends ?? []).filter((end) => end.basis !== basis), { outcome, basis }];
+  if (known && known.endedAt !== null) return withCall(session, { ...known, ends });
+  const ended = { ...(known ?? newCall(call, moment)), cleared: true, input: null, endedAt: moment.at, ends };
   // A hook of the user's own may have rewritten the input since the call began.
   ended.fingerprint = call.fingerprint ?? ended.fingerprint;
   const worked = known || moment.source !== 'hook' ? session : showWork(session, moment);
   return closeRequestFor(withCall(worked, ended), ended, moment);
 }
 
-export function writeFile(session: Session, { path }: FactOf<'file-written'>, { at }: Moment): Session {
+function writeFile(session: SessionState, path: string, { at }: Moment): SessionState {
   if (session.files.some((file) => file.path === path && file.at >= at)) return session;
   return {
     ...session,
@@ -41,33 +61,39 @@ export function writeFile(session: Session, { path }: FactOf<'file-written'>, { 
 }
 
 /** A subagent's calls say nothing of the main agent, unless they are all that we know. */
-const showWork = (session: Session, moment: Moment): Session =>
-  moment.subagentId && restedAt(session) > 0 ? wakeSubagent(session, moment) : markBusy(session, moment);
+const showWork = (session: SessionState, moment: Moment): SessionState =>
+  moment.subagentId && lastIdleAt(session) > 0 ? wakeSubagent(session, moment) : markBusy(session, moment);
 
-const findCall = (session: Session, id: string | null): ToolCall | undefined =>
+const findCall = (session: SessionState, id: string | null): ToolCall | undefined =>
   session.calls.findLast((call) => call.id === id);
 
-const findByInput = (session: Session, told: CallFields, { subagentId }: Moment): ToolCall | undefined =>
-  openCalls(session).find((call) => isSameCall(call, { ...told, subagentId }));
+const findByInput = (session: SessionState, reported: CallFields, { subagentId }: Moment): ToolCall | undefined =>
+  openCalls(session).find((call) => isSameCall(call, { ...reported, subagentId }));
 
-function newCall({ id, tool, subject, fingerprint }: CallFields, { at, source, subagentId }: Moment): ToolCall {
+function newCall(
+  { id, tool, category, subject, fingerprint, server }: CallFields,
+  { at, source, subagentId }: Moment,
+): ToolCall {
   return {
     id: id ?? `unnamed-${at}`,
     tool,
+    category,
     subject,
     fingerprint,
+    server,
     subagentId,
     source,
     at,
     cleared: false,
     asked: false,
+    ran: false,
     input: null,
     endedAt: null,
-    failed: false,
+    ends: [],
   };
 }
 
-function withCall(session: Session, call: ToolCall): Session {
+function withCall(session: SessionState, call: ToolCall): SessionState {
   const isOpen = (other: ToolCall): boolean => other.endedAt === null && isCurrent(session, other);
   return { ...session, calls: bounded(upsert(session.calls, call), CALLS_KEPT, isOpen) };
 }

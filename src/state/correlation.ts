@@ -1,23 +1,24 @@
-import { isSameProcess } from './life.ts';
-import { isLive, type Session } from './session.ts';
+import { isSameProcess } from './lifecycle.ts';
+import { isLive } from './session.ts';
+import type { SessionState } from './working-state.ts';
 
 export type CorrelationMethod = 'session_id' | 'process' | 'working_directory' | 'created';
 
-type Correlation = { method: Exclude<CorrelationMethod, 'created'>; agentId: number } | { method: 'created' };
+type Correlation = { method: Exclude<CorrelationMethod, 'created'>; cardId: number } | { method: 'created' };
 
 /** Finds a session its card. `cards` has each card's newest session. Two live sessions never share one. */
-export function correlate(session: Session, cards: ReadonlyMap<number, Session>): Correlation {
-  const { agentId, attributes, root, machineId } = session;
-  const holder = agentId === null ? undefined : cards.get(agentId);
-  if (agentId !== null && (!holder || holder.id === session.id || !isLive(holder))) {
-    return { method: 'session_id', agentId };
+export function correlate(session: SessionState, cards: ReadonlyMap<number, SessionState>): Correlation {
+  const { cardId, attributes, root, machineId } = session;
+  const holder = cardId === null ? undefined : cards.get(cardId);
+  if (cardId !== null && (!holder || holder.id === session.id || !isLive(holder))) {
+    return { method: 'session_id', cardId };
   }
 
   const vacant = [...cards]
     .filter(([, other]) => other.machineId === machineId && !isLive(other))
     .sort(([, a], [, b]) => b.status.since - a.status.since);
   const ranBefore = vacant.find(([, other]) => isSameProcess(other.attributes.process, attributes.process));
-  if (ranBefore) return { method: 'process', agentId: ranBefore[0] };
+  if (ranBefore) return { method: 'process', cardId: ranBefore[0] };
   const neighbour = vacant.find(([, other]) => root !== null && (other.root === root || other.attributes.cwd === root));
-  return neighbour ? { method: 'working_directory', agentId: neighbour[0] } : { method: 'created' };
+  return neighbour ? { method: 'working_directory', cardId: neighbour[0] } : { method: 'created' };
 }

@@ -1,11 +1,12 @@
 // A card's day, added up from the stretches that it spent in each state.
+
 import { projectOf, titleOf } from './board.ts';
 import type { Session, State } from './session.ts';
 import { dayOf } from './usage.ts';
 
 export interface Stretch {
   day: string;
-  agentId: number;
+  cardId: number;
   project: string;
   title: string | null;
   state: Exclude<State, 'ended'>;
@@ -13,7 +14,7 @@ export interface Stretch {
   end: number;
 }
 
-export interface Lane extends Pick<Stretch, 'day' | 'agentId' | 'project' | 'title'> {
+export interface Lane extends Pick<Stretch, 'day' | 'cardId' | 'project' | 'title'> {
   /** How far the day has been counted. */
   until: number;
   workingMs: number;
@@ -38,9 +39,9 @@ export function midnight(at: number, daysLater = 0): number {
 
 /** The time that a session has spent in its state by `end`, cut at each midnight. */
 export function stretchesOf(session: Session, end: number): Stretch[] {
-  const { agentId, status } = session;
-  if (agentId === null || status.state === 'ended') return [];
-  const about = { agentId, project: projectOf(session), title: titleOf(session), state: status.state };
+  const { cardId, status } = session;
+  if (cardId === null || status.state === 'ended') return [];
+  const about = { cardId, project: projectOf(session), title: titleOf(session), state: status.state };
   const stretches: Stretch[] = [];
   for (let start = Math.max(status.since, end - LONGEST_STRETCH_MS); start < end; start = midnight(start, 1)) {
     stretches.push({ ...about, day: dayOf(start), start, end: Math.min(end, midnight(start, 1)) });
@@ -50,8 +51,8 @@ export function stretchesOf(session: Session, end: number): Stretch[] {
 
 /** Time that the lane has counted already is left out: a late event can date a state back. */
 export function withStretch(known: Lane | undefined, stretch: Stretch): Lane {
-  const { day, agentId, project, title, state, end } = stretch;
-  const lane = known ?? { ...NOTHING, day, agentId, project, title };
+  const { day, cardId, project, title, state, end } = stretch;
+  const lane = known ?? { ...NOTHING, day, cardId, project, title };
   const start = Math.max(stretch.start, lane.until);
   if (end <= start) return lane;
   const waited = state === 'waiting' ? end - start : 0;

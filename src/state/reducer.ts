@@ -1,46 +1,55 @@
+import type { Config } from '../config/schema.ts';
 import { hasEnded, inTurn, isCurrent, latest, openCalls } from './activity.ts';
-import { clearCall, endCall, startCall, writeFile } from './calls.ts';
-import { end, isFromFormerProcess, start, witness } from './life.ts';
-import type { Fact, Moment, Observation } from './observation.ts';
+import { clearCall, endCall, startCall } from './calls.ts';
+import type { Moment, SessionEvent, Translation } from './event.ts';
+import type { Fact } from './facts.ts';
+import { applyAttributes, endSession, isFromFormerProcess, startSession } from './lifecycle.ts';
 import { readRegistry } from './registry.ts';
 import { answerElicitation, answerRequest, hintRequest, holdRequest, openRequest } from './requests.ts';
-import type { Session, TentativeReply } from './session.ts';
 import { statusOf } from './status.ts';
 import { adoptBackground, endSubagent, linkSubagent, startSubagent } from './subagents.ts';
 import { changeTask, listTasks } from './tasks.ts';
 import { blockStop, datedAt, endCompaction, endTurn, seeTurn, startCompaction, startTurn } from './turns.ts';
+import type { SessionState, TentativeReply } from './working-state.ts';
 
-export interface Rules {
+/** The part of an event that the reducer reads. */
+export type Observed = Translation & Pick<SessionEvent, 'at' | 'source'>;
+
+export interface ReducerOptions {
   sessionTimeoutMs: number;
 }
+
+export const reducerOptions = ({ hooks }: Config): ReducerOptions => ({
+  sessionTimeoutMs: hooks.session_timeout * 1000,
+});
 
 // How long a reply with no stop reason must stand alone to count as the end of its turn.
 export const REPLY_SILENCE_MS = 600;
 
-/** The session after an observation. Pure: the same input always gives the same session. */
-export function reduce(session: Session, observation: Observation, rules: Rules): Session {
-  if (isFromFormerProcess(session, observation)) return session;
-  const { at, source, turnId = null, subagentId = null } = observation;
+/** The session after an event. Pure: the same input always gives the same session. */
+export function reduce(session: SessionState, event: Observed, options: ReducerOptions): SessionState {
+  if (isFromFormerProcess(session, event)) return session;
+  const { at, source, turnId = null, subagentId = null } = event;
   const moment = { at, source, turnId, subagentId };
-  const reply = concludedReply(session, observation);
-  let next = witness(reply ? endTurnWith(session, reply) : session, observation);
-  for (const fact of observation.facts) {
+  const reply = concludedReply(session, event);
+  let next = applyAttributes(reply ? endTurnWith(session, reply) : session, event);
+  for (const fact of event.facts) {
     if (OPENS_TURN.has(fact.kind)) next = seeTurn(next, moment);
-    next = apply(next, fact, { ...moment, at: datedAt(next, fact, moment) }, rules);
+    next = apply(next, fact, { ...moment, at: datedAt(next, fact, moment) }, event, options);
   }
   return settle(next);
 }
 
 /** When the mere passing of time will change the session; the tracker then sends it a tick. */
-export function tickDueAt(session: Session, rules: Rules): number | null {
+export function tickDueAt(session: SessionState, options: ReducerOptions): number | null {
   if (hasEnded(session)) return null;
   const reply = unansweredReply(session);
   if (reply) return reply.at + REPLY_SILENCE_MS;
-  return session.attributes.process ? null : session.lastActiveAt + rules.sessionTimeoutMs;
+  return session.attributes.process ? null : session.lastActiveAt + options.sessionTimeoutMs;
 }
 
-/** The reply that an observation shows to have ended its turn, in a transcript that does not say so itself. */
-export function concludedReply(session: Session, { at, facts }: Observation): TentativeReply | null {
+/** The reply that an event shows to have ended its turn, in a transcript that does not say so itself. */
+export function concludedReply(session: SessionState, { at, facts }: Observed): TentativeReply | null {
   const reply = unansweredReply(session);
   if (!reply || at < reply.at) return null;
   const concludes = (fact: Fact): boolean =>
@@ -51,7 +60,7 @@ export function concludedReply(session: Session, { at, facts }: Observation): Te
 }
 
 /** A session known only from an old transcript is history, until something shows that it runs. */
-export function asHistory(session: Session): Session {
+export function asHistory(session: SessionState): SessionState {
   if (hasEnded(session) && !session.end?.presumed) return session;
   const ending = {
     at: Math.max(session.lastActiveAt, session.revivedAt),
@@ -71,12 +80,18 @@ const OPENS_TURN = new Set<Fact['kind']>([
   'request-opened',
 ]);
 
-function apply(session: Session, fact: Fact, moment: Moment, rules: Rules): Session {
+function apply(
+  session: SessionState,
+  fact: Fact,
+  moment: Moment,
+  { exact }: Observed,
+  options: ReducerOptions,
+): SessionState {
   switch (fact.kind) {
     case 'started':
-      return start(session, fact, moment);
+      return startSession(session, fact, moment);
     case 'ended':
-      return end(session, fact, moment);
+      return endSession(session, fact, moment);
     case 'turn-started':
       return startTurn(session, fact, moment);
     case 'turn-ended':
@@ -84,7 +99,7 @@ function apply(session: Session, fact: Fact, moment: Moment, rules: Rules): Sess
     case 'stop-blocked':
       return blockStop(session, moment);
     case 'replied':
-      return { ...session, tentativeReply: { at: moment.at, message: fact.message } };
+      return { ...session, tentativeReply: { at: moment.at, text: fact.text, line: fact.line } };
     case 'compacting':
       return startCompaction(session, fact, moment);
     case 'compacted':
@@ -95,12 +110,12 @@ function apply(session: Session, fact: Fact, moment: Moment, rules: Rules): Sess
       return clearCall(session, fact, moment);
     case 'call-ended':
       return endCall(session, fact, moment);
-    case 'file-written':
-      return writeFile(session, fact, moment);
+    case 'decided':
+      return session;
     case 'request-opened':
-      return openRequest(session, fact, moment);
+      return openRequest(session, { input: {}, grants: [], ...exact, ...fact.request }, moment);
     case 'request-hinted':
-      return hintRequest(session, fact, moment);
+      return hintRequest(session, { input: {}, grants: [], ...exact, ...fact.request }, moment);
     case 'request-held':
       return holdRequest(session, fact, moment);
     case 'request-answered':
@@ -129,33 +144,32 @@ function apply(session: Session, fact: Fact, moment: Moment, rules: Rules): Sess
     case 'noted':
       return { ...session, notes: { ...session.notes, ...fact.notes } };
     case 'tick':
-      return tick(session, moment.at, rules);
+      return tick(session, moment.at, options);
   }
 }
 
-function tick(session: Session, now: number, rules: Rules): Session {
-  const due = tickDueAt(session, rules);
+function tick(session: SessionState, now: number, options: ReducerOptions): SessionState {
+  const due = tickDueAt(session, options);
   if (due === null || now < due) return session;
   return { ...session, end: { at: due, source: 'timeout', reason: null, presumed: true } };
 }
 
-function endTurnWith(session: Session, reply: TentativeReply): Session {
-  const outcome = { kind: 'done', message: reply.message, error: null } as const;
+function endTurnWith(session: SessionState, reply: TentativeReply): SessionState {
   return endTurn(
     session,
-    { kind: 'turn-ended', outcome },
+    { kind: 'turn-ended', outcome: 'done', text: reply.text },
     { at: reply.at, source: 'transcript', turnId: null, subagentId: null },
   );
 }
 
 /** A reply with nothing after it, in a session where no better source will tell that the turn is over. */
-function unansweredReply(session: Session): TentativeReply | null {
-  const { tentativeReply: reply, registry, lastHookAt, busy } = session;
-  if (!reply || registry || lastHookAt > 0 || reply.at < latest(busy)) return null;
+function unansweredReply(session: SessionState): TentativeReply | null {
+  const { tentativeReply: reply, registry, lastHookAt, busyAt } = session;
+  if (!reply || registry || lastHookAt > 0 || reply.at < latest(busyAt)) return null;
   return inTurn(session) && openCalls(session).length === 0 ? reply : null;
 }
 
-function settle(session: Session): Session {
+function settle(session: SessionState): SessionState {
   const requests = session.requests.filter((request) => isCurrent(session, request));
   const tidied = requests.length === session.requests.length ? session : { ...session, requests };
   return { ...tidied, status: statusOf(tidied) };

@@ -1,9 +1,8 @@
-// When Claude Code's own status file may overrule what hooks and the transcript say.
-import { isDelegation, isMcpTool, PLAN_TOOL, QUESTION_TOOL } from '../events/tools.ts';
 import { hasEnded, inTurn, latest, openCalls, unclearedCalls } from './activity.ts';
-import type { FactOf } from './observation.ts';
+import type { FactOf } from './facts.ts';
 import { presumedRequest } from './requests.ts';
-import type { RegistryReading, Request, Session, State, ToolCall } from './session.ts';
+import type { State } from './session.ts';
+import type { RegistryReading, Request, SessionState, ToolCall } from './working-state.ts';
 
 // The file trails a hook by up to 310 ms, so an older status counts only if it is still there after that.
 const TRAIL_MS = 400;
@@ -14,44 +13,44 @@ const TRANSCRIPT_LAG_MS = 300;
 // A request that the registry has not shown for this long is closed for good; until then it is only hidden.
 const GIVE_UP_MS = 3000;
 
-export function stateIn(session: Session, { status }: RegistryReading): Exclude<State, 'ended'> {
+export function stateIn(session: SessionState, { status }: RegistryReading): Exclude<State, 'ended'> {
   if (status === 'busy') return 'processing';
-  // A panel that the user opens leaves a turn busy. One that holds up a call is Claude Code's own, as in auto mode.
+  // A panel that the user opens leaves a turn busy. One that holds up a call is the CLI's own (auto-mode).
   if (status === 'panel') return inTurn(session) && unclearedCalls(session).length > 0 ? 'waiting' : 'idle';
   return status === 'permission' || status === 'input' ? 'waiting' : 'idle';
 }
 
 /** The time from which a reading counts against the other sources. */
-function settlesAt(session: Session, reading: RegistryReading): number {
-  const { busy, rest, answeredAt, revivedAt, requests } = session;
-  // The main agent's turns come and go behind a subagent's dialog.
+function settlesAt(session: SessionState, reading: RegistryReading): number {
+  const { busyAt, idleAt, answeredAt, revivedAt, requests } = session;
+  // The main agent's turns come and go behind a subagent's dialog (background-subagent-permission).
   const isSubagents = reading.status === 'permission' && likeliestAsker(session, reading.at)?.subagentId;
-  const toldAt = Math.max(
-    isSubagents ? 0 : Math.max(latest(busy), latest(rest)),
+  const reportedAt = Math.max(
+    isSubagents ? 0 : Math.max(latest(busyAt), latest(idleAt)),
     answeredAt,
     revivedAt,
     ...requests.map(({ shownAt }) => shownAt ?? 0),
   );
   const unexplained = reading.status !== 'busy' && reading.status !== 'idle' && openCalls(session).length === 0;
   const steadyAt = reading.at + (unexplained ? TRANSCRIPT_LAG_MS : FLASH_MS);
-  return reading.at > toldAt ? steadyAt : toldAt + TRAIL_MS;
+  return reading.at > reportedAt ? steadyAt : reportedAt + TRAIL_MS;
 }
 
-export const isSettled = (session: Session, reading: RegistryReading): boolean =>
+export const isSettled = (session: SessionState, reading: RegistryReading): boolean =>
   reading.readAt >= settlesAt(session, reading);
 
 /** When reading the file again could change the session, though the file may not change. */
-export function nextRegistryCheck(session: Session): number | null {
-  const { registry, status, requests, rest } = session;
+export function nextRegistryCheck(session: SessionState): number | null {
+  const { registry, status, requests, idleAt } = session;
   if (!registry || hasEnded(session)) return null;
   const state = stateIn(session, registry);
-  const undecided = state !== status.state || (state === 'idle' && rest.registry < registry.at);
+  const undecided = state !== status.state || (state === 'idle' && idleAt.registry < registry.at);
   if (undecided && !isSettled(session, registry)) return settlesAt(session, registry);
   const shown = requests.flatMap(({ shownAt }) => shownAt ?? []);
   return state === 'waiting' || shown.length === 0 ? null : Math.min(...shown) + GIVE_UP_MS;
 }
 
-export function readRegistry(session: Session, { reading }: FactOf<'registry-read'>): Session {
+export function readRegistry(session: SessionState, { reading }: FactOf<'registry-read'>): SessionState {
   if (!reading) return { ...session, registry: null };
   const known = session.registry;
   const isNews = !known || reading.at > known.at || (reading.at === known.at && reading.readAt >= known.readAt);
@@ -61,29 +60,31 @@ export function readRegistry(session: Session, { reading }: FactOf<'registry-rea
   const goneBefore = Math.max(reading.at - TRAIL_MS, reading.readAt - GIVE_UP_MS);
   next.requests = session.requests.filter(({ shownAt }) => shownAt === null || shownAt > goneBefore);
   if (reading.status === 'idle' && reading.readAt >= reading.at + FLASH_MS) {
-    next.rest = { ...session.rest, registry: Math.max(session.rest.registry, reading.at) };
+    next.idleAt = { ...session.idleAt, registry: Math.max(session.idleAt.registry, reading.at) };
   }
   return next;
 }
 
 /** The wait that the registry reports and no hook has described. */
-export function requestInRegistry(session: Session, { status, at }: RegistryReading): Request {
+export function requestInRegistry(session: SessionState, { status, at }: RegistryReading): Request {
   const moment = { at, source: 'registry' } as const;
   if (status !== 'input') {
     const call = likeliestAsker(session, at);
-    return presumedRequest(call?.tool === PLAN_TOOL ? 'plan_approval' : 'permission_prompt', call, moment);
+    return presumedRequest(call?.category === 'plan' ? 'plan_approval' : 'permission_prompt', call, moment);
   }
-  const question = unclearedCalls(session).find(({ tool }) => tool === QUESTION_TOOL);
-  const mcpCall = openCalls(session).find(({ tool }) => isMcpTool(tool));
+  const question = unclearedCalls(session).find(({ category }) => category === 'question');
+  const mcpCall = openCalls(session).find(({ category }) => category === 'mcp');
   return presumedRequest(mcpCall && !question ? 'elicitation' : 'askUserQuestion', question ?? mcpCall, moment);
 }
 
 /** A subagent's approved call looks the same as a waiting one, so it is the agent that moved as the dialog came up. */
-function likeliestAsker(session: Session, shownAt: number): ToolCall | undefined {
-  const calls = unclearedCalls(session).filter(({ tool }) => tool !== QUESTION_TOOL);
+function likeliestAsker(session: SessionState, shownAt: number): ToolCall | undefined {
+  const calls = unclearedCalls(session).filter(({ category }) => category !== 'question');
   const distance = ({ subagentId }: ToolCall): number => {
     const moves = session.calls.flatMap((call) => (call.subagentId === subagentId ? [call.at, call.endedAt ?? 0] : []));
     return Math.min(...moves.map((at) => Math.abs(at - shownAt)));
   };
-  return calls.filter(({ tool }) => !isDelegation(tool)).sort((a, b) => distance(a) - distance(b))[0] ?? calls[0];
+  return (
+    calls.filter(({ category }) => category !== 'delegate').sort((a, b) => distance(a) - distance(b))[0] ?? calls[0]
+  );
 }

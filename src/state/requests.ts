@@ -1,19 +1,22 @@
-import { isMcpTool, PLAN_TOOL, QUESTION_TOOL, UNNAMED_TOOL } from '../events/tools.ts';
+import { bounded, upsert } from '../lib/lists.ts';
 import { openCalls, unclearedCalls } from './activity.ts';
-import { bounded, upsert } from './lists.ts';
-import type { FactOf, Moment, RequestFields } from './observation.ts';
-import type { Request, Session, ToolCall, WaitingReason } from './session.ts';
+import type { Moment } from './event.ts';
+import { type Category, type FactOf, type RequestFields, UNNAMED_TOOL } from './facts.ts';
+import type { WaitingReason } from './session.ts';
 import { markBusy } from './turns.ts';
+import type { Request, SessionState, ToolCall } from './working-state.ts';
 
 const REQUESTS_KEPT = 32;
 // A request that arrives this soon after its call ended, and names its turn, was overtaken and not newly asked.
 const OVERTAKEN_MS = 2000;
-// A dialog's Notification comes 6 s after the dialog.
+// A hint can come 6 s after its dialog.
 const NOTIFICATION_LAG_MS = 15_000;
 
-export function reasonFor(tool: string | null): WaitingReason {
-  if (tool === QUESTION_TOOL) return 'askUserQuestion';
-  return tool === PLAN_TOOL ? 'plan_approval' : 'permission_prompt';
+type Asked = RequestFields & Pick<Request, 'input' | 'grants'>;
+
+export function reasonFor(category: Category | undefined): WaitingReason {
+  if (category === 'question') return 'askUserQuestion';
+  return category === 'plan' ? 'plan_approval' : 'permission_prompt';
 }
 
 /** A wait that no request reported, described by the call that it is most likely about. */
@@ -27,7 +30,8 @@ export function presumedRequest(
     reason,
     tool: call?.tool ?? null,
     input: call?.input ?? {},
-    suggestions: [],
+    grants: [],
+    subject: call?.subject ?? '',
     fingerprint: call?.fingerprint ?? null,
     selectedIndex: null,
   };
@@ -35,7 +39,7 @@ export function presumedRequest(
   return { ...request, callId: call?.id ?? null, doubtful: true };
 }
 
-export function openRequest(session: Session, { request: fields }: FactOf<'request-opened'>, moment: Moment): Session {
+export function openRequest(session: SessionState, fields: Asked, moment: Moment): SessionState {
   const request = newRequest(fields, moment);
   const asked = {
     ...(moment.subagentId ? session : markBusy(session, moment)),
@@ -47,16 +51,20 @@ export function openRequest(session: Session, { request: fields }: FactOf<'reque
     (call) => calls.includes(call) && !others.some(({ callId }) => callId === call.id),
   );
   const [call] = free;
-  const twin = others.find((other) => isSameCall(request, other));
+  const duplicate = others.find((other) => isSameCall(request, other));
 
   if (call) {
-    const paired = { ...request, callId: call.id, doubtful: request.doubtful || free.length > 1 || twin !== undefined };
+    const paired = {
+      ...request,
+      callId: call.id,
+      doubtful: request.doubtful || free.length > 1 || duplicate !== undefined,
+    };
     return withRequests({ ...asked, calls: upsert(session.calls, { ...call, asked: true }) }, [...others, paired]);
   }
-  if (twin) {
+  if (duplicate) {
     // Either the same request again or the next one. Its new id makes sure that an answer meant for one misses the other.
-    const replacement = { ...request, at: twin.at, callId: twin.callId, doubtful: true };
-    return withRequests(asked, others.with(others.indexOf(twin), replacement));
+    const replacement = { ...request, at: duplicate.at, callId: duplicate.callId, doubtful: true };
+    return withRequests(asked, others.with(others.indexOf(duplicate), replacement));
   }
   return calls.some((other) => overtook(other, moment)) ? asked : withRequests(asked, [...others, request]);
 }
@@ -66,8 +74,8 @@ function overtook({ endedAt, asked, cleared }: ToolCall, { at, turnId }: Moment)
   return endedAt >= at || (turnId !== null && !asked && at - endedAt < OVERTAKEN_MS);
 }
 
-/** A Notification opens a wait only if nothing else has reported or closed it. */
-export function hintRequest(session: Session, { request: hint }: FactOf<'request-hinted'>, moment: Moment): Session {
+/** A hint opens a wait only if nothing else has reported or closed it. */
+export function hintRequest(session: SessionState, hint: Asked, moment: Moment): SessionState {
   if (session.requests.length > 0) {
     const update = (request: Request): Request => {
       if (hint.reason !== 'askUserQuestion') return request;
@@ -78,16 +86,22 @@ export function hintRequest(session: Session, { request: hint }: FactOf<'request
   }
   const { asked, registry, status } = session;
   if (registry && status.state === 'waiting' && hint.reason === 'permission_prompt') return session;
-  // Claude Code calls a question and a plan a permission too.
+  // A hint calls a question and a plan a permission too.
   const repeats = asked && (hint.reason === 'permission_prompt' || hint.reason === asked.reason);
   if (repeats && moment.at - asked.at < NOTIFICATION_LAG_MS) return session;
   const [call] = hint.reason === 'permission_prompt' ? unclearedCalls(session) : [];
-  const about = call && { reason: reasonFor(call.tool), tool: call.tool, input: call.input ?? {}, callId: call.id };
+  const about = call && {
+    reason: reasonFor(call.category),
+    tool: call.tool,
+    subject: call.subject,
+    input: call.input ?? {},
+    callId: call.id,
+  };
   return withRequests(markBusy(session, moment), [{ ...newRequest(hint, moment), ...about, doubtful: true }]);
 }
 
-/** PreToolUse is asynchronous, so it can come after the request for its call. */
-export function pairRequestWith(session: Session, call: ToolCall): Session {
+/** A call's start is reported asynchronously, so it can come after its request. */
+export function pairRequestWith(session: SessionState, call: ToolCall): SessionState {
   const request = session.requests.find((other) => other.callId === null && !isHint(other) && isSameCall(other, call));
   if (request) {
     const calls = upsert(session.calls, { ...call, asked: true });
@@ -102,12 +116,12 @@ export function pairRequestWith(session: Session, call: ToolCall): Session {
 }
 
 /** Only the matching call closes a wait: other calls, and other agents, go on working beside it. */
-export function closeRequestFor(session: Session, call: ToolCall, { at }: Moment): Session {
+export function closeRequestFor(session: SessionState, call: ToolCall, { at }: Moment): SessionState {
   const isAbout = (request: Request): boolean => {
     if (request.callId !== null || request.at > at) return false;
     if (isHint(request)) return request.subagentId === call.subagentId;
     if (request.reason === 'elicitation')
-      return call.endedAt !== null && (call.tool === UNNAMED_TOOL || call.tool.startsWith(request.fingerprint ?? ''));
+      return call.endedAt !== null && (call.tool === UNNAMED_TOOL || !request.server || call.server === request.server);
     return isSameCall(request, call);
   };
   const request = session.requests.find(({ callId }) => callId === call.id) ?? session.requests.find(isAbout);
@@ -121,13 +135,13 @@ export function closeRequestFor(session: Session, call: ToolCall, { at }: Moment
 }
 
 /** A wait that only the registry told of is over once no call is left that it could be about. */
-const wasLastCandidate = (session: Session, at: number): boolean =>
+const wasLastCandidate = (session: SessionState, at: number): boolean =>
   session.status.state === 'waiting' &&
   at > session.status.since &&
   session.requests.length === 0 &&
-  openCalls(session).every(({ cleared, tool }) => cleared && !isMcpTool(tool));
+  openCalls(session).every(({ cleared, category }) => cleared && category !== 'mcp');
 
-export function answerRequest(session: Session, { id }: FactOf<'request-answered'>, { at }: Moment): Session {
+export function answerRequest(session: SessionState, { id }: FactOf<'request-answered'>, { at }: Moment): SessionState {
   const call = session.calls.find((other) =>
     session.requests.some((request) => request.id === id && request.callId === other.id),
   );
@@ -136,29 +150,29 @@ export function answerRequest(session: Session, { id }: FactOf<'request-answered
 }
 
 export function answerElicitation(
-  session: Session,
-  { fingerprint }: FactOf<'elicitation-answered'>,
+  session: SessionState,
+  { server }: FactOf<'elicitation-answered'>,
   { at }: Moment,
-): Session {
+): SessionState {
   return close(
     session,
-    (request) => request.reason === 'elicitation' && mayBeSame(request.fingerprint, fingerprint),
+    (request) => request.reason === 'elicitation' && mayBeSame(request.server ?? null, server ?? null),
     at,
   );
 }
 
 export function holdRequest(
-  session: Session,
+  session: SessionState,
   { id, held, hidesDialog }: FactOf<'request-held'>,
   { at }: Moment,
-): Session {
+): SessionState {
   const request = session.requests.find((other) => other.id === id);
   if (!request) return session;
   const shownAt = held && hidesDialog ? null : (request.shownAt ?? at);
   return withRequests(session, upsert(session.requests, { ...request, held, shownAt }));
 }
 
-function close(session: Session, isClosed: (request: Request) => boolean, at: number): Session {
+function close(session: SessionState, isClosed: (request: Request) => boolean, at: number): SessionState {
   if (!session.requests.some(isClosed)) return session;
   const requests = session.requests.filter((request) => !isClosed(request));
   return { ...session, requests, answeredAt: Math.max(session.answeredAt, at) };
@@ -175,15 +189,15 @@ export function isSameCall(a: CallLike, b: CallLike): boolean {
   return sameKind && sameTool && a.subagentId === b.subagentId && mayBeSame(a.fingerprint, b.fingerprint);
 }
 
-/** It came from a Notification, which cannot say what call it is about. */
+/** Nothing has said what call it is about. */
 const isHint = (request: Request): boolean => request.doubtful && request.fingerprint === null;
 
-const withRequests = (session: Session, requests: Request[]): Session => ({
+const withRequests = (session: SessionState, requests: Request[]): SessionState => ({
   ...session,
   requests: bounded(requests, REQUESTS_KEPT),
 });
 
-function newRequest(fields: RequestFields, { at, source, turnId, subagentId }: Moment): Request {
+function newRequest(fields: Asked, { at, source, turnId, subagentId }: Moment): Request {
   return {
     ...fields,
     callId: null,

@@ -1,15 +1,12 @@
-// From a session's facts to the one state that its card shows.
-import { versionAtLeast } from '../text.ts';
-import { hasEnded, inTurn, latest, restedAt, runningSubagents, unclearedCalls } from './activity.ts';
+import { hasEnded, inTurn, lastIdleAt, latest, runningSubagents, unclearedCalls } from './activity.ts';
 import { isSettled, requestInRegistry, stateIn } from './registry.ts';
 import { presumedRequest, reasonFor } from './requests.ts';
-import type { Request, Session, Source, State, Status } from './session.ts';
+import type { Source, State, Status } from './session.ts';
+import type { Request, SessionState } from './working-state.ts';
 
 type Verdict = Pick<Status, 'state' | 'source' | 'since'>;
 
-const FIRST_WITH_INTERRUPT = '2.1.335';
-
-export function statusOf(session: Session): Status {
+export function statusOf(session: SessionState): Status {
   const { state, source, since } = verdictOn(session);
   const reason = state === 'waiting' ? (requestsFacing(session)[0]?.reason ?? 'permission_prompt') : null;
   const confidence =
@@ -27,74 +24,72 @@ export function statusOf(session: Session): Status {
   return source === before.source && confidence === before.confidence ? before : { ...before, source, confidence };
 }
 
-/** With no registry status and no Interrupt hook, a version tells of neither an approval nor an early Esc. */
-function mayHaveMovedOn(
-  { attributes: { version }, registry }: Session,
-  state: State,
-  reason: Status['reason'],
-): boolean {
-  const isMute = !registry && version !== undefined && !versionAtLeast(version, FIRST_WITH_INTERRUPT);
-  return isMute && (state === 'processing' || reason === 'permission_prompt');
+/** Nothing will tell of an approval or of an early Esc (2.1.50/permission-approved, 2.1.50/interrupt-thinking). */
+function mayHaveMovedOn({ attributes, registry }: SessionState, state: State, reason: Status['reason']): boolean {
+  return !registry && attributes.silentApprovals === true && (state === 'processing' || reason === 'permission_prompt');
 }
 
 /** The requests that the user faces now, oldest first. */
-export const openRequests = (session: Session): Request[] =>
+export const openRequests = (session: SessionState): Request[] =>
   session.status.state === 'waiting' ? requestsFacing(session) : [];
 
-function requestsFacing(session: Session): Request[] {
-  const told = toldRequests(session);
-  return told.length > 0 || !session.registry ? told : [requestInRegistry(session, session.registry)];
+function requestsFacing(session: SessionState): Request[] {
+  const reported = reportedRequests(session);
+  return reported.length > 0 || !session.registry ? reported : [requestInRegistry(session, session.registry)];
 }
 
-function toldRequests(session: Session): Request[] {
+function reportedRequests(session: SessionState): Request[] {
   if (session.requests.length > 0 || session.registry) return session.requests;
   // With neither hooks nor a registry, a question or a plan in the transcript is still sure to be waiting.
   return unclearedCalls(session)
-    .filter(({ tool, source, asked }) => source === 'transcript' && !asked && reasonFor(tool) !== 'permission_prompt')
-    .map((call) => presumedRequest(reasonFor(call.tool), call, call));
+    .filter(
+      ({ category, source, asked }) => source === 'transcript' && !asked && reasonFor(category) !== 'permission_prompt',
+    )
+    .map((call) => presumedRequest(reasonFor(call.category), call, call));
 }
 
-function verdictOn(session: Session): Verdict {
+function verdictOn(session: SessionState): Verdict {
   const { end, registry, requests, status } = session;
   if (end && hasEnded(session)) return { state: 'ended', source: end.source, since: end.at };
-  const told = toldVerdict(session);
+  const reported = reportedVerdict(session);
   // A dialog that our held hook keeps off the screen is one that the registry cannot know of.
-  if (!registry || requests.some(({ shownAt }) => shownAt === null)) return told;
+  if (!registry || requests.some(({ shownAt }) => shownAt === null)) return reported;
   const listed: Verdict = { state: stateIn(session, registry), source: 'registry', since: registry.at };
-  if (listed.state === told.state) return told.source === 'hook' ? told : listed;
+  if (listed.state === reported.state) return reported.source === 'hook' ? reported : listed;
   if (isSettled(session, registry)) return listed;
   // Until a new reading settles, the last word stands: the registry's own, if nothing has been told since.
   const standing =
-    status.source === 'registry' && status.state !== 'ended' && status.since >= lastToldAt(session, told);
-  if (!standing) return told;
-  // The end of its own wait is no flash, and the transcript may be too far behind to say what follows.
+    status.source === 'registry' && status.state !== 'ended' && status.since >= lastReportedAt(session, reported);
+  if (!standing) return reported;
+  // The registry can show idle for 40 ms between turns; a wait that has just closed is not that case.
   return status.state === 'waiting' ? listed : status;
 }
 
-const lastToldAt = (session: Session, told: Verdict): number => Math.max(told.since, session.answeredAt);
+const lastReportedAt = (session: SessionState, reported: Verdict): number =>
+  Math.max(reported.since, session.answeredAt);
 
 /** What hooks and the transcript say between them. */
-function toldVerdict(session: Session): Verdict {
-  const [request] = toldRequests(session);
+function reportedVerdict(session: SessionState): Verdict {
+  const [request] = reportedRequests(session);
   if (request) return { state: 'waiting', source: request.source, since: request.at };
-  const { busy, rest, answeredAt, revivedAt, lastHookAt, startedAt } = session;
-  const rested = restedAt(session);
+  const { busyAt, idleAt, answeredAt, revivedAt, lastHookAt, startedAt } = session;
+  const idleSince = lastIdleAt(session);
   const by = (state: State, byHook: boolean, since: number): Verdict => ({ state, source: sourceOf(byHook), since });
-  if (inTurn(session)) return by('processing', busy.hook > rested, Math.max(latest(busy), answeredAt));
-  if (worksInBackground(session, rested)) return by('processing', lastHookAt > 0, Math.max(rested, answeredAt));
+  if (inTurn(session)) return by('processing', busyAt.hook > idleSince, Math.max(latest(busyAt), answeredAt));
+  if (worksInBackground(session, idleSince)) return by('processing', lastHookAt > 0, Math.max(idleSince, answeredAt));
   // A registry entry with no status is all that a session shows before its first prompt.
-  if (lastHookAt === 0 && session.attributes.process && latest(busy) === 0)
+  if (lastHookAt === 0 && session.attributes.process && latest(busyAt) === 0)
     return { state: 'idle', source: 'registry', since: startedAt };
-  const byHook = lastHookAt > 0 && Math.max(rest.hook, revivedAt) >= latest(busy);
+  const byHook = lastHookAt > 0 && Math.max(idleAt.hook, revivedAt) >= latest(busyAt);
   const subagentsEndedAt = session.subagents.map(({ endedAt, background }) => (background && endedAt) || 0);
-  return by('idle', byHook, Math.max(rested, revivedAt, startedAt, ...subagentsEndedAt));
+  return by('idle', byHook, Math.max(idleSince, revivedAt, startedAt, ...subagentsEndedAt));
 }
 
 const sourceOf = (byHook: boolean): Source => (byHook ? 'hook' : 'transcript');
 
-function worksInBackground(session: Session, rested: number): boolean {
-  if (runningSubagents(session).some(({ background }) => background || rested === 0)) return true;
-  // A finished subagent's result starts the next turn a moment later, and the registry stays busy across the gap.
-  const justFinished = session.subagents.some(({ background, endedAt }) => background && (endedAt ?? 0) > rested);
+function worksInBackground(session: SessionState, idleSince: number): boolean {
+  if (runningSubagents(session).some(({ background }) => background || idleSince === 0)) return true;
+  // A finished subagent's result starts the next turn a moment later, and the registry stays busy (background-subagent).
+  const justFinished = session.subagents.some(({ background, endedAt }) => background && (endedAt ?? 0) > idleSince);
   return justFinished && session.registry?.status === 'busy';
 }

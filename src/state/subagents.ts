@@ -1,13 +1,18 @@
+import { bounded, upsert } from '../lib/lists.ts';
 import { isRunning } from './activity.ts';
-import { bounded, upsert } from './lists.ts';
-import type { FactOf, Moment } from './observation.ts';
-import type { Session, Subagent } from './session.ts';
+import type { Moment } from './event.ts';
+import type { FactOf } from './facts.ts';
+import type { SessionState, Subagent } from './working-state.ts';
 
 const SUBAGENTS_KEPT = 40;
 // A finished subagent can be given more work. A start sooner than this after its end is only a late report.
 const RESTART_MS = 2000;
 
-export function startSubagent(session: Session, { id, type }: FactOf<'subagent-started'>, { at }: Moment): Session {
+export function startSubagent(
+  session: SessionState,
+  { id, type }: FactOf<'subagent-started'>,
+  { at }: Moment,
+): SessionState {
   return change(session, id, at, (known) => {
     const restarted = known.endedAt !== null && at > known.endedAt + RESTART_MS;
     return { type: known.type ?? type, startedAt: restarted ? at : Math.min(known.startedAt, at) };
@@ -15,13 +20,13 @@ export function startSubagent(session: Session, { id, type }: FactOf<'subagent-s
 }
 
 /** A transcript has no line for a subagent's second start, and a quick one looks like a late report. */
-export function wakeSubagent(session: Session, moment: Moment): Session {
+export function wakeSubagent(session: SessionState, moment: Moment): SessionState {
   const known = session.subagents.find(({ id }) => id === moment.subagentId);
   if (!known || known.endedAt === null || known.startedAt > known.endedAt) return session;
   return startSubagent(session, { kind: 'subagent-started', id: known.id, type: null }, moment);
 }
 
-export function linkSubagent(session: Session, fact: FactOf<'subagent-linked'>, { at }: Moment): Session {
+export function linkSubagent(session: SessionState, fact: FactOf<'subagent-linked'>, { at }: Moment): SessionState {
   return change(session, fact.id, at, (known) => ({
     type: known.type ?? fact.type,
     task: known.task ?? fact.task,
@@ -30,15 +35,23 @@ export function linkSubagent(session: Session, fact: FactOf<'subagent-linked'>, 
   }));
 }
 
-export function endSubagent(session: Session, { id }: FactOf<'subagent-ended'>, { at, subagentId }: Moment): Session {
+export function endSubagent(
+  session: SessionState,
+  { id }: FactOf<'subagent-ended'>,
+  { at, subagentId }: Moment,
+): SessionState {
   const background = { ...session.background, tasks: session.background.tasks.filter((task) => task.id !== id) };
-  // A task notification is about a background command as often as about a subagent.
+  // Background work that reports its end may be a command, not a subagent (background-bash).
   if (subagentId !== id && !session.subagents.some((subagent) => subagent.id === id)) return { ...session, background };
   return change({ ...session, background }, id, at, (known) => ({ endedAt: Math.max(known.endedAt ?? 0, at) }));
 }
 
-/** Stop lists the subagents that outlive it, some of which we may not have seen start. */
-export function adoptBackground(session: Session, { background = [] }: FactOf<'turn-ended'>, { at }: Moment): Session {
+/** A turn's end lists the subagents that outlive it, some of which we may not have seen start. */
+export function adoptBackground(
+  session: SessionState,
+  { background = [] }: FactOf<'turn-ended'>,
+  { at }: Moment,
+): SessionState {
   return background
     .filter(({ type }) => type === 'subagent')
     .reduce(
@@ -48,7 +61,12 @@ export function adoptBackground(session: Session, { background = [] }: FactOf<'t
     );
 }
 
-function change(session: Session, id: string, at: number, update: (known: Subagent) => Partial<Subagent>): Session {
+function change(
+  session: SessionState,
+  id: string,
+  at: number,
+  update: (known: Subagent) => Partial<Subagent>,
+): SessionState {
   const unseen = { id, type: null, task: null, callId: null, background: false, startedAt: at, endedAt: null };
   const known = session.subagents.find((subagent) => subagent.id === id) ?? unseen;
   const subagents = upsert(session.subagents, { ...known, ...update(known) });

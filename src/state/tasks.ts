@@ -1,10 +1,15 @@
-import { bounded, upsert } from './lists.ts';
-import type { FactOf, Moment } from './observation.ts';
-import type { Session, Task } from './session.ts';
+import { bounded, upsert } from '../lib/lists.ts';
+import type { Moment } from './event.ts';
+import type { FactOf } from './facts.ts';
+import type { SessionState, Task } from './working-state.ts';
 
 const TASKS_KEPT = 200;
 
-export function changeTask(session: Session, { id, subject, status }: FactOf<'task-changed'>, { at }: Moment): Session {
+export function changeTask(
+  session: SessionState,
+  { id, subject, status }: FactOf<'task-changed'>,
+  { at }: Moment,
+): SessionState {
   const known = session.tasks.find((task) => task.id === id) ?? { id, subject: '', status: 'pending', at: 0 };
   const news = at >= known.at;
   const task: Task = {
@@ -17,7 +22,11 @@ export function changeTask(session: Session, { id, subject, status }: FactOf<'ta
   return { ...session, tasks: bounded(upsert(session.tasks, task), TASKS_KEPT, isOpen) };
 }
 
-export function listTasks(session: Session, { tasks }: FactOf<'tasks-listed'>, { at, subagentId }: Moment): Session {
+export function listTasks(
+  session: SessionState,
+  { tasks }: FactOf<'tasks-listed'>,
+  { at, subagentId }: Moment,
+): SessionState {
   if (subagentId || session.tasks.some((task) => task.at > at)) return session;
   return { ...session, tasks: tasks.slice(0, TASKS_KEPT).map((task) => ({ ...task, at })) };
 }

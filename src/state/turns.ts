@@ -1,49 +1,54 @@
+import { bounded, upsert } from '../lib/lists.ts';
+import { clip } from '../lib/text.ts';
 import { inTurn, isRunning, latest } from './activity.ts';
-import { bounded, upsert } from './lists.ts';
-import type { Fact, FactOf, Moment } from './observation.ts';
-import type { Marks, Session } from './session.ts';
+import type { Moment } from './event.ts';
+import type { Fact, FactOf } from './facts.ts';
+import type { SessionState, TimeBySource, TurnOutcome } from './working-state.ts';
 
 const TURNS_KEPT = 8;
-// An asynchronous hook can trail its turn's Stop by this much. New work after that means the Stop was refused.
+// A card needs only the start of a text; the log has the whole.
+const LONGEST_PROMPT = 1000;
+export const LONGEST_REPLY = 2000;
+// An asynchronous hook can trail its turn's end by this much. Later work means the end was refused (stop-hook-blocks).
 const STRAGGLER_MS = 2000;
 
-function mark<Kind extends Marks>(marks: Kind, { at, source }: Pick<Moment, 'at' | 'source'>): Kind {
+function mark<Kind extends TimeBySource>(times: Kind, { at, source }: Pick<Moment, 'at' | 'source'>): Kind {
   const by = source === 'hook' ? 'hook' : 'transcript';
-  return at > marks[by] ? { ...marks, [by]: at } : marks;
+  return at > times[by] ? { ...times, [by]: at } : times;
 }
 
-export const markBusy = (session: Session, moment: Moment): Session => ({
+export const markBusy = (session: SessionState, moment: Moment): SessionState => ({
   ...session,
-  busy: mark(session.busy, moment),
+  busyAt: mark(session.busyAt, moment),
 });
 
-export const markRest = (session: Session, moment: Moment): Session => ({
+export const markIdle = (session: SessionState, moment: Moment): SessionState => ({
   ...session,
-  rest: mark(session.rest, moment),
+  idleAt: mark(session.idleAt, moment),
 });
 
 /** Notes a turn's id at first sight. Hooks that overlap can arrive in any order, and the id tells which is late. */
-export function seeTurn(session: Session, { turnId, subagentId, source }: Moment): Session {
+export function seeTurn(session: SessionState, { turnId, subagentId, source }: Moment): SessionState {
   if (!turnId || subagentId || source !== 'hook' || session.turns.some(({ id }) => id === turnId)) return session;
   return { ...session, turns: bounded([...session.turns, { id: turnId, endedAt: null }], TURNS_KEPT) };
 }
 
 /** The time at which a fact counts: a straggler of a turn that is over is dated back into that turn. */
-export function datedAt(session: Session, fact: Fact, { at, turnId, subagentId, source }: Moment): number {
+export function datedAt(session: SessionState, fact: Fact, { at, turnId, subagentId, source }: Moment): number {
   const index = session.turns.findIndex(({ id }) => id === turnId);
   const turn = session.turns[index];
   if (!turn || source !== 'hook' || !STRAGGLES.has(fact.kind)) return at;
   if (subagentId && mayOutliveTurn(session, subagentId)) return at;
   if (index < session.turns.length - 1) {
     const nextPromptAt = session.prompt?.turnId === session.turns.at(-1)?.id ? session.prompt?.at : undefined;
-    return Math.min(at, turn.endedAt ?? (nextPromptAt ?? latest(session.busy)) - 1);
+    return Math.min(at, turn.endedAt ?? (nextPromptAt ?? latest(session.busyAt)) - 1);
   }
   if (turn.endedAt === null || inTurn(session)) return at;
   return showsRefusedStop(session, fact, at - turn.endedAt) ? at : Math.min(at, turn.endedAt);
 }
 
 /** A background subagent's events keep the id of a turn that is over, and so do those of the subagents that it starts. */
-const mayOutliveTurn = (session: Session, subagentId: string): boolean =>
+const mayOutliveTurn = (session: SessionState, subagentId: string): boolean =>
   session.subagents.some((other) => other.background && (other.id === subagentId || isRunning(session, other)));
 
 const STRAGGLES = new Set<Fact['kind']>([
@@ -58,15 +63,16 @@ const STRAGGLES = new Set<Fact['kind']>([
   'subagent-started',
 ]);
 
-function showsRefusedStop({ calls, registry }: Session, fact: Fact, sinceStop: number): boolean {
+function showsRefusedStop({ calls, registry }: SessionState, fact: Fact, sinceStop: number): boolean {
   if (fact.kind === 'call-started') return sinceStop > STRAGGLER_MS && !calls.some(({ id }) => id === fact.call.id);
   if (fact.kind === 'request-opened') return registry !== null && registry.status !== 'idle';
   return fact.kind === 'turn-ended' && !fact.firstStop;
 }
 
-export function startTurn(session: Session, { text }: FactOf<'turn-started'>, moment: Moment): Session {
+export function startTurn(session: SessionState, fact: FactOf<'turn-started'>, moment: Moment): SessionState {
   const started = markBusy(session, moment);
-  if (text === null) return started;
+  if (fact.author === 'system') return started;
+  const text = clip(fact.text ?? '', LONGEST_PROMPT);
   const { at, turnId } = moment;
   const { firstPrompt, prompt, asked } = session;
   const repeated = prompt !== null && turnId !== null && prompt.turnId === turnId && prompt.text === text;
@@ -82,43 +88,40 @@ export function startTurn(session: Session, { text }: FactOf<'turn-started'>, mo
   };
 }
 
-export function endTurn(session: Session, fact: FactOf<'turn-ended'>, moment: Moment): Session {
+export function endTurn(session: SessionState, fact: FactOf<'turn-ended'>, moment: Moment): SessionState {
   const { at, turnId, source } = moment;
-  const ended = markRest(session, moment);
+  const [message, error] = [fact.text ? clip(fact.text, LONGEST_REPLY) : null, fact.error ?? null];
+  const ended = markIdle(session, moment);
   if (turnId && source === 'hook') ended.turns = upsert(session.turns, { id: turnId, endedAt: at });
   if (fact.firstStop && source === 'hook') ended.firstStopAt = Math.max(session.firstStopAt, at);
   if (fact.background && at >= session.background.at) ended.background = { at, tasks: fact.background };
-  if (fact.outcome) ended.outcomes = withOutcome(session, fact.outcome, at);
+  if (fact.outcome) ended.outcomes = withOutcome(session, { kind: fact.outcome, at, message, error });
   return ended;
 }
 
-function withOutcome(
-  session: Session,
-  told: NonNullable<FactOf<'turn-ended'>['outcome']>,
-  at: number,
-): Session['outcomes'] {
-  const known = session.outcomes[told.kind];
-  const fresh = { ...told, at };
-  if (!known) return { ...session.outcomes, [told.kind]: fresh };
+function withOutcome(session: SessionState, fresh: TurnOutcome): SessionState['outcomes'] {
+  const { kind, at } = fresh;
+  const known = session.outcomes[kind];
+  if (!known) return { ...session.outcomes, [kind]: fresh };
   const [older, newer] = known.at <= at ? [known, fresh] : [fresh, known];
   // The hook and the transcript both report one ending, and either may lack the details.
-  const details = older.at >= latest(session.busy) ? older : newer;
+  const details = older.at >= latest(session.busyAt) ? older : newer;
   const merged = { ...newer, message: newer.message ?? details.message, error: newer.error ?? details.error };
-  return { ...session.outcomes, [told.kind]: merged };
+  return { ...session.outcomes, [kind]: merged };
 }
 
-export function blockStop(session: Session, moment: Moment): Session {
+export function blockStop(session: SessionState, moment: Moment): SessionState {
   return { ...markBusy(session, moment), stopBlockedAt: Math.max(session.stopBlockedAt, moment.at) };
 }
 
-export function startCompaction(session: Session, { manual }: FactOf<'compacting'>, moment: Moment): Session {
+export function startCompaction(session: SessionState, { manual }: FactOf<'compacting'>, moment: Moment): SessionState {
   return { ...markBusy(session, moment), compaction: { at: moment.at, manual: manual ?? !inTurn(session) } };
 }
 
-/** An automatic compaction is part of a turn. A manual one is a turn of its own, with no Stop. */
-export function endCompaction(session: Session, { manual }: FactOf<'compacted'>, moment: Moment): Session {
+/** An automatic compaction is part of a turn. A manual one is a turn of its own, whose end nothing else reports. */
+export function endCompaction(session: SessionState, { manual }: FactOf<'compacted'>, moment: Moment): SessionState {
   const { compaction } = session;
-  const wasManual = manual ?? (compaction?.manual === true && compaction.at >= latest(session.busy));
+  const wasManual = manual ?? (compaction?.manual === true && compaction.at >= latest(session.busyAt));
   const compacted = { ...session, compaction: null };
   return wasManual ? endTurn(compacted, { kind: 'turn-ended', outcome: null }, moment) : compacted;
 }

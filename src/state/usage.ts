@@ -1,5 +1,14 @@
 import type { Price } from '../config/schema.ts';
-import { NO_USAGE, type Usage } from './session.ts';
+export interface Usage {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** Null if any part has no known price. */
+  cost: number | null;
+}
+
+export const NO_USAGE: Usage = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, cost: null };
 
 export type Tokens = Omit<Usage, 'cost'>;
 
@@ -11,7 +20,13 @@ export interface Reply extends Usage {
   at: number;
 }
 
-/** Claude Code's own figure for what a conversation has cost so far, by model. */
+/** Tokens as a price list counts them. */
+export interface BilledTokens extends Tokens {
+  /** The part of `cacheWrite` that is kept for an hour, which costs more. */
+  cacheWriteHour: number;
+}
+
+/** The CLI's own figure for what a conversation has cost so far, by model. */
 export interface CostReport {
   /** Shared by a conversation and its forks. */
   lineage: number;

@@ -1,18 +1,18 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
-import { UserError } from '../errors.ts';
-import { shippedFile } from '../paths.ts';
+import { shippedFile } from '../config/paths.ts';
+import { UserError } from '../lib/errors.ts';
 import { isLocked, storageFailure } from './failure.ts';
+import { finishFormat5, type Upgrade } from './format-5.ts';
 import { Sql } from './sql.ts';
-import { writeBackOf } from './write-back.ts';
 
 const MIGRATIONS = shippedFile('src/store/migrations');
 // Waiting for a lock stops the whole process, hooks and all, so it is kept short.
 const BUSY_TIMEOUT_MS = 100;
 
 /** Opens the database and brings it up to date. One from a newer Headspace is left untouched. */
-export function openDatabase(file: string): Sql {
+export function openDatabase(file: string, upgrade: Upgrade): Sql {
   const migrations = readdirSync(MIGRATIONS)
     .sort()
     .map((name) => ({ version: Number.parseInt(name, 10), path: join(MIGRATIONS, name) }));
@@ -25,12 +25,13 @@ export function openDatabase(file: string): Sql {
         `${file} is from a newer Headspace (format ${found}; this one reads up to ${newest}). Upgrade Headspace, or set HEADSPACE_HOME to another folder.`,
       );
     }
-    sql = new Sql(new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS }), writeBackOf(file));
+    sql = new Sql(new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS }));
     if (found === 0) sql.exec('PRAGMA auto_vacuum = INCREMENTAL');
     sql.exec(
       'PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 1500; PRAGMA journal_size_limit = 16777216',
     );
     for (const { version, path } of migrations) if (version > found) migrate(sql, version, path);
+    finishFormat5(sql, upgrade);
     return sql;
   } catch (error) {
     sql?.close();

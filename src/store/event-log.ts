@@ -1,19 +1,45 @@
-import type { Delivery, Entry, Twin } from '../events/entry.ts';
-import type { JsonObject } from '../json.ts';
-import type { Road } from '../state/session.ts';
+import { type Channel, callIn, type DedupeKey, type LoggedEvent, type NewEvent } from '../state/event.ts';
+import { pack } from './packed-facts.ts';
 import type { SearchIndex } from './search-index.ts';
-import type { Sql } from './sql.ts';
-
-export type NewEntry = Omit<Entry, 'id' | 'seq'> & { delivery?: Delivery };
+import type { Sql, SqlValue } from './sql.ts';
 
 const IDS_PER_MS = 1000;
-const ROAD_BITS: Record<Road, number> = { hook: 1, transcript: 2, sdk: 4 };
-// A twin is looked for among this many of the session's events on either side.
-const TWIN_REACH = 2000;
+const CHANNEL_BITS: Record<Channel, number> = { hook: 1, transcript: 2, sdk: 4 };
+// A duplicate is looked for among this many of the session's events on either side.
+const DEDUPE_REACH = 2000;
 const TURN_MS = 3_600_000;
 
 /** The first id of a millisecond. */
 export const idAt = (at: number): number => Math.floor(at) * IDS_PER_MS;
+
+/** The columns that a better report of the same event replaces. */
+const CONTENT = 'project, kind, turn_id, subagent_id, call_id, source, trusted, type, summary, translation, data';
+const CONTENT_VALUES = CONTENT.replace(/\w+/g, '?');
+const INSERT = `INSERT INTO events (id, seq, at, machine_id, session_id, cli, delivery, channels, dedupe_key, ${CONTENT})
+  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ${CONTENT_VALUES})`;
+
+function contentOf(event: NewEvent): SqlValue[] {
+  const { project, kind, turnId = null, subagentId = null, source, trusted, type, summary, data } = event;
+  const [callId, translation] = [callIn(event)?.id ?? null, JSON.stringify(pack(event))];
+  return [
+    project,
+    kind,
+    turnId,
+    subagentId,
+    callId,
+    source,
+    Number(trusted),
+    type,
+    summary,
+    translation,
+    JSON.stringify(data),
+  ];
+}
+
+export function insertEvent(sql: Sql, event: LoggedEvent, channels: number, dedupeKey: string | null): void {
+  const { id, seq, at, machineId, sessionId, cli, delivery } = event;
+  sql.run(INSERT, id, seq, at, machineId, sessionId, cli, delivery, channels, dedupeKey, ...contentOf(event));
+}
 
 /** Writes the event log. */
 export class EventLog {
@@ -27,91 +53,57 @@ export class EventLog {
     this.#sql = sql;
     this.#index = index;
     this.#highestId = this.#number('SELECT max(id) AS value FROM events') ?? 0;
-    this.#lastSeq = Math.max(seqFloor, this.#number('SELECT max(seq) AS value FROM events') ?? 0);
+    this.#lastSeq = Math.max(seqFloor, this.committedSeq());
+  }
+
+  /** Unlike `lastSeq`, it leaves out the numbers that a failed transaction used up. */
+  committedSeq(): number {
+    return this.#number('SELECT max(seq) AS value FROM events') ?? 0;
   }
 
   get lastSeq(): number {
     return this.#lastSeq;
   }
 
-  append({ delivery = 'live', ...fields }: NewEntry, road?: Road, twin?: Twin): Entry {
-    const { at, machineId, sessionId, project, type, source, trusted, summary, data } = fields;
-    const id = this.#freeId(at);
-    const seq = ++this.#lastSeq;
-    this.#sql.run(
-      'INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
-      id,
-      seq,
-      at,
-      machineId,
-      sessionId,
-      project,
-      type,
-      source,
-      Number(trusted),
-      road ? ROAD_BITS[road] : 0,
-      twin?.key ?? null,
-      summary,
-      JSON.stringify(data),
-      delivery,
-    );
-    this.#index.add(id, fields);
-    return { id, seq, ...fields };
+  append(event: NewEvent, channel?: Channel, dedupe?: DedupeKey): LoggedEvent {
+    const logged = Object.assign(event, { id: this.#freeId(event.at), seq: ++this.#lastSeq });
+    insertEvent(this.#sql, logged, channel ? CHANNEL_BITS[channel] : 0, dedupe?.key ?? null);
+    this.#index.add(logged);
+    return logged;
   }
 
-  /** If the event has come by another road already, notes this one on it and gives the source that told it first. */
-  joinTwin(fields: NewEntry, road: Road, twin: Twin): Entry['source'] | undefined {
-    const { at, machineId, sessionId, type, summary, data, source, trusted } = fields;
-    const middle = idAt(at);
-    const row = this.#sql.get<{ id: number; source: Entry['source']; trusted: number }>(
+  /** If the event has come by another channel already, notes this one on it and gives the source that came first. */
+  mergeDuplicate(event: NewEvent, channel: Channel, dedupe: DedupeKey): LoggedEvent['source'] | undefined {
+    const { at, machineId, sessionId, source, trusted } = event;
+    const row = this.#sql.get<Pick<LoggedEvent, 'id' | 'source'> & { trusted: number }>(
       `WITH near AS (
-         SELECT * FROM (SELECT id, twin FROM events WHERE session_id = ?1 AND id BETWEEN ?9 AND ?3 ORDER BY id DESC LIMIT ${TWIN_REACH})
+         SELECT * FROM (SELECT id, dedupe_key FROM events WHERE session_id = ?1 AND id BETWEEN ?9 AND ?3 ORDER BY id DESC LIMIT ${DEDUPE_REACH})
          UNION ALL
-         SELECT * FROM (SELECT id, twin FROM events WHERE session_id = ?1 AND id > ?3 AND id <= ?10 ORDER BY id LIMIT ${TWIN_REACH})
+         SELECT * FROM (SELECT id, dedupe_key FROM events WHERE session_id = ?1 AND id > ?3 AND id <= ?10 ORDER BY id LIMIT ${DEDUPE_REACH})
        )
        SELECT id, source, trusted FROM near CROSS JOIN events USING (id)
-       WHERE near.twin = ?5 AND machine_id = ?6 AND roads & ?7 = 0
-         AND coalesce(iif(source = 'hook', data ->> 'prompt_id' = ?8, NULL), id BETWEEN ?2 AND ?4)
+       WHERE near.dedupe_key = ?5 AND machine_id = ?6 AND channels & ?7 = 0
+         AND coalesce(iif(source = 'hook', turn_id = ?8, NULL), id BETWEEN ?2 AND ?4)
        ORDER BY abs(id - ?3) LIMIT 1`,
       sessionId,
-      idAt(at - twin.earlierMs),
-      middle,
-      idAt(at + twin.laterMs),
-      twin.key,
+      idAt(at - dedupe.earlierMs),
+      idAt(at),
+      idAt(at + dedupe.laterMs),
+      dedupe.key,
       machineId,
-      ROAD_BITS[road],
-      twin.turnId ?? null,
-      idAt(at - (twin.turnId ? TURN_MS : twin.earlierMs)),
-      idAt(at + (twin.turnId ? TURN_MS : twin.laterMs)),
+      CHANNEL_BITS[channel],
+      dedupe.turnId ?? null,
+      idAt(at - (dedupe.turnId ? TURN_MS : dedupe.earlierMs)),
+      idAt(at + (dedupe.turnId ? TURN_MS : dedupe.laterMs)),
     );
     if (!row) return undefined;
-    this.#sql.run('UPDATE events SET roads = roads | ? WHERE id = ?', ROAD_BITS[road], row.id);
+    this.#sql.run('UPDATE events SET channels = channels | ? WHERE id = ?', CHANNEL_BITS[channel], row.id);
     // A hook's payload says more than a transcript's line, and a trusted report replaces one that anyone could have sent.
-    const better = trusted && (!row.trusted || (row.source === 'transcript' && source === 'hook'));
-    if (better) {
-      this.#sql.run(
-        'UPDATE events SET project = ?, type = ?, source = ?, trusted = 1, summary = ?, data = ? WHERE id = ?',
-        fields.project,
-        type,
-        source,
-        summary,
-        JSON.stringify(data),
-        row.id,
-      );
-      this.#index.remove(row.id);
-      this.#index.add(row.id, fields);
+    if (trusted && (!row.trusted || (row.source === 'transcript' && source === 'hook'))) {
+      this.#sql.run(`UPDATE events SET (${CONTENT}) = (${CONTENT_VALUES}) WHERE id = ?`, ...contentOf(event), row.id);
+      this.#index.replace({ ...event, id: row.id });
     }
     return row.source;
-  }
-
-  /** The logged start of a tool call. */
-  callStart(sessionId: string, callId: string): JsonObject | undefined {
-    const row = this.#sql.get<{ data: string }>(
-      'SELECT data FROM events WHERE session_id = ? AND twin = ? AND trusted ORDER BY id DESC LIMIT 1',
-      sessionId,
-      `PreToolUse:${callId}`,
-    );
-    return row && (JSON.parse(row.data) as JsonObject);
   }
 
   #freeId(at: number): number {

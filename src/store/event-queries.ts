@@ -1,4 +1,5 @@
-import type { Entry } from '../events/entry.ts';
+import type { LoggedEvent } from '../state/event.ts';
+import { unpack } from './packed-facts.ts';
 import type { SearchIndex } from './search-index.ts';
 import type { Sql, SqlValue } from './sql.ts';
 
@@ -14,20 +15,32 @@ export interface EventFilter {
 }
 
 export interface EventPage {
-  entries: Entry[];
+  entries: LoggedEvent[];
   /** The `before` of the next page. */
   next: number | null;
 }
 
-export type EventRow = Omit<Entry, 'data' | 'trusted'> & { data: string; trusted: number };
+type EventRow = Omit<LoggedEvent, 'data' | 'trusted' | 'facts'> & {
+  data: string;
+  trusted: number;
+  translation: string;
+};
 
-export const EVENT_COLUMNS =
-  'id, seq, at, machine_id AS machineId, session_id AS sessionId, project, type, source, trusted, summary, data';
+const COLUMNS = `id, seq, at, machine_id AS machineId, session_id AS sessionId, project, cli, kind, turn_id AS turnId,
+  subagent_id AS subagentId, source, trusted, delivery, type, summary, translation`;
+
+/** Selects events. Without `payloads`, which can be thousands of times larger, facts lack their long values. */
+export const selectEvents = (sql: Sql, from: string, values: SqlValue[], { payloads = true } = {}): LoggedEvent[] =>
+  sql.all<EventRow>(`SELECT ${COLUMNS}, ${payloads ? '' : "'{}' AS"} data ${from}`, ...values).map(eventFrom);
 
 const PAGE_BYTES = 16 * 1024 * 1024;
 const MOST_NEW = 10_000;
 
-export const entryFrom = (row: EventRow): Entry => ({ ...row, trusted: row.trusted === 1, data: JSON.parse(row.data) });
+function eventFrom({ translation, ...row }: EventRow): LoggedEvent {
+  const data = JSON.parse(row.data);
+  const ids = { turnId: row.turnId ?? undefined, subagentId: row.subagentId ?? undefined };
+  return Object.assign(row, ids, unpack(JSON.parse(translation), data), { data, trusted: row.trusted === 1 });
+}
 
 /** Reads the event log. */
 export class EventQueries {
@@ -39,14 +52,30 @@ export class EventQueries {
     this.#index = index;
   }
 
-  get(id: number): Entry | undefined {
-    return this.#sql.all<EventRow>(`SELECT ${EVENT_COLUMNS} FROM events WHERE id = ?`, id).map(entryFrom)[0];
+  get(id: number): LoggedEvent | undefined {
+    return selectEvents(this.#sql, 'FROM events WHERE id = ?', [id])[0];
+  }
+
+  /** The start of a tool call. */
+  callStart(sessionId: string, callId: string): LoggedEvent | undefined {
+    const from = `FROM events INDEXED BY events_by_session
+      WHERE session_id = ? AND call_id = ? AND kind = 'call-started' AND trusted ORDER BY id DESC LIMIT 1`;
+    return selectEvents(this.#sql, from, [sessionId, callId])[0];
+  }
+
+  /** In the order of commit, a few at a time. */
+  *committedAfter(seq: number): Generator<LoggedEvent> {
+    for (let last: number | undefined = seq; last !== undefined; ) {
+      const events = selectEvents(this.#sql, 'FROM events WHERE seq > ? ORDER BY seq LIMIT 50', [last]);
+      yield* events;
+      last = events.at(-1)?.seq;
+    }
   }
 
   /** Newest first. A page of large events is cut short. */
   page(filter: EventFilter, limit: number, before: number = Number.MAX_SAFE_INTEGER): EventPage {
     const found = this.#find(filter, limit + 1, before);
-    const entries: Entry[] = [];
+    const entries: LoggedEvent[] = [];
     let bytes = 0;
     for (const { id, size } of found.slice(0, limit)) {
       const entry = bytes < PAGE_BYTES && this.get(id);
@@ -56,11 +85,11 @@ export class EventQueries {
     return { entries, next: found.length > entries.length ? (entries.at(-1)?.id ?? null) : null };
   }
 
-  /** A machine's latest events that Claude Code gave rise to, newest first, with the size of each payload. */
+  /** A machine's latest events that a CLI gave rise to, newest first, with the size of each payload. */
   latestHooks(machineId: string, limit: number): { id: number; bytes: number }[] {
     return this.#sql.all(
       `SELECT id, octet_length(data) AS bytes FROM events
-       WHERE machine_id = ? AND +type != 'StateChange' AND source != 'headspace' ORDER BY id DESC LIMIT ?`,
+       WHERE machine_id = ? AND kind NOT IN ('state-change', 'headspace') ORDER BY id DESC LIMIT ?`,
       machineId,
       limit,
     );

@@ -1,5 +1,5 @@
-import { UserError } from '../errors.ts';
-import { objectOf } from '../json.ts';
+import { UserError } from '../lib/errors.ts';
+import { objectOf } from '../lib/json.ts';
 
 const LOCKED = 'another program has locked it';
 const CORRUPT = 'it is corrupt';

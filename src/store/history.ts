@@ -1,6 +1,6 @@
-import type { Entry } from '../events/entry.ts';
-import type { Session } from '../state/session.ts';
-import { EVENT_COLUMNS, type EventPage, type EventRow, entryFrom } from './event-queries.ts';
+import type { EventKind, LoggedEvent } from '../state/event.ts';
+import type { SessionName } from '../state/session.ts';
+import { type EventPage, selectEvents } from './event-queries.ts';
 import type { Sql } from './sql.ts';
 
 export interface EventRange {
@@ -8,17 +8,17 @@ export interface EventRange {
   before?: number;
 }
 
-type Outline = { id: number; type: string; bytes: number };
+type Outline = { id: number; kind: EventKind; bytes: number };
 
 // A page ends at whichever of these it reaches first, which bounds the time that it takes to render.
 const PAGE = { turns: 20, events: 160, bytes: 1_500_000 };
 // These are rendered whole and as Markdown, where a tool's output is only quoted from.
-const PROSE = new Set(['UserPromptSubmit', 'Stop', 'SubagentStop']);
+const PROSE = new Set<EventKind>(['prompt', 'turn-ended', 'subagent-ended']);
 const PROSE_WEIGHT = 20;
 
 // The "+" keeps SQLite to the session's index.
 const OF_SESSION = 'session_id = ?1 AND +machine_id = ?2';
-const TELLS_OF_TURNS = "+type NOT IN ('StateChange', 'Notification', 'PermissionRequest', 'Snapshot', 'Brief')";
+const TELLS_OF_TURNS = "kind NOT IN ('state-change', 'notice', 'request') AND +type NOT IN ('Snapshot', 'Brief')";
 // How many events after a page are searched for the results of its calls.
 const RESULT_REACH = 20_000;
 
@@ -31,10 +31,10 @@ export class HistoryQueries {
   }
 
   /** A session's last turns in a range, oldest entry first. A turn is split only if it fills a page alone. */
-  turns({ id, machineId }: Session, { from = 0, before = Number.MAX_SAFE_INTEGER }: EventRange): EventPage {
+  turns({ id, machineId }: SessionName, { from = 0, before = Number.MAX_SAFE_INTEGER }: EventRange): EventPage {
     const inRange = `FROM events WHERE ${OF_SESSION} AND id >= ?3 AND id < ?4 AND ${TELLS_OF_TURNS}`;
     const outline = this.#sql.all<Outline>(
-      `SELECT id, type, octet_length(data) AS bytes ${inRange} ORDER BY id DESC LIMIT ${PAGE.events + 1}`,
+      `SELECT id, kind, octet_length(data) AS bytes ${inRange} ORDER BY id DESC LIMIT ${PAGE.events + 1}`,
       id,
       machineId,
       from,
@@ -42,37 +42,37 @@ export class HistoryQueries {
     );
     const length = pageLength(outline);
     const first = outline[length - 1]?.id ?? before;
-    const rows = this.#sql.all<EventRow>(
-      `SELECT ${EVENT_COLUMNS} ${inRange} ORDER BY id`,
-      id,
-      machineId,
-      first,
-      before,
-    );
-    return { entries: rows.map(entryFrom), next: length < outline.length ? first : null };
+    const entries = selectEvents(this.#sql, `${inRange} ORDER BY id`, [id, machineId, first, before]);
+    return { entries, next: length < outline.length ? first : null };
   }
 
   /** Newest first. */
-  stateChanges({ id, machineId }: Session, limit: number): Entry[] {
-    const query = `SELECT ${EVENT_COLUMNS} FROM events INDEXED BY state_changes_by_session
-      WHERE ${OF_SESSION} AND type = 'StateChange' ORDER BY id DESC LIMIT ?3`;
-    return this.#sql.all<EventRow>(query, id, machineId, limit).map(entryFrom);
+  stateChanges({ id, machineId }: SessionName, limit: number): LoggedEvent[] {
+    const from = `FROM events INDEXED BY state_changes_by_session
+      WHERE ${OF_SESSION} AND kind = 'state-change' ORDER BY id DESC LIMIT ?3`;
+    return selectEvents(this.#sql, from, [id, machineId, limit]);
   }
 
   /** The results of these calls that were logged from an event on. */
-  callResults({ id, machineId }: Session, callIds: string[], from: number): Entry[] {
-    return this.#sql
-      .all<EventRow>(
-        `WITH later AS (SELECT id, twin FROM events WHERE session_id = ?1 AND id >= ?3 ORDER BY id LIMIT ${RESULT_REACH})
-         SELECT ${EVENT_COLUMNS} FROM later CROSS JOIN events USING (id)
-         WHERE later.twin IN (SELECT 'PostToolUse:' || value FROM json_each(?4)) AND machine_id = ?2 LIMIT ?5`,
-        id,
-        machineId,
-        from,
-        JSON.stringify(callIds),
-        callIds.length,
-      )
-      .map(entryFrom);
+  callResults({ id, machineId }: SessionName, callIds: string[], from: number): LoggedEvent[] {
+    const later = `FROM (SELECT id FROM events WHERE session_id = ?1 AND id >= ?3 ORDER BY id LIMIT ${RESULT_REACH})
+      CROSS JOIN events USING (id)
+      WHERE kind = 'call-ended' AND call_id IN (SELECT value FROM json_each(?4)) AND machine_id = ?2 LIMIT ?5`;
+    return selectEvents(this.#sql, later, [id, machineId, from, JSON.stringify(callIds), callIds.length]);
+  }
+
+  /** A prompt, and the prompts and ends of calls that follow it in its session: about 1,000 at most, without their payloads. */
+  *fromPrompt(eventId: number): Generator<LoggedEvent> {
+    const from = `FROM events INDEXED BY events_by_session
+      WHERE (session_id, machine_id) = (SELECT session_id, machine_id FROM events WHERE id = ?1)
+      AND id > ?2 AND kind IN ('prompt', 'call-ended') ORDER BY id LIMIT ?3`;
+    let after: number | undefined = eventId - 1;
+    // Most turns are short, so the first read is too.
+    for (let limit = 16; after !== undefined && limit <= 512; limit *= 2) {
+      const events = selectEvents(this.#sql, from, [eventId, after, limit], { payloads: false });
+      yield* events;
+      after = events[limit - 1]?.id;
+    }
   }
 }
 
@@ -80,8 +80,8 @@ export class HistoryQueries {
 function pageLength(outline: Outline[]): number {
   let [turns, bytes, whole] = [0, 0, 0];
   for (const [index, event] of outline.entries()) {
-    bytes += event.bytes * (PROSE.has(event.type) ? PROSE_WEIGHT : 1);
-    const isPrompt = event.type === 'UserPromptSubmit';
+    bytes += event.bytes * (PROSE.has(event.kind) ? PROSE_WEIGHT : 1);
+    const isPrompt = event.kind === 'prompt';
     const full = index === PAGE.events || bytes > PAGE.bytes || (isPrompt && turns === PAGE.turns);
     if (full) return whole || Math.max(index, 1);
     if (isPrompt) [turns, whole] = [turns + 1, index + 1];

@@ -5,7 +5,7 @@ import type { UsageRow } from './usage.ts';
 
 export type UsageCell = Omit<UsageRow, 'sessionId' | 'machineId' | 'subagentId'>;
 
-const LANES = `SELECT day, agent_id AS agentId, project, title, until, working_ms AS workingMs, waiting_ms AS waitingMs,
+const LANES = `SELECT day, agent_id AS cardId, project, title, until, working_ms AS workingMs, waiting_ms AS waitingMs,
   waits, longest_wait_ms AS longestWaitMs, minutes FROM lanes`;
 
 /** The totals that Insights is drawn from. Days are YYYY-MM-DD, and a range includes both ends. */
@@ -16,8 +16,8 @@ export class InsightStore {
     this.#sql = sql;
   }
 
-  lane(day: string, agentId: number): Lane | undefined {
-    return this.#sql.get(`${LANES} WHERE day = ? AND agent_id = ?`, day, agentId);
+  lane(day: string, cardId: number): Lane | undefined {
+    return this.#sql.get(`${LANES} WHERE day = ? AND agent_id = ?`, day, cardId);
   }
 
   lanes(day: string): Lane[] {
@@ -25,9 +25,10 @@ export class InsightStore {
   }
 
   saveLane(lane: Lane): void {
-    const { day, agentId, project, title, until, workingMs, waitingMs, waits, longestWaitMs, minutes } = lane;
-    const values = [day, agentId, project, title, until, workingMs, waitingMs, waits, longestWaitMs, minutes];
-    this.#sql.run('INSERT OR REPLACE INTO lanes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)', ...values);
+    const { day, cardId, project, title, until, workingMs, waitingMs, waits, longestWaitMs, minutes } = lane;
+    const values = [day, cardId, project, title, until, workingMs, waitingMs, waits, longestWaitMs, minutes];
+    const columns = 'day, agent_id, project, title, until, working_ms, waiting_ms, waits, longest_wait_ms, minutes';
+    this.#sql.run(`INSERT OR REPLACE INTO lanes (${columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, ...values);
   }
 
   waitingByDay(first: string, last: string): { day: string; waitingMs: number }[] {

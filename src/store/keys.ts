@@ -10,7 +10,7 @@ export class KeyStore {
   }
 
   add(hash: string, kind: KeyKind, at: number): void {
-    this.#sql.run('INSERT INTO browser_keys VALUES (?, ?, ?)', hash, kind, at);
+    this.#sql.run('INSERT INTO browser_keys (hash, kind, created_at) VALUES (?, ?, ?)', hash, kind, at);
   }
 
   has(hash: string, kind: KeyKind): boolean {

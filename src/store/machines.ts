@@ -21,7 +21,8 @@ export class MachineStore {
 
   save({ id, name, kind, lastSeenAt }: MachineRecord): void {
     this.#sql.run(
-      'INSERT INTO machines VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET name = excluded.name, last_seen_at = excluded.last_seen_at',
+      `INSERT INTO machines (id, name, kind, last_seen_at) VALUES (?, ?, ?, ?)
+       ON CONFLICT DO UPDATE SET name = excluded.name, last_seen_at = excluded.last_seen_at`,
       id,
       name,
       kind,

@@ -15,7 +15,7 @@ export class MetaStore {
 
   set(key: string, value: unknown): void {
     this.#sql.run(
-      'INSERT INTO meta VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value',
+      'INSERT INTO meta (key, value) VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value',
       key,
       JSON.stringify(value),
     );

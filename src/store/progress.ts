@@ -1,10 +1,5 @@
+import type { Receipt } from '../state/event.ts';
 import type { Sql } from './sql.ts';
-
-/** What tells one delivery from every other. `sentAt` is the sender's own time for it, or 0 if it has none. */
-export interface Receipt {
-  id: string;
-  sentAt: number;
-}
 
 /** What has been taken in already, so that nothing counts twice. */
 export class ProgressStore {
@@ -16,7 +11,9 @@ export class ProgressStore {
 
   /** False if this delivery has been committed before. */
   claim({ id, sentAt }: Receipt): boolean {
-    return this.#sql.run('INSERT OR IGNORE INTO receipts VALUES (?, ?)', Math.floor(sentAt), id).changes === 1;
+    return (
+      this.#sql.run('INSERT OR IGNORE INTO receipts (sent_at, id) VALUES (?, ?)', Math.floor(sentAt), id).changes === 1
+    );
   }
 
   /** A receipt with no time is kept, since nothing says when its sender will have given up. */
@@ -33,6 +30,6 @@ export class ProgressStore {
   }
 
   setCursor(name: string, position: number): void {
-    this.#sql.run('INSERT OR REPLACE INTO cursors VALUES (?, ?)', name, position);
+    this.#sql.run('INSERT OR REPLACE INTO cursors (name, position) VALUES (?, ?)', name, position);
   }
 }

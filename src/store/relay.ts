@@ -1,12 +1,6 @@
-import type { Delivery, Entry } from '../events/entry.ts';
-import { EVENT_COLUMNS, type EventRow, entryFrom } from './event-queries.ts';
+import type { LoggedEvent } from '../state/event.ts';
+import { selectEvents } from './event-queries.ts';
 import type { Sql } from './sql.ts';
-
-interface Revision {
-  revision: number;
-  machineId: string;
-  id: string;
-}
 
 interface EventSize {
   seq: number;
@@ -22,22 +16,6 @@ export class RelayStore {
     this.#sql = sql;
   }
 
-  lastRevision(): number {
-    return this.#sql.get<{ seq: number }>("SELECT seq FROM sqlite_sequence WHERE name = 'session_changes'")?.seq ?? 0;
-  }
-
-  /** The sessions that have changed since a revision, in the order of their last change. */
-  revisionsAfter(revision: number, limit: number): Revision[] {
-    return this.#sql.all(
-      `SELECT revision, machine_id AS machineId, session_id AS id
-       FROM session_changes AS changes CROSS JOIN sessions ON sessions.id = session
-       WHERE revision > ? AND revision = (SELECT max(revision) FROM session_changes WHERE session = changes.session)
-       ORDER BY revision LIMIT ?`,
-      revision,
-      limit,
-    );
-  }
-
   /** In the order of commit. No payload is read, so that a batch can be sized before it is loaded. */
   sizesAfter(seq: number, limit: number): EventSize[] {
     return this.#sql.all(
@@ -47,24 +25,25 @@ export class RelayStore {
     );
   }
 
-  event(seq: number): (Entry & { delivery: Delivery }) | undefined {
-    const row = this.#sql.get<EventRow & { delivery: Delivery }>(
-      `SELECT ${EVENT_COLUMNS}, delivery FROM events WHERE seq = ?`,
-      seq,
-    );
-    return row && { ...entryFrom(row), delivery: row.delivery };
+  event(seq: number): LoggedEvent | undefined {
+    return selectEvents(this.#sql, 'FROM events WHERE seq = ?', [seq])[0];
   }
 
-  cardFor(relayId: string, theirAgentId: number): number | undefined {
-    return this.#sql.get<{ agentId: number }>(
-      'SELECT agent_id AS agentId FROM relayed_cards WHERE relay_id = ? AND their_agent_id = ?',
+  cardFor(relayId: string, theirCardId: number): number | undefined {
+    return this.#sql.get<{ cardId: number }>(
+      'SELECT agent_id AS cardId FROM relayed_cards WHERE relay_id = ? AND their_agent_id = ?',
       relayId,
-      theirAgentId,
-    )?.agentId;
+      theirCardId,
+    )?.cardId;
   }
 
-  pairCards(relayId: string, theirAgentId: number, agentId: number): void {
-    this.#sql.run('INSERT INTO relayed_cards VALUES (?, ?, ?)', relayId, theirAgentId, agentId);
+  pairCards(relayId: string, theirCardId: number, cardId: number): void {
+    this.#sql.run(
+      'INSERT INTO relayed_cards (relay_id, their_agent_id, agent_id) VALUES (?, ?, ?)',
+      relayId,
+      theirCardId,
+      cardId,
+    );
   }
 
   /** Forgets the pairs whose card here has been pruned. */

@@ -1,4 +1,4 @@
-import type { Session } from '../state/session.ts';
+import type { SessionName } from '../state/session.ts';
 import type { Sql } from './sql.ts';
 
 /** What is known of one subagent's work so far. */
@@ -12,10 +12,10 @@ export interface ResultRecord {
   files: string[];
   startedAt: number | null;
   endedAt: number | null;
-  /** These two are Claude Code's own figures. */
+  /** These two are the CLI's own figures. */
   durationMs: number | null;
   tokens: number | null;
-  /** Its own Stop has been logged, so another one ends a new piece of work. */
+  /** Its own end has been logged, so another one ends a new piece of work. */
   stopped: boolean;
   /** Every event that it was made from is trusted. */
   trusted: boolean;
@@ -33,8 +33,6 @@ export interface StoredResult {
   record: ResultRecord;
 }
 
-type Owner = Pick<Session, 'id' | 'machineId'>;
-
 const OF_SESSION = 'session_id = ? AND machine_id = ?';
 
 export class ResultStore {
@@ -44,12 +42,12 @@ export class ResultStore {
     this.#sql = sql;
   }
 
-  get({ id, machineId }: Owner, key: string): StoredResult | undefined {
+  get({ id, machineId }: SessionName, key: string): StoredResult | undefined {
     return this.#load(`${OF_SESSION} AND key = ?`, id, machineId, key)[0];
   }
 
   /** Newest first. */
-  ofSession({ id, machineId }: Owner, limit: number): StoredResult[] {
+  ofSession({ id, machineId }: SessionName, limit: number): StoredResult[] {
     return this.#load(`${OF_SESSION} ORDER BY +at DESC LIMIT ?`, id, machineId, limit);
   }
 
@@ -63,7 +61,7 @@ export class ResultStore {
 
   save({ sessionId, machineId, key, at, dueAt, record }: StoredResult): void {
     this.#sql.run(
-      'INSERT OR REPLACE INTO subagent_results VALUES (?, ?, ?, ?, ?, ?)',
+      'INSERT OR REPLACE INTO subagent_results (session_id, machine_id, key, at, due_at, record) VALUES (?, ?, ?, ?, ?, ?)',
       sessionId,
       machineId,
       key,
@@ -73,7 +71,7 @@ export class ResultStore {
     );
   }
 
-  /** The size of a subagent's conversation at its last reply, which is what Claude Code gives as its tokens. */
+  /** The size of a subagent's conversation at its last reply, which is what a CLI gives as its tokens. */
   lastReplyTokens({ sessionId, machineId, key }: StoredResult): number | undefined {
     return this.#sql.get<{ tokens: number }>(
       `SELECT input + output + cache_read + cache_write AS tokens FROM replies

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../json.ts';
-import type { Session } from '../state/session.ts';
+import type { JsonObject } from '../lib/json.ts';
+import type { SessionName } from '../state/session.ts';
 import type { Sql } from './sql.ts';
 
 export interface RuleJob {
@@ -24,7 +24,8 @@ export class RuleJobStore {
 
   add({ rule, machineId, sessionId, dueAt, episode, eventId, notice }: Omit<RuleJob, 'id' | 'attempts'>): void {
     this.#sql.run(
-      'INSERT INTO rule_jobs VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?)',
+      `INSERT INTO rule_jobs (rule, machine_id, session_id, due_at, episode, event_id, attempts, notice)
+       VALUES (?, ?, ?, ?, ?, ?, 0, ?)`,
       rule,
       machineId,
       sessionId,
@@ -41,11 +42,11 @@ export class RuleJobStore {
   }
 
   /** The jobs whose "after" has passed, and that have no notice yet. */
-  ripe(rule: string, offline: string[], now: number): RuleJob[] {
+  due(rule: string, offline: string[], now: number): RuleJob[] {
     return this.#load(rule, offline, 'AND due_at <= ? AND notice IS NULL', now);
   }
 
-  nextRipeAt(rule: string, offline: string[]): number | undefined {
+  nextDueAt(rule: string, offline: string[]): number | undefined {
     return this.#load(rule, offline, 'AND notice IS NULL ORDER BY due_at LIMIT 1')[0]?.dueAt;
   }
 
@@ -64,7 +65,7 @@ export class RuleJobStore {
   }
 
   /** Deletes a session's jobs that depend on an episode. */
-  withdraw(rule: string, { id, machineId }: Session): void {
+  withdraw(rule: string, { id, machineId }: SessionName): void {
     this.#sql.run(
       'DELETE FROM rule_jobs WHERE rule = ? AND session_id = ? AND machine_id = ? AND episode IS NOT NULL',
       rule,
@@ -94,14 +95,14 @@ export class RuleJobStore {
   }
 
   pause(rule: string, until: number): void {
-    this.#sql.run('INSERT OR REPLACE INTO rule_pauses VALUES (?, ?)', rule, until);
+    this.#sql.run('INSERT OR REPLACE INTO rule_pauses (rule, until) VALUES (?, ?)', rule, until);
   }
 
   /** Whether the last that a session told us, by a hook or its transcript, is trusted. */
   lastWordIsTrusted({ machineId, sessionId }: RuleJob): boolean {
     const row = this.#sql.get<{ trusted: number }>(
       `SELECT trusted FROM events INDEXED BY events_by_session
-       WHERE session_id = ? AND machine_id = ? AND source IN ('hook', 'transcript') AND type <> 'StateChange'
+       WHERE session_id = ? AND machine_id = ? AND source IN ('hook', 'transcript') AND kind <> 'state-change'
        ORDER BY id DESC LIMIT 1`,
       sessionId,
       machineId,

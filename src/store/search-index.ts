@@ -1,5 +1,5 @@
 import { crc32 } from 'node:zlib';
-import { type Entry, searchText } from '../events/entry.ts';
+import type { EventKind, LoggedEvent } from '../state/event.ts';
 import type { Sql } from './sql.ts';
 
 interface Tags {
@@ -7,8 +7,13 @@ interface Tags {
   machineId?: string;
   project?: string | null;
   type?: string;
+  kind?: EventKind;
 }
 
+type Indexed = Omit<LoggedEvent, 'seq'>;
+
+const SEARCHED_PER_FIELD = 16_384;
+const SUFFIX = /(?<=.{3})(?:(?<=(.))\1?(?:ing|ed)|ations?|ions?|ments?|ies|es|ers?|[esy])$/;
 const MOST_WORDS = 16;
 const MOST_COMPLETIONS = 40;
 const LAST_TOKEN = /[\p{L}\p{N}\p{M}]+(?=[^\p{L}\p{N}]*$)/u;
@@ -24,13 +29,29 @@ export class SearchIndex {
     this.#sql = sql;
   }
 
-  add(id: number, entry: Omit<Entry, 'id' | 'seq'>): void {
-    this.#sql.run(
-      'INSERT INTO event_words (rowid, words, tags) VALUES (?, ?, ?)',
-      id,
-      searchText(entry),
-      tagsOf(entry).join(' '),
-    );
+  add(event: Indexed): void {
+    const words = [event.summary, ...(event.words ?? []).map((text) => text.slice(0, SEARCHED_PER_FIELD))];
+    const insert = 'INSERT INTO event_words (rowid, words, tags) VALUES (?, ?, ?)';
+    this.#sql.run(insert, event.id, words.join('\n').replaceAll('\0', ' '), tagsOf(event).join(' '));
+  }
+
+  replace(event: Indexed): void {
+    this.remove(event.id);
+    this.add(event);
+  }
+
+  /** The ids of the latest prompts that have a word with the keyword's English stem. */
+  promptsWith(keyword: string, limit: number): number[] {
+    // The index itself does not stem, so the words that could share the stem are tried in one that does.
+    this.#sql.exec(`CREATE VIRTUAL TABLE IF NOT EXISTS temp.stems USING fts5 (word, tokenize = 'porter unicode61');
+      DELETE FROM temp.stems`);
+    for (const word of [keyword, ...this.#completionsOf(keyword.replace(SUFFIX, ''))])
+      this.#sql.run('INSERT INTO temp.stems (word) VALUES (?)', word);
+    const forms = this.#sql.all<{ word: string }>('SELECT word FROM temp.stems(?)', quoted(keyword));
+    const words = [keyword, ...forms.map(({ word }) => word)].map(quoted).join(' OR ');
+    const match = `${this.expression({ kind: 'prompt' }, undefined)} AND words: (${words})`;
+    const query = 'SELECT rowid AS id FROM event_words(?) ORDER BY rowid DESC LIMIT ?';
+    return this.#sql.all<{ id: number }>(query, match, limit).map(({ id }) => id);
   }
 
   remove(id: number): void {
@@ -76,10 +97,10 @@ export class SearchIndex {
 }
 
 /** Nothing typed is read as FTS5 syntax. */
-const quoted = (text: string): string => `"${text.replaceAll('"', '""')}"`;
+const quoted = (text: string): string => `"${text.replaceAll('"', '""').replaceAll('\0', ' ')}"`;
 
 // Tags begin with a private-use character, so that they are no word's completion.
-const tagsOf = ({ sessionId, machineId, project, type }: Tags): string[] =>
-  [sessionId, machineId, project, type]
-    .map((value, kind) => (typeof value === 'string' ? `\ue000${crc32(value, kind).toString(36)}` : ''))
+const tagsOf = ({ sessionId, machineId, project, type, kind }: Tags): string[] =>
+  [sessionId, machineId, project, type, kind === 'prompt' ? kind : undefined]
+    .map((value, place) => (typeof value === 'string' ? `\ue000${crc32(value, place).toString(36)}` : ''))
     .filter(Boolean);

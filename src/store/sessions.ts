@@ -1,36 +1,44 @@
 import { projectOf } from '../state/board.ts';
-import { newSession, type Request, type Session, sessionKey } from '../state/session.ts';
-import { changeBetween, type SessionChange, withChange } from './session-changes.ts';
+import type { Translation } from '../state/event.ts';
+import { isLive, type Session, type SessionName } from '../state/session.ts';
+import { isOwn, newSession, type Request, type SessionState } from '../state/working-state.ts';
+import type { MetaStore } from './meta.ts';
 import type { Sql, SqlValue } from './sql.ts';
 
-type RawPart = Pick<Request, 'input' | 'suggestions'>;
-
-// Once its changes add up to this, a session is written whole again.
-const CHANGES_KEPT_BYTES = 64 * 1024;
 const BY_NAME = 'session_id = ? AND machine_id = ?';
-const ROW_ID = `(SELECT id FROM sessions WHERE ${BY_NAME})`;
+/** The key in `meta` of the highest revision that a deleted session had. */
+const REVISION_FLOOR = 'session_revision';
 
 export class SessionStore {
   readonly #sql: Sql;
-  /** For each live session, the size of its changes since it was last written whole. */
-  readonly #changedBytes = new Map<string, number>();
+  readonly #meta: MetaStore;
+  #lastRevision: number;
 
-  constructor(sql: Sql) {
+  constructor(sql: Sql, meta: MetaStore) {
     this.#sql = sql;
+    this.#meta = meta;
+    const highest = sql.get<{ revision: number | null }>('SELECT max(revision) AS revision FROM sessions')?.revision;
+    this.#lastRevision = Math.max(highest ?? 0, meta.get<number>(REVISION_FLOOR) ?? 0);
   }
 
+  get lastRevision(): number {
+    return this.#lastRevision;
+  }
+
+  /** A live session is as it was last saved; the tracker has it as it is now. */
   get(machineId: string, id: string): Session | undefined {
     return this.#load(`WHERE ${BY_NAME}`, id, machineId)[0];
   }
 
-  /** The sessions with this id, one for each machine that has one. */
-  withId(id: string): Session[] {
-    return this.#load('WHERE session_id = ?', id);
+  /** The machines that have a session with this id. */
+  machinesWith(id: string): string[] {
+    const query = 'SELECT machine_id AS machineId FROM sessions WHERE session_id = ?';
+    return this.#sql.all<{ machineId: string }>(query, id).map(({ machineId }) => machineId);
   }
 
   /** The sessions that a card has had, newest first. */
-  ofAgent(agentId: number, limit: number): Session[] {
-    return this.#load('WHERE agent_id = ? ORDER BY last_active_at DESC NULLS FIRST LIMIT ?', agentId, limit);
+  ofCard(cardId: number, limit: number): Session[] {
+    return this.#load('WHERE agent_id = ? ORDER BY last_active_at DESC NULLS FIRST LIMIT ?', cardId, limit);
   }
 
   /** Each card's newest session. */
@@ -42,101 +50,79 @@ export class SessionStore {
     return this.#load('WHERE last_active_at < ? LIMIT ?', time, limit);
   }
 
-  /** `stored` is the session as it was last saved. */
-  save(session: Session, stored: Session | undefined): void {
-    const { id, machineId, agentId, requests, status } = session;
-    if (requests !== stored?.requests) this.#saveRawParts(session, stored?.requests ?? []);
-    const key = sessionKey(session);
-    const changed = this.#changedBytes.get(key) ?? Infinity;
-    if (stored && hasSameRow(stored, session) && changed < CHANGES_KEPT_BYTES) {
-      this.#changedBytes.set(key, changed + this.#append(session, changeBetween(stored, session)));
-      return;
-    }
-    const lastActiveAt = status.state === 'ended' ? session.lastActiveAt : null;
-    this.#sql.run(
-      'INSERT INTO sessions VALUES (NULL, ?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET agent_id = ?3, project = ?4, last_active_at = ?5',
-      machineId,
-      id,
-      agentId,
-      projectOf(session),
-      lastActiveAt,
-    );
-    this.#deleteChanges(session);
-    this.#append(session, { fields: session, lists: {} });
-    if (status.state === 'ended') this.#changedBytes.delete(key);
-    else this.#changedBytes.set(key, 0);
+  /** The log's last event when a session was saved. */
+  savedSeq({ id, machineId }: SessionName): number {
+    return this.#sql.get<{ seq: number }>(`SELECT seq FROM sessions WHERE ${BY_NAME}`, id, machineId)?.seq ?? Infinity;
+  }
+
+  /** The sessions that have been saved since a revision, in that order. */
+  savedAfter(revision: number, limit: number): (SessionName & { revision: number })[] {
+    const query = 'SELECT revision, machine_id AS machineId, session_id AS id FROM sessions WHERE revision > ?';
+    return this.#sql.all(`${query} ORDER BY revision LIMIT ?`, revision, limit);
+  }
+
+  /** `previous` tells which of its requests are stored already. */
+  save(session: Session, previous: Session | undefined): void {
+    writeSession(this.#sql, session, previous, ++this.#lastRevision);
   }
 
   /** Its card goes too, if it is the newest there. */
-  delete(session: Session): void {
-    const { machineId, id, agentId } = session;
-    this.#deleteChanges(session);
+  delete({ machineId, id, cardId }: Session): void {
+    this.#meta.set(REVISION_FLOOR, this.#lastRevision);
     this.#sql.run(`DELETE FROM sessions WHERE ${BY_NAME}`, id, machineId);
-    this.#sql.run('DELETE FROM agents WHERE id = ? AND session_id = ?', agentId, id);
+    this.#sql.run('DELETE FROM agents WHERE id = ? AND session_id = ?', cardId, id);
   }
 
   /** Makes a session the newest on a card, or on a new card, whose id it gives. */
-  seat({ machineId, id }: Session, agentId: number | null): number {
-    return this.#sql.run('INSERT OR REPLACE INTO agents VALUES (?, ?, ?)', agentId, machineId, id).lastInsertRowid;
-  }
-
-  #deleteChanges({ id, machineId }: Session): void {
-    this.#sql.run(`DELETE FROM session_changes WHERE session = ${ROW_ID}`, id, machineId);
-  }
-
-  /** Gives the size of what it wrote. */
-  #append({ id, machineId }: Session, { fields, lists }: SessionChange): number {
-    const requests = fields.requests?.map((request) => ({ ...request, input: {}, suggestions: [] }));
-    const json = JSON.stringify({ fields: requests ? { ...fields, requests } : fields, lists });
-    this.#sql.run(`INSERT INTO session_changes VALUES (NULL, ${ROW_ID}, ?)`, id, machineId, json);
-    return json.length;
-  }
-
-  #saveRawParts({ machineId, id, requests }: Session, stored: Request[]): void {
-    for (const closed of stored.filter((old) => !requests.some((request) => request.id === old.id))) {
-      this.#sql.run(
-        'DELETE FROM request_inputs WHERE session_id = ? AND machine_id = ? AND request_id = ?',
-        id,
-        machineId,
-        closed.id,
-      );
-    }
-    for (const { id: requestId, input, suggestions } of requests) {
-      if (stored.some((old) => old.id === requestId && old.input === input)) continue;
-      this.#sql.run(
-        'INSERT OR REPLACE INTO request_inputs VALUES (?, ?, ?, ?)',
-        machineId,
-        id,
-        requestId,
-        JSON.stringify({ input, suggestions }),
-      );
-    }
+  assignCard({ machineId, id }: SessionName, cardId: number | null): number {
+    const insert = 'INSERT OR REPLACE INTO agents (id, machine_id, session_id) VALUES (?, ?, ?)';
+    return this.#sql.run(insert, cardId, machineId, id).lastInsertRowid;
   }
 
   #load(which: string, ...values: SqlValue[]): Session[] {
-    return this.#sql.all<{ id: number }>(`SELECT sessions.id FROM sessions ${which}`, ...values).map(({ id }) => {
+    return this.#sql.all<{ record: string }>(`SELECT record FROM sessions ${which}`, ...values).map(({ record }) => {
+      const stored: Session = JSON.parse(record);
+      if (!isOwn(stored)) return stored;
+      const requests = stored.requests.map((request) => ({
+        ...request,
+        ...exactPartOf(this.#sql, stored, request.id),
+      }));
       // A field that a later release adds keeps its default.
-      const session = this.#sql
-        .all<{ change: string }>('SELECT change FROM session_changes WHERE session = ? ORDER BY revision', id)
-        .reduce((before, { change }) => withChange(before, JSON.parse(change)), newSession('', '', 0, 'hook'));
-      return {
-        ...session,
-        requests: session.requests.map((request) => ({ ...request, ...this.#rawPart(session, request) })),
-      };
+      return { ...newSession(stored, 0, 'hook'), ...stored, requests };
     });
-  }
-
-  #rawPart({ id, machineId }: Session, request: Request): RawPart | undefined {
-    const row = this.#sql.get<{ raw: string }>(
-      'SELECT raw FROM request_inputs WHERE session_id = ? AND machine_id = ? AND request_id = ?',
-      id,
-      machineId,
-      request.id,
-    );
-    return row && JSON.parse(row.raw);
   }
 }
 
-/** Whether a change leaves the columns of `sessions` as they are. */
-const hasSameRow = (a: Session, b: Session): boolean =>
-  a.agentId === b.agentId && a.root === b.root && a.status.state !== 'ended' && b.status.state !== 'ended';
+export function writeSession(sql: Sql, session: Session, previous: Session | undefined, revision: number): void {
+  const { id, machineId, cardId } = session;
+  const record = isOwn(session)
+    ? writeExactParts(sql, session, previous && isOwn(previous) ? previous.requests : [])
+    : session;
+  sql.run(
+    `INSERT INTO sessions (machine_id, session_id, agent_id, project, last_active_at, revision, seq, record)
+     VALUES (?1, ?2, ?3, ?4, ?5, ?6, coalesce((SELECT max(seq) FROM events), 0), ?7) ON CONFLICT DO UPDATE
+     SET agent_id = ?3, project = ?4, last_active_at = ?5, revision = ?6, seq = excluded.seq, record = ?7`,
+    ...[machineId, id, cardId, projectOf(session), isLive(session) ? null : session.lastActiveAt, revision],
+    JSON.stringify(record),
+  );
+}
+
+/** A request's input can be megabytes, so it is written once and apart. Gives the session without those. */
+function writeExactParts(sql: Sql, session: SessionState, stored: Request[]): SessionState {
+  const { machineId, id, requests } = session;
+  for (const closed of stored.filter((old) => !requests.some((request) => request.id === old.id)))
+    sql.run(`DELETE FROM request_inputs WHERE ${BY_NAME} AND request_id = ?`, id, machineId, closed.id);
+  for (const { id: requestId, input, grants } of requests) {
+    if (stored.some((old) => old.id === requestId && old.input === input)) continue;
+    const insert =
+      'INSERT OR REPLACE INTO request_inputs (machine_id, session_id, request_id, raw) VALUES (?, ?, ?, ?)';
+    sql.run(insert, machineId, id, requestId, JSON.stringify({ input, grants }));
+  }
+  return { ...session, requests: requests.map((request) => ({ ...request, input: {}, grants: [] })) };
+}
+
+export function exactPartOf(sql: Sql, { id, machineId }: SessionName, requestId: string): Translation['exact'] {
+  const query = `SELECT raw FROM request_inputs WHERE ${BY_NAME} AND request_id = ?`;
+  const row = sql.get<{ raw: string }>(query, id, machineId, requestId);
+  return row && JSON.parse(row.raw);
+}

@@ -6,17 +6,13 @@ export type SqlValue = string | number | null;
 export class Sql {
   readonly #database: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
-  readonly #onCommit: ((rows: number) => void) | undefined;
-  #rows = 0;
-
-  constructor(database: DatabaseSyncInstance, onCommit?: (rows: number) => void) {
+  constructor(database: DatabaseSyncInstance) {
     this.#database = database;
-    this.#onCommit = onCommit;
   }
 
   run(text: string, ...values: SqlValue[]): { changes: number; lastInsertRowid: number } {
     const { changes, lastInsertRowid } = this.#prepared(text).run(...values);
-    this.#rows += Number(changes);
+
     return { changes: Number(changes), lastInsertRowid: Number(lastInsertRowid) };
   }
 
@@ -35,11 +31,11 @@ export class Sql {
 
   transaction<Result>(work: () => Result): Result {
     this.run('BEGIN IMMEDIATE');
-    this.#rows = 0;
+
     try {
       const result = work();
       this.run('COMMIT');
-      this.#onCommit?.(this.#rows);
+
       return result;
     } catch (error) {
       if (this.#database.isTransaction) this.exec('ROLLBACK');
@@ -53,7 +49,9 @@ export class Sql {
   }
 
   #prepared(text: string): StatementSyncInstance {
-    const statement = this.#statements.get(text) ?? this.#database.prepare(text);
+    const known = this.#statements.get(text);
+    if (known) return known;
+    const statement = this.#database.prepare(text);
     this.#statements.set(text, statement);
     return statement;
   }

@@ -1,6 +1,5 @@
-import type { Config } from '../config/schema.ts';
+import type { Price } from '../config/schema.ts';
 import { ContextEvents } from './context-events.ts';
-import { openDatabase } from './database.ts';
 import { EventLog } from './event-log.ts';
 import { EventQueries } from './event-queries.ts';
 import { Facets } from './facets.ts';
@@ -20,64 +19,52 @@ import type { Sql } from './sql.ts';
 import { ToolStore } from './tools.ts';
 import { UsageStore } from './usage.ts';
 
-export interface Store {
-  /** For the store classes of features, which live in this folder too. */
-  sql: Sql;
-  meta: MetaStore;
-  machines: MachineStore;
-  sessions: SessionStore;
-  log: EventLog;
-  events: EventQueries;
-  facets: Facets;
-  progress: ProgressStore;
-  usage: UsageStore;
-  keys: KeyStore;
-  contextEvents: ContextEvents;
-  results: ResultStore;
-  tools: ToolStore;
-  ruleJobs: RuleJobStore;
-  retention: Retention;
-  /** The tables whose rows go when the events of their time do. */
-  prunedWithEvents: Prunable[];
-  history: HistoryQueries;
-  insights: InsightStore;
-  relay: RelayStore;
-}
+/** One connection, and the queries of each table. */
+export class Store {
+  readonly sql: Sql;
+  readonly meta: MetaStore;
+  readonly search: SearchIndex;
+  readonly machines: MachineStore;
+  readonly sessions: SessionStore;
+  readonly log: EventLog;
+  readonly events: EventQueries;
+  readonly facets: Facets;
+  readonly progress: ProgressStore;
+  readonly usage: UsageStore;
+  readonly keys: KeyStore;
+  readonly contextEvents: ContextEvents;
+  readonly results: ResultStore;
+  readonly tools: ToolStore;
+  readonly ruleJobs: RuleJobStore;
+  readonly retention: Retention;
+  readonly history: HistoryQueries;
+  readonly insights: InsightStore;
+  readonly relay: RelayStore;
 
-export function openStore(file: string, config: Config): Store {
-  const sql = openDatabase(file);
-  const meta = new MetaStore(sql);
-  const index = new SearchIndex(sql);
-  const parts = {
-    sql,
-    meta,
-    machines: new MachineStore(sql),
-    sessions: new SessionStore(sql),
-    log: new EventLog(sql, index, meta.get(PRUNED_SEQ) ?? 0),
-    events: new EventQueries(sql, index),
-    facets: new Facets(sql),
-    progress: new ProgressStore(sql),
-    usage: new UsageStore(sql, config.usage.prices),
-    keys: new KeyStore(sql),
-    contextEvents: new ContextEvents(sql),
-    results: new ResultStore(sql),
-    tools: new ToolStore(sql),
-    ruleJobs: new RuleJobStore(sql),
-    retention: new Retention(sql, meta, index),
-    history: new HistoryQueries(sql),
-    insights: new InsightStore(sql),
-    relay: new RelayStore(sql),
-  };
-  return {
-    ...parts,
-    prunedWithEvents: [
-      parts.progress,
-      parts.usage,
-      parts.insights,
-      parts.results,
-      parts.tools,
-      parts.machines,
-      parts.relay,
-    ],
-  };
+  constructor(sql: Sql, prices: Record<string, Price>) {
+    this.sql = sql;
+    this.meta = new MetaStore(sql);
+    this.search = new SearchIndex(sql);
+    this.machines = new MachineStore(sql);
+    this.sessions = new SessionStore(sql, this.meta);
+    this.log = new EventLog(sql, this.search, this.meta.get(PRUNED_SEQ) ?? 0);
+    this.events = new EventQueries(sql, this.search);
+    this.facets = new Facets(sql);
+    this.progress = new ProgressStore(sql);
+    this.usage = new UsageStore(sql, prices);
+    this.keys = new KeyStore(sql);
+    this.contextEvents = new ContextEvents(sql);
+    this.results = new ResultStore(sql);
+    this.tools = new ToolStore(sql);
+    this.ruleJobs = new RuleJobStore(sql);
+    this.retention = new Retention(sql, this.meta, this.search);
+    this.history = new HistoryQueries(sql);
+    this.insights = new InsightStore(sql);
+    this.relay = new RelayStore(sql);
+  }
+
+  /** The tables whose rows go when the events of their time do. */
+  get prunedWithEvents(): Prunable[] {
+    return [this.progress, this.usage, this.insights, this.results, this.machines, this.relay];
+  }
 }

@@ -1,8 +1,17 @@
 import { hash } from 'node:crypto';
 import type { Price } from '../config/schema.ts';
 import { projectOf } from '../state/board.ts';
-import { NO_USAGE, type Session, type Usage } from '../state/session.ts';
-import { type CostReport, dayOf, type Reply, sumOf, tokenCount, totalOf } from '../state/usage.ts';
+import type { Session } from '../state/session.ts';
+import {
+  type CostReport,
+  dayOf,
+  NO_USAGE,
+  type Reply,
+  sumOf,
+  tokenCount,
+  totalOf,
+  type Usage,
+} from '../state/usage.ts';
 import type { Sql } from './sql.ts';
 
 const GROUP_COLUMNS = {
@@ -38,6 +47,8 @@ export interface UsageRow extends Usage {
 
 type ReplyRow = Omit<UsageRow, 'day' | 'project'> & { at: number };
 
+const INTO_USAGE = `INTO usage (session_id, machine_id, subagent_id, model, day, project, input, output, cache_read, cache_write, cost)
+  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
 const OWNER = 'session_id AS sessionId, machine_id AS machineId, subagent_id AS subagentId, model';
 const AMOUNTS = 'input, output, cache_read AS cacheRead, cache_write AS cacheWrite, cost';
 
@@ -64,12 +75,12 @@ export class UsageStore {
     for (const row of totals.values()) this.#add(row);
   }
 
-  /** Claude Code's own figure replaces ours, shared out over the session's days and subagents by their tokens. */
+  /** The CLI's own figure replaces ours, shared out over the session's days and subagents by their tokens. */
   settleCost(session: Session, { lineage, at, costs }: CostReport): void {
     for (const [model, total] of Object.entries(costs)) {
       const inherited = this.#inheritedCost(session, lineage, model, total);
       this.#sql.run(
-        'INSERT OR IGNORE INTO cost_reports VALUES (?, ?, ?, ?, ?)',
+        'INSERT OR IGNORE INTO cost_reports (lineage, model, total, session_id, inherited) VALUES (?, ?, ?, ?, ?)',
         lineage,
         model,
         total,
@@ -106,7 +117,7 @@ export class UsageStore {
   }
 
   replace(row: UsageRow): void {
-    this.#sql.run('INSERT OR REPLACE INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)', ...valuesOf(row));
+    this.#sql.run(`INSERT OR REPLACE ${INTO_USAGE}`, ...valuesOf(row));
   }
 
   totalOf(session: Session): Usage {
@@ -149,7 +160,7 @@ export class UsageStore {
       before,
       limit,
     );
-    for (const { id } of gone) this.#sql.run('INSERT OR IGNORE INTO pruned_replies VALUES (?)', hashOf(id));
+    for (const { id } of gone) this.#sql.run('INSERT OR IGNORE INTO pruned_replies (id_hash) VALUES (?)', hashOf(id));
     return gone.length;
   }
 
@@ -173,7 +184,8 @@ export class UsageStore {
     if (tokenCount(added) === 0) return undefined;
     const { machineId, sessionId, subagentId, model, at } = added;
     this.#sql.run(
-      `INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ${ADD_AMOUNTS}`,
+      `INSERT INTO replies (id, machine_id, session_id, subagent_id, model, at, input, output, cache_read, cache_write, cost)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ${ADD_AMOUNTS}`,
       ...[reply.id, machineId, sessionId, subagentId, model, at, ...amountsOf(added)],
     );
     return added;
@@ -184,10 +196,7 @@ export class UsageStore {
   }
 
   #add(row: UsageRow): void {
-    this.#sql.run(
-      `INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ${ADD_AMOUNTS}`,
-      ...valuesOf(row),
-    );
+    this.#sql.run(`INSERT ${INTO_USAGE} ON CONFLICT DO UPDATE SET ${ADD_AMOUNTS}`, ...valuesOf(row));
   }
 
   /** What a fork's figure took over from its parent. It is fixed by the session's first report. */

@@ -1,31 +1,45 @@
-import { type Draft, draftOf, type Entry, twinOf } from '../events/entry.ts';
+import { lastOutcome } from '../state/activity.ts';
 import { projectOf } from '../state/board.ts';
 import { type CorrelationMethod, correlate } from '../state/correlation.ts';
-import { isSameProcess } from '../state/life.ts';
-import type { Observation } from '../state/observation.ts';
-import { asHistory, concludedReply, type Rules, reduce } from '../state/reducer.ts';
-import { newSession, type Session, sessionKey, type TentativeReply } from '../state/session.ts';
-import type { NewEntry } from '../store/event-log.ts';
+import type { Channel, LoggedEvent, LogLine, NewEvent, SessionEvent } from '../state/event.ts';
+import type { Fact } from '../state/facts.ts';
+import { isSameProcess } from '../state/lifecycle.ts';
+import { inContext } from '../state/outcome.ts';
+import { asHistory, concludedReply, type ReducerOptions, reduce } from '../state/reducer.ts';
+import { isLive, isRelayed, type RelayedSession, type Session, sessionKey } from '../state/session.ts';
+import { relayedSession } from '../state/view.ts';
+import type { SessionView } from '../state/view-schema.ts';
+import { isOwn, newSession, type SessionState, type TentativeReply } from '../state/working-state.ts';
 import type { Store } from '../store/store.ts';
 import type { Board } from './board.ts';
-import type { Accepted, Change, Delivery, Report } from './report.ts';
-import { stateChangeDraft } from './state-change.ts';
+import type { Change, OwnChange } from './change.ts';
+import { ownEvent, stateChangeLine } from './own-events.ts';
+import { CHECKPOINT_SEQ, isReplayable } from './replay.ts';
+
+interface Staged {
+  session: Session;
+  /** As it was before this batch. */
+  before: Session | undefined;
+  mustSave: boolean;
+}
 
 /** The work of one transaction. It changes nothing in memory, so a failed commit leaves no trace. */
 export class Batch {
   readonly changes: Change[] = [];
   readonly #store: Store;
   readonly #board: Board;
-  readonly #rules: Rules;
-  readonly #staged = new Map<string, { session: Session; stored: Session | undefined }>();
+  readonly #options: ReducerOptions;
+  readonly #staged = new Map<string, Staged>();
   /** The cards that have changed hands in this batch, each with its new session's key. */
-  readonly #seated = new Map<number, string>();
+  readonly #assigned = new Map<number, string>();
   readonly #expired: Session[] = [];
+  /** Every session is to be saved, so that no event before this batch is needed again. */
+  checkpoints = false;
 
-  constructor(store: Store, board: Board, rules: Rules) {
+  constructor(store: Store, board: Board, options: ReducerOptions) {
     this.#store = store;
     this.#board = board;
-    this.#rules = rules;
+    this.#options = options;
   }
 
   session(machineId: string, id: string): Session | undefined {
@@ -33,71 +47,68 @@ export class Batch {
     return this.#staged.get(key)?.session ?? this.#board.get(key) ?? this.#store.sessions.get(machineId, id);
   }
 
-  apply(report: Report): Accepted {
-    const { machineId, sessionId, delivery, trusted, draft, receipt } = report;
-    const previous = this.session(machineId, sessionId);
-    const untouched = {
+  apply(given: SessionEvent): OwnChange {
+    const { machineId, sessionId: id, cli, delivery, trusted, line, receipt } = given;
+    const found = this.session(machineId, id);
+    const previous = found && isOwn(found) ? found : undefined;
+    const change: OwnChange = {
+      delivery,
+      trusted,
       session: previous ?? null,
-      stateChanged: false,
-      correlation: 'session_id',
-      repeated: false,
-    } as const;
-    if (receipt && !this.#store.progress.claim(receipt)) return { ...untouched, repeated: true };
-    const observation = inOrder(vetted(report, previous), previous);
-    if (!previous && observation.passive) return untouched;
-    if (report.succeeds) this.#endPredecessor(report);
+      previous: previous ?? null,
+      entries: [],
+      event: given,
+    };
+    if (receipt && !this.#store.progress.claim(receipt)) return { ...change, repeated: true };
+    if (given.unknown && line) return { ...change, entries: [this.log(loggable(given, line, previous))] };
+    if (!previous && given.passive) return change;
+    if (given.replacesPreviousSession) this.#endPredecessor(given);
 
-    const before = previous ?? newSession(machineId, sessionId, observation.at, observation.source);
-    const reduced = this.#countUsage(reduce(before, observation, this.#rules), report);
-    const logged = draft && this.#logOnce(before, entryOf(draft, report, reduced, observation), draft);
-    // The same hook by a second road has nothing to add, and would look like a second request.
-    const next = withRoad(logged === 'hook' && observation.source === 'hook' ? before : reduced, draft);
+    const before = previous ?? newSession({ machineId, id, cli }, given.at, given.source);
+    const event = prepared(given, before);
+    const reduced = this.#countUsage(reduce(before, event, this.#options), event);
+    const logged = line && this.#logOnce(before, loggable(event, line, reduced), line);
+    // The same hook by a second channel has nothing to add, and would look like a second request.
+    const next = withChannel(logged === 'hook' && event.source === 'hook' ? before : reduced, line?.channel);
+    const historic = delivery === 'import' && !isLive(previous);
+    const [session, correlation] = historic ? [asHistory(next), undefined] : this.#assignCard(next, previous);
 
-    const historic = delivery === 'import' && (!previous || previous.status.state === 'ended');
-    const [session, correlation] = historic ? [asHistory(next), 'session_id' as const] : this.#seat(next, previous);
-    const entries = typeof logged === 'object' ? [logged] : [];
-    const reply = concludedReply(before, observation);
-    if (reply) entries.unshift(this.#logStop(reply, report, reduced));
-    const stateChange = historic ? undefined : stateChangeDraft(previous, session);
+    const { entries } = change;
+    if (typeof logged === 'object') entries.push(logged);
+    const reply = concludedReply(before, event);
+    if (reply) entries.unshift(this.#logTurnEnd(reply, event, reduced));
+    const stateChange = !historic && stateChangeLine(previous, session, () => lastOutcome(session)?.kind);
     if (stateChange) {
-      const at = Math.max(observation.at, previous?.status.since ?? 0);
+      const marks = { kind: 'state-change', source: session.status.source, trusted, delivery } as const;
       entries.push(
-        this.#store.log.append(entryOf(stateChange, report, reduced, { at, source: session.status.source })),
+        this.#store.log.append(ownEvent(stateChange, session, Math.max(event.at, previous?.status.since ?? 0), marks)),
       );
     }
-    this.#stage(session, previous, { delivery, trusted, entries, report });
-    return { session, stateChanged: stateChange !== undefined, correlation, repeated: false };
+    Object.assign(change, { session, event, correlation });
+    this.#stage(session, change, !(previous && typeof logged === 'object' && isReplayable(logged, previous, session)));
+    return change;
   }
 
-  /** Logs an entry that changes no state. */
-  log(fields: NewEntry, delivery: Delivery = 'live'): Entry {
-    const entry = this.#store.log.append({ ...fields, delivery });
-    const session = (fields.sessionId === null ? null : this.session(fields.machineId, fields.sessionId)) ?? null;
-    this.changes.push({
-      delivery,
-      trusted: fields.trusted,
-      session,
-      previous: session,
-      entries: [entry],
-      report: null,
-    });
+  /** Logs an event that changes no state. */
+  log(event: NewEvent): LoggedEvent {
+    const { machineId, sessionId, delivery, trusted } = event;
+    const entry = this.#store.log.append(event);
+    const session = (sessionId === null ? null : this.session(machineId, sessionId)) ?? null;
+    this.changes.push({ delivery, trusted, session, previous: session, entries: [entry], event: null });
     return entry;
   }
 
   /**
-   * Takes over a session as another machine's Headspace has worked it out, with `agentId` already a card of ours.
+   * Takes over a session as another machine's Headspace has worked it out, with `agent_id` already a card of ours.
    * With `takesCard` it becomes the newest session on that card, or on a new one if it has none.
    */
-  mirror(told: Session, takesCard: boolean, marks: Pick<Change, 'delivery' | 'trusted'>): Session {
-    const key = sessionKey(told);
-    const previous = this.session(told.machineId, told.id);
-    const seenAt = Math.max(told.notes.seenAt ?? 0, previous?.notes.seenAt ?? 0) || undefined;
-    const session = { ...told, notes: { ...told.notes, seenAt } };
-    if (takesCard && (told.agentId === null || this.#holderOf(told.agentId) !== key)) {
-      session.agentId = this.#store.sessions.seat(session, told.agentId);
-      this.#seated.set(session.agentId, key);
-    }
-    this.#stage(session, previous, { ...marks, entries: [], report: null });
+  mirror(view: SessionView, takesCard: boolean, marks: Pick<Change, 'delivery' | 'trusted'>): RelayedSession {
+    const previous = this.session(view.machine_id, view.session_id);
+    const seen_at = Math.max(view.display.seen_at, previous && isRelayed(previous) ? previous.view.display.seen_at : 0);
+    const session = relayedSession({ ...view, display: { ...view.display, seen_at } });
+    if (takesCard && !this.#holdsCard(session))
+      session.cardId = session.view.agent_id = this.#giveCard(session, session.cardId);
+    this.#stage(session, { ...marks, session, previous: previous ?? null, entries: [], event: null }, true);
     return session;
   }
 
@@ -114,125 +125,156 @@ export class Batch {
   }
 
   save(): void {
-    for (const session of this.forgotten) this.#store.sessions.delete(session);
-    for (const { session, stored } of this.#staged.values()) this.#store.sessions.save(session, stored);
+    const { sessions, meta, log } = this.#store;
+    for (const session of this.forgotten) sessions.delete(session);
+    for (const { session, before, mustSave } of this.#staged.values())
+      if (mustSave || this.checkpoints) sessions.save(session, before);
+    if (!this.checkpoints) return;
+    for (const key of this.#board.unsaved) {
+      const session = this.#board.get(key);
+      if (session && !this.#staged.has(key)) sessions.save(session, session);
+    }
+    meta.set(CHECKPOINT_SEQ, log.committedSeq());
   }
 
   /** Shows the batch on the board, once it is committed. */
   show(): void {
     for (const session of this.forgotten) this.#board.remove(session);
-    for (const [key, { session }] of this.#staged) {
-      const { agentId } = session;
-      if (agentId !== null && this.#holderOf(agentId) === key) this.#board.put(agentId, session);
+    for (const [key, { session, mustSave }] of this.#staged) {
+      if (this.#holdsCard(session)) this.#board.put(session);
+      this.#board.unsaved[mustSave ? 'delete' : 'add'](key);
     }
+    if (this.checkpoints) this.#board.unsaved.clear();
   }
 
-  #stage(session: Session, previous: Session | undefined, change: Omit<Change, 'session' | 'previous'>): void {
+  #stage(session: Session, change: Change, mustSave: boolean): void {
     const key = sessionKey(session);
-    const staged = this.#staged.get(key);
-    this.#staged.set(key, { session, stored: staged ? staged.stored : previous });
-    this.changes.push({ session, previous: previous ?? null, ...change });
+    const staged = this.#staged.get(key) ?? { before: change.previous ?? undefined, mustSave };
+    this.#staged.set(key, { session, before: staged.before, mustSave: mustSave || staged.mustSave });
+    this.changes.push(change);
   }
 
-  /** The new entry; or, if the event has come by another road already, the source that told it first. */
-  #logOnce(session: Session, fields: NewEntry, draft: Draft): Entry | Entry['source'] {
-    const { road } = draft;
-    const twin = twinOf(draft);
-    const mayHaveTwin = road && twin && session.roads.some((other) => other !== road);
-    return (mayHaveTwin && this.#store.log.joinTwin(fields, road, twin)) || this.#store.log.append(fields, road, twin);
+  /** The new entry; or, if the event has come by another channel already, the source that came first. */
+  #logOnce(
+    { channels }: SessionState,
+    event: NewEvent,
+    { channel, dedupe }: LogLine,
+  ): LoggedEvent | LoggedEvent['source'] {
+    const { log } = this.#store;
+    const mayBeDuplicate = channel && dedupe && channels.some((other) => other !== channel);
+    return (mayBeDuplicate && log.mergeDuplicate(event, channel, dedupe)) || log.append(event, channel, dedupe);
   }
 
-  #logStop({ at, message }: TentativeReply, report: Report, session: Session): Entry {
-    const data = {
-      hook_event_name: 'Stop',
-      session_id: session.id,
-      source: 'transcript',
-      last_assistant_message: message,
-    };
-    return this.#store.log.append(
-      entryOf(draftOf('Stop', data, 'transcript'), report, session, { at, source: 'transcript' }),
-    );
+  #logTurnEnd(
+    { at, text, line }: TentativeReply,
+    { cli, machineId, sessionId, delivery, trusted }: SessionEvent,
+    session: Session,
+  ): LoggedEvent {
+    const facts: Fact[] = [{ kind: 'turn-ended', outcome: 'done', text }];
+    const ending = { cli, machineId, sessionId, delivery, trusted, at, source: 'transcript', facts } as const;
+    return this.#store.log.append(loggable(ending, line, session));
   }
 
-  #countUsage(session: Session, { replies = [], cost, observation }: Report): Session {
-    if (replies.length === 0 && !cost) return session;
+  #countUsage(session: SessionState, { replies, cost, at, source }: SessionEvent): SessionState {
+    if (!replies && !cost) return session;
     const { usage } = this.#store;
-    usage.addReplies(session, replies);
+    usage.addReplies(session, replies ?? []);
     if (cost) usage.settleCost(session, cost);
     const facts = [{ kind: 'usage-totalled', usage: usage.totalOf(session) } as const];
-    return reduce(session, { at: observation.at, source: observation.source, passive: true, facts }, this.#rules);
+    return reduce(session, { at, source, passive: true, facts }, this.#options);
   }
 
-  #endPredecessor({ machineId, sessionId, delivery, trusted, observation }: Report): void {
-    const { at, attributes } = observation;
-    for (const other of this.#cards().values()) {
-      const left =
-        other.machineId === machineId &&
-        other.id !== sessionId &&
-        isSameProcess(other.attributes.process, attributes?.process);
-      if (!left || other.status.state === 'ended') continue;
-      const ending: Observation = {
+  #endPredecessor({ machineId, sessionId, delivery, trusted, at, attributes }: SessionEvent): void {
+    for (const other of this.#ownCards().values()) {
+      const isSame = other.machineId === machineId && isSameProcess(other.attributes.process, attributes?.process);
+      if (!isSame || other.id === sessionId || !isLive(other)) continue;
+      const facts: Fact[] = [{ kind: 'ended', reason: 'replaced' }];
+      this.apply({
+        cli: other.cli,
+        machineId,
+        sessionId: other.id,
+        delivery,
+        trusted,
         at,
         source: 'process',
         passive: true,
-        facts: [{ kind: 'ended', reason: 'replaced' }],
-      };
-      this.apply({ machineId, sessionId: other.id, delivery, trusted, observation: ending });
+        facts,
+      });
     }
   }
 
-  #seat(session: Session, previous: Session | undefined): [Session, CorrelationMethod] {
-    const key = sessionKey(session);
-    const isSeated = session.agentId !== null && this.#holderOf(session.agentId) === key;
-    if (isSeated || (previous && session.status.state === 'ended')) return [session, 'session_id'];
-    const correlation = correlate(session, this.#cards());
-    const agentId = this.#store.sessions.seat(session, correlation.method === 'created' ? null : correlation.agentId);
-    this.#seated.set(agentId, key);
-    return [{ ...session, agentId }, correlation.method];
+  #assignCard(session: SessionState, previous: Session | undefined): [SessionState, CorrelationMethod?] {
+    if (this.#holdsCard(session) || (previous && !isLive(session))) return [session];
+    const found = correlate(session, this.#ownCards());
+    return [
+      { ...session, cardId: this.#giveCard(session, found.method === 'created' ? null : found.cardId) },
+      found.method,
+    ];
   }
 
-  #holderOf(agentId: number): string | undefined {
-    const holder = this.#board.card(agentId);
-    return this.#seated.get(agentId) ?? (holder && sessionKey(holder));
+  #giveCard(session: Session, wanted: number | null): number {
+    const cardId = this.#store.sessions.assignCard(session, wanted);
+    this.#assigned.set(cardId, sessionKey(session));
+    return cardId;
   }
 
-  #cards(): Map<number, Session> {
-    const cards = new Map(this.#board.entries());
-    for (const [key, { session }] of this.#staged) {
-      if (session.agentId !== null && this.#holderOf(session.agentId) === key) cards.set(session.agentId, session);
-    }
-    return cards;
+  #holdsCard(session: Session): boolean {
+    if (session.cardId === null) return false;
+    const [assigned, holder] = [this.#assigned.get(session.cardId), this.#board.card(session.cardId)];
+    return assigned
+      ? assigned === sessionKey(session)
+      : holder?.id === session.id && holder.machineId === session.machineId;
+  }
+
+  #ownCards(): Map<number, SessionState> {
+    const staged = [...this.#staged.values()].map(({ session }) => session);
+    const holders = [...this.#board.sessions(), ...staged].filter(isOwn).filter((session) => this.#holdsCard(session));
+    return new Map(holders.map((session) => [session.cardId ?? 0, session]));
   }
 }
 
 // Spelled out, because V8 takes a hundred times as long over a literal that begins with a spread and adds fields.
-function entryOf(
-  { type, summary, data }: Draft,
-  { machineId, sessionId, trusted, delivery }: Report,
-  session: Session,
-  { at, source }: Pick<Observation, 'at' | 'source'>,
-): NewEntry {
-  return { at, machineId, sessionId, project: projectOf(session), source, trusted, delivery, type, summary, data };
+function loggable(
+  event: SessionEvent,
+  { kind, type, summary, data, words }: LogLine,
+  session: Session | undefined,
+): NewEvent {
+  const { at, machineId, sessionId, cli, source, trusted, delivery, facts, turnId, subagentId } = event;
+  const project = session ? projectOf(session) : null;
+  return {
+    at,
+    machineId,
+    sessionId,
+    project,
+    cli,
+    source,
+    trusted,
+    delivery,
+    facts,
+    turnId,
+    subagentId,
+    kind,
+    type,
+    summary,
+    data,
+    words,
+  };
 }
 
-const withRoad = (session: Session, draft: Draft | undefined): Session =>
-  draft?.road && !session.roads.includes(draft.road) ? { ...session, roads: [...session.roads, draft.road] } : session;
+const withChannel = (session: SessionState, channel: Channel | undefined): SessionState =>
+  channel && !session.channels.includes(channel) ? { ...session, channels: [...session.channels, channel] } : session;
 
-/** A reload runs Claude Code in its session's directory, which an event that anyone could have posted must not change. */
-function vetted(report: Report, session: Session | undefined): Report {
-  if (report.trusted || !session?.attributes.process || session.root === null) return report;
-  const { observation } = report;
-  return { ...report, observation: { ...observation, attributes: { ...observation.attributes, cwd: undefined } } };
-}
-
-/**
- * Clocks and file times are coarser than hooks are quick. Within a millisecond, the order of arrival decides.
- * For the SDK alone it always does: it posts one event at a time, and a slow request makes a remote one look newer.
- */
-function inOrder({ observation, draft }: Report, session: Session | undefined): Observation {
-  const lead = (session?.lastHookAt ?? 0) - observation.at;
-  const isSerial = draft?.road === 'sdk' && !session?.roads.includes('hook');
-  return observation.source === 'hook' && lead >= 0 && (lead < 1 || isSerial)
-    ? { ...observation, at: observation.at + lead + 0.001 }
-    : observation;
+/** An event as it is reduced and logged, given the session that it meets. */
+function prepared(given: SessionEvent, session: SessionState): SessionEvent {
+  const event = { ...given };
+  // A reload runs the CLI in its session's directory, which an event that anyone could have posted must not change.
+  if (!event.trusted && session.attributes.process && session.root !== null)
+    event.attributes = { ...event.attributes, cwd: undefined };
+  // Clocks and file times are coarser than hooks are quick, so within a millisecond the order of arrival decides.
+  // For the SDK alone it always does: it posts one event at a time, and a slow request makes a remote one look newer.
+  const lead = session.lastHookAt - event.at;
+  const isSerial = event.line?.channel === 'sdk' && !session.channels.includes('hook');
+  if (event.source === 'hook' && lead >= 0 && (lead < 1 || isSerial)) event.at += lead + 0.001;
+  event.facts = event.facts.map((fact) => inContext(fact, session, event.at));
+  return event;
 }

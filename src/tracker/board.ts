@@ -2,35 +2,33 @@ import { type Session, sessionKey } from '../state/session.ts';
 
 /** Each card's newest session, in memory. Every live session is among them. */
 export class Board {
-  readonly #byAgent = new Map<number, Session>();
+  /** The keys of those that have changed since they were saved. */
+  readonly unsaved = new Set<string>();
+  readonly #byCard = new Map<number, Session>();
   readonly #byKey = new Map<string, Session>();
 
   get(key: string): Session | undefined {
     return this.#byKey.get(key);
   }
 
-  card(agentId: number): Session | undefined {
-    return this.#byAgent.get(agentId);
-  }
-
-  entries(): Iterable<[number, Session]> {
-    return this.#byAgent;
+  card(cardId: number): Session | undefined {
+    return this.#byCard.get(cardId);
   }
 
   sessions(): Session[] {
-    return [...this.#byAgent.values()];
+    return [...this.#byCard.values()];
   }
 
   remove(session: Session): void {
-    const key = sessionKey(session);
-    if (this.#byKey.delete(key) && session.agentId !== null) this.#byAgent.delete(session.agentId);
+    if (this.#byKey.delete(sessionKey(session)) && session.cardId !== null) this.#byCard.delete(session.cardId);
   }
 
-  put(agentId: number, session: Session): void {
-    const former = this.#byAgent.get(agentId);
+  put(session: Session): void {
+    if (session.cardId === null) return;
+    const former = this.#byCard.get(session.cardId);
     // A revived session may have moved to another card in the same commit.
     if (former && this.#byKey.get(sessionKey(former)) === former) this.#byKey.delete(sessionKey(former));
-    this.#byAgent.set(agentId, session);
+    this.#byCard.set(session.cardId, session);
     this.#byKey.set(sessionKey(session), session);
   }
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { Signal } from '../signal.ts';
+import { Signal } from '../lib/signal.ts';
+import { oneLine } from '../lib/text.ts';
 import type { MachineRecord, MachineStore } from '../store/machines.ts';
-import { oneLine } from '../text.ts';
 
 export interface Machine extends MachineRecord {
   /** Its name, made unique if another machine had it first. */

@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Cancel, DAY_MS } from '../clock.ts';
-import type { Core, Service } from '../core.ts';
-import { isoTime } from '../text.ts';
+import { type Cancel, DAY_MS } from '../lib/clock.ts';
+import { isoTime } from '../lib/text.ts';
 import type { Batch } from './batch.ts';
+import type { Core, Service } from './core.ts';
+
+type Deps = Pick<Core, 'config' | 'clock' | 'log' | 'store' | 'tracker' | 'runInBackground'>;
 
 export interface Pruner extends Service {
   /** Prunes now, and resolves when history is within its bounds. */
@@ -20,7 +22,7 @@ const EVENTS_PER_SIZE_CHECK = 1000;
 const ALWAYS_KEPT_MS = 3_600_000;
 
 /** Keeps history within `history.max_age_days` and `history.max_size_mb`. */
-export function createPruner({ tracker, store, clock, config, log, unattended }: Core): Pruner {
+export function createPruner({ tracker, store, clock, config, log, runInBackground }: Deps): Pruner {
   const { retention } = store;
   let cancel: Cancel | undefined;
   let running: Promise<unknown> | undefined;
@@ -39,6 +41,7 @@ export function createPruner({ tracker, store, clock, config, log, unattended }:
   }
 
   async function pruneBefore(time: number): Promise<number> {
+    await tracker.checkpoint();
     const events = await inSteps(() => retention.prune(time, ROWS_PER_STEP));
     for (const table of store.prunedWithEvents) await inSteps(() => table.prune(time, ROWS_PER_STEP));
     await inSteps((batch) => batch.forgetEnded(time, ROWS_PER_STEP));
@@ -72,7 +75,7 @@ export function createPruner({ tracker, store, clock, config, log, unattended }:
   function runAfter(ms: number): void {
     cancel = clock.after(ms, () => {
       const work = prune().finally(() => stopped || runAfter(RUN_EVERY_MS));
-      unattended(work);
+      runInBackground(work);
       running = Promise.allSettled([work]);
     });
   }

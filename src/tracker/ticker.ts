@@ -1,30 +1,31 @@
-import { Alarm } from '../alarm.ts';
-import type { Cancel } from '../clock.ts';
-import type { Core, Service } from '../core.ts';
-import { tickDueAt } from '../state/reducer.ts';
-import type { Session } from '../state/session.ts';
+import { Alarm } from '../lib/alarm.ts';
+import type { Cancel } from '../lib/clock.ts';
+import { reducerOptions, tickDueAt } from '../state/reducer.ts';
+import type { SessionState } from '../state/working-state.ts';
+import type { Core, Service } from './core.ts';
+
+type Deps = Pick<Core, 'config' | 'clock' | 'tracker' | 'runInBackground'>;
 
 const RETRY_MS = 1000;
 
 /** Sends a session a tick when the reducer wants one. A relay's sessions get theirs on their own machine. */
-export function createTicker({ tracker, machines, clock, rules, unattended }: Core): Service {
+export function createTicker({ tracker, clock, config, runInBackground }: Deps): Service {
   const alarm = new Alarm(clock, tick);
   let unsubscribe: Cancel | undefined;
 
-  const dueAt = (session: Session): number =>
-    machines.get(session.machineId)?.kind === 'relay' ? Infinity : (tickDueAt(session, rules) ?? Infinity);
+  const dueAt = (session: SessionState): number => tickDueAt(session, reducerOptions(config)) ?? Infinity;
 
   function tick(): void {
-    for (const session of tracker.cards()) {
+    for (const session of tracker.states()) {
       const due = dueAt(session);
-      if (due <= clock.now()) unattended(tracker.tell(session, { kind: 'tick' }));
+      if (due <= clock.now()) runInBackground(tracker.applyFacts(session, { kind: 'tick' }));
       alarm.setBy(due <= clock.now() ? clock.now() + RETRY_MS : due);
     }
   }
 
   return {
     start() {
-      unsubscribe = tracker.subscribe(({ session }) => session && alarm.setBy(dueAt(session)));
+      unsubscribe = tracker.subscribeToStates(({ session }) => alarm.setBy(dueAt(session)));
       tick();
     },
     stop() {

@@ -1,27 +1,20 @@
-import type { Logger } from 'pino';
-import type { Cancel, Clock } from '../clock.ts';
-import { Refusal } from '../errors.ts';
-import type { Draft, Entry } from '../events/entry.ts';
-import type { Problems } from '../problems.ts';
-import { Signal } from '../signal.ts';
-import { projectOf } from '../state/board.ts';
-import type { Fact } from '../state/observation.ts';
-import type { Rules } from '../state/reducer.ts';
-import { type Session, sessionKey } from '../state/session.ts';
+import type { Cancel } from '../lib/clock.ts';
+import { HttpError } from '../lib/errors.ts';
+import { Signal } from '../lib/signal.ts';
+import type { LoggedEvent, OwnLine, SessionEvent } from '../state/event.ts';
+import type { Fact } from '../state/facts.ts';
+import type { ReducerOptions } from '../state/reducer.ts';
+import { isRelayed, type Session, type SessionName, sessionKey } from '../state/session.ts';
+import { isOwn, type SessionState } from '../state/working-state.ts';
 import { storageFailure } from '../store/failure.ts';
-import type { Store } from '../store/store.ts';
 import { Batch } from './batch.ts';
 import { Board } from './board.ts';
-import type { Accepted, Change, Report } from './report.ts';
+import type { Change, OwnChange } from './change.ts';
+import type { Core } from './core.ts';
+import { ownEvent } from './own-events.ts';
+import { CHECKPOINT_SEQ, EVENTS_PER_CHECKPOINT, replayUnsaved } from './replay.ts';
 
-interface Dependencies {
-  store: Store;
-  clock: Clock;
-  log: Logger;
-  problems: Problems;
-  rules: Rules;
-  localMachineId: string;
-}
+type Deps = Pick<Core, 'store' | 'clock' | 'log' | 'problems' | 'machines'> & { options: ReducerOptions };
 
 /** Does its work in a batch, and gives what to do once that is committed. */
 interface Job {
@@ -31,21 +24,23 @@ interface Job {
 
 const GATHER_TURNS = 8;
 
-/** The one path from an observation to a published change, and the only writer of state. */
+/** The one path from an event to a published change, and the only writer of state. */
 export class Tracker {
   /** Fires for each session that pruning has deleted. */
   readonly forgotten = new Signal<Session>();
-  readonly #dependencies: Dependencies;
+  readonly #deps: Deps;
   readonly #board = new Board();
   readonly #published = new Signal<Change>();
   readonly #effects = new Signal<Change[]>();
   #queue: Job[] = [];
 
-  constructor(dependencies: Dependencies) {
-    this.#dependencies = dependencies;
-    for (const session of dependencies.store.sessions.onCards()) {
-      if (session.agentId !== null) this.#board.put(session.agentId, session);
-    }
+  #checkpointSeq: number;
+
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    this.#checkpointSeq = deps.store.meta.get(CHECKPOINT_SEQ) ?? -Infinity;
+    for (const session of deps.store.sessions.onCards()) this.#board.put(session);
+    replayUnsaved(deps.store, this.#board, deps.options);
   }
 
   /** Each card's newest session, in no particular order. */
@@ -53,12 +48,23 @@ export class Tracker {
     return this.#board.sessions();
   }
 
-  card(agentId: number): Session | undefined {
-    return this.#board.card(agentId);
+  card(cardId: number): Session | undefined {
+    return this.#board.card(cardId);
   }
 
   session(machineId: string, id: string): Session | undefined {
-    return this.#board.get(sessionKey({ machineId, id })) ?? this.#dependencies.store.sessions.get(machineId, id);
+    return this.#board.get(sessionKey({ machineId, id })) ?? this.#deps.store.sessions.get(machineId, id);
+  }
+
+  /** The working states of the cards that no relay keeps. */
+  states(): SessionState[] {
+    return this.cards().filter(isOwn);
+  }
+
+  /** A session's working state as it is now. */
+  state({ machineId, id }: SessionName): SessionState | undefined {
+    const session = this.session(machineId, id);
+    return session && isOwn(session) ? session : undefined;
   }
 
   /** Hears each change after its commit. A listener runs before the hook's reply, so it must be quick. */
@@ -66,30 +72,62 @@ export class Tracker {
     return this.#published.subscribe(listener);
   }
 
+  /** The same for the changes that events make to working states. */
+  subscribeToStates(listener: (change: OwnChange & { session: SessionState }) => void): Cancel {
+    return this.subscribe(
+      (change) => change.event && change.session && listener(change as Parameters<typeof listener>[0]),
+    );
+  }
+
   /** Runs inside each transaction, to write what must be committed with its changes or not at all. */
   addEffect(effect: (changes: Change[]) => void): Cancel {
     return this.#effects.subscribe(effect);
   }
 
-  submit(report: Report): Promise<Accepted> {
-    return this.commit((batch) => batch.apply(report));
+  submit(event: SessionEvent): Promise<OwnChange> {
+    return this.commit((batch) => batch.apply(event));
   }
 
   /** Tells the reducer of something that Headspace itself did or found. */
-  tell({ machineId, id, status }: Session, ...facts: Fact[]): Promise<Accepted> {
-    const observation = { at: this.#dependencies.clock.now(), source: status.source, passive: true, facts };
-    return this.submit({ machineId, sessionId: id, delivery: 'live', trusted: true, observation });
+  applyFacts({ machineId, id: sessionId, cli, status }: SessionState, ...facts: Fact[]): Promise<OwnChange> {
+    const [at, source] = [this.#deps.clock.now(), status.source];
+    return this.submit({
+      cli,
+      machineId,
+      sessionId,
+      delivery: 'live',
+      trusted: true,
+      passive: true,
+      at,
+      source,
+      facts,
+    });
+  }
+
+  /** Notes that the user has seen a session in its present state. */
+  markSeen(session: Session): Promise<unknown> {
+    const seenAt = session.status.since;
+    if (isOwn(session)) return this.applyFacts(session, { kind: 'noted', notes: { seenAt } });
+    return this.commit((batch) => {
+      const now = batch.session(session.machineId, session.id);
+      if (!now || !isRelayed(now)) return;
+      const view = { ...now.view, display: { ...now.view.display, seen_at: seenAt } };
+      batch.mirror(view, false, { delivery: 'live', trusted: true });
+    });
   }
 
   /** Logs something that Headspace itself did or found. */
-  record(draft: Draft, session?: Session): Promise<Entry> {
-    const { clock, localMachineId } = this.#dependencies;
-    const about = session
-      ? { machineId: session.machineId, sessionId: session.id, project: projectOf(session) }
-      : { machineId: localMachineId, sessionId: null, project: null };
-    return this.commit((batch) =>
-      batch.log({ ...draft, ...about, at: clock.now(), source: 'headspace', trusted: true }),
-    );
+  record(line: OwnLine, session?: Session): Promise<LoggedEvent> {
+    const { clock, machines } = this.#deps;
+    return this.commit((batch) => batch.log(ownEvent(line, session ?? machines.localId, clock.now())));
+  }
+
+  /** Saves the sessions that only the log has the latest of. */
+  async checkpoint(): Promise<void> {
+    if (this.#deps.store.log.lastSeq === this.#checkpointSeq && this.#queue.length === 0) return;
+    await this.commit((batch) => {
+      batch.checkpoints = true;
+    });
   }
 
   /**
@@ -122,12 +160,13 @@ export class Tracker {
   }
 
   #commitAll(jobs: Job[]): void {
-    const { store, rules, problems, log } = this.#dependencies;
-    const batch = new Batch(store, this.#board, rules);
+    const { store, options, problems, log } = this.#deps;
+    const batch = new Batch(store, this.#board, options);
     let settlers: (() => void)[];
     try {
       settlers = store.sql.transaction(() => {
         const done = jobs.map((job) => job.run(batch));
+        batch.checkpoints ||= store.log.lastSeq - this.#checkpointSeq > EVENTS_PER_CHECKPOINT;
         batch.save();
         this.#effects.emit(batch.changes);
         return done;
@@ -137,6 +176,7 @@ export class Tracker {
       return;
     }
     problems.clear('database');
+    if (batch.checkpoints) this.#checkpointSeq = store.log.lastSeq;
     batch.show();
     for (const settle of settlers) settle();
     const onError = (err: unknown): void => log.error({ err }, 'A subscriber failed');
@@ -148,8 +188,8 @@ export class Tracker {
     const cause = storageFailure(error);
     if (cause) {
       const message = `Cannot write to the database: ${cause}. Hook events wait in the outbox.`;
-      this.#dependencies.problems.report('database', message);
-      for (const job of jobs) job.reject(new Refusal(503, message));
+      this.#deps.problems.report('database', message);
+      for (const job of jobs) job.reject(new HttpError(503, message));
     } else if (jobs.length > 1) {
       // One bad job must not take the others with it.
       for (const job of jobs) this.#commitAll([job]);

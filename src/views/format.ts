@@ -1,5 +1,5 @@
-import { isoTime } from '../text.ts';
-import { longDuration, shortDuration } from './browser/durations.js';
+import { longDuration, shortDuration } from '../lib/durations.js';
+import { isoTime } from '../lib/text.ts';
 
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const DOLLARS = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD' });
@@ -42,11 +42,7 @@ export function clockTime(at: number): string {
 export const shortId = (sessionId: string): string => sessionId.slice(0, 8);
 
 /** A card's number, as in its header. */
-export const agentNumber = (agentId: number): string => String(agentId).padStart(2, '0');
-
-/** A path inside the session's directory is shown from there. */
-export const relativePath = (path: string, directory: string | null | undefined): string =>
-  directory && path.startsWith(`${directory}/`) ? path.slice(directory.length + 1) : path;
+export const agentNumber = (cardId: number): string => String(cardId).padStart(2, '0');
 
 /** The colours that the `tone-*` classes give. */
 export type Tone = 'grey' | 'blue' | 'green' | 'amber' | 'orange' | 'red' | 'violet';

@@ -1,13 +1,14 @@
 import { Eta } from 'eta';
-import { shippedFile } from '../paths.ts';
+import { shippedFile } from '../config/paths.ts';
+import { relativePath } from '../lib/text.ts';
 import * as control from './control.ts';
 import { escapeExactly, escapeText } from './escape.ts';
 import * as format from './format.ts';
-import { icon, toolIcon } from './icons.ts';
+import { icon } from './icons.ts';
 import { markdown } from './markdown.ts';
 
 /** What templates know as `h`. Those that give markup are printed with `<%~ %>`. */
-const helpers = { ...format, control, icon, toolIcon, markdown, exactly: escapeExactly };
+const helpers = { ...format, control, icon, markdown, relativePath, exactly: escapeExactly };
 
 const eta = Object.assign(
   new Eta({

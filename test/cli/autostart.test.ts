@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { boundedLogFile } from '../../src/cli/server-log.ts';
-import { readProcesses } from '../../src/polling/processes.ts';
-import { readServerInfo } from '../../src/server/info.ts';
+import { readServerInfo } from '../../src/config/server-info.ts';
+import { processes } from '../../src/lib/processes.ts';
 import { clientFor } from '../support/client.ts';
 import { addProgram, commandFor, fireHook, installHooks, SILENT } from '../support/hooks.ts';
 import { product } from '../support/product.ts';
@@ -44,7 +44,7 @@ test('ten sessions that start together start one server, detached and with a cle
     exitCode: 0,
     stdout: expect.stringContaining(`Stopped Headspace at ${url}`),
   });
-  expect((await readProcesses([pid])).size).toBe(0);
+  expect(processes.isRunning(pid)).toBe(false);
 });
 
 test('what a server that froze and was killed leaves behind stops no start, and one that fails says why', async () => {

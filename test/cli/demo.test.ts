@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { pathsFor } from '../../src/paths.ts';
+import { pathsFor } from '../../src/config/paths.ts';
 import { clientFor } from '../support/client.ts';
 import { takenPort } from '../support/port.ts';
 import { product } from '../support/product.ts';

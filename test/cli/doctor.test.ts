@@ -1,8 +1,8 @@
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { examine } from '../../src/cli/doctor.ts';
-import { shippedFile } from '../../src/paths.ts';
+import { examine } from '../../src/cli/doctor/doctor.ts';
+import { shippedFile } from '../../src/config/paths.ts';
 import { testApp } from '../support/app.ts';
 import { FakeClock } from '../support/clock.ts';
 import { addProgram, fakeClaude, installed, installHooks, pathWith, settingsOf } from '../support/hooks.ts';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { readProcesses } from '../../src/polling/processes.ts';
+import { processes } from '../../src/lib/processes.ts';
 import { product } from '../support/product.ts';
 
 test("after a crash, stop leaves alone the program that has the server's pid now", async () => {
@@ -13,7 +13,7 @@ test("after a crash, stop leaves alone the program that has the server's pid now
   writeFileSync(headspace.user.paths.serverInfo, JSON.stringify({ pid: other.pid, url: headspace.url() }));
 
   expect(await headspace.run(['stop'])).toMatchObject({ exitCode: 0, all: 'Headspace is not running.' });
-  expect((await readProcesses([other.pid])).size).toBe(1);
+  expect(processes.isRunning(other.pid)).toBe(true);
 });
 
 test('stop ends a server that is suspended and cannot answer', async () => {
@@ -21,5 +21,5 @@ test('stop ends a server that is suspended and cannot answer', async () => {
   await headspace.start();
   process.kill(headspace.pid(), 'SIGSTOP');
   expect(await headspace.run(['stop'])).toMatchObject({ exitCode: 0, all: expect.stringMatching(/^Stopped/) });
-  expect((await readProcesses([headspace.pid()])).size).toBe(0);
+  expect(processes.isRunning(headspace.pid())).toBe(false);
 });

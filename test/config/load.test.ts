@@ -1,14 +1,14 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
-import { UserError } from '../../src/errors.ts';
+import { UserError } from '../../src/lib/errors.ts';
 import { newUser } from '../support/user.ts';
 
 function load(file?: string | Buffer, env = {}, flags = {}) {
   const { paths } = newUser();
   mkdirSync(paths.home);
   if (file !== undefined) writeFileSync(paths.config, file);
-  return loadConfig(paths, env, flags);
+  return loadConfig(paths, env, [], flags);
 }
 
 /** The message for the user, with the file's folder left out. */
@@ -61,7 +61,7 @@ test.each([
 });
 
 describe('a bad value is refused with its key, what was expected and where it came from', () => {
-  const keys = Object.entries(loadConfig({ config: '' }, {})).flatMap(([section, fields]) =>
+  const keys = Object.entries(loadConfig({ config: '' }, {}, [])).flatMap(([section, fields]) =>
     Object.keys(fields).map((key) => [section, key]),
   );
 

@@ -2,9 +2,10 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { adaptersFor } from '../../src/adapters/list.ts';
 import { loadConfig } from '../../src/config/load.ts';
-import { shippedFile } from '../../src/paths.ts';
-import { ASK, rulesApp, target, writeRules } from '../automation/support.ts';
+import { shippedFile } from '../../src/config/paths.ts';
+import { ASK, rulesApp, target, writeRules } from '../features/rules/support.ts';
 import { newUser } from '../support/user.ts';
 
 const GOOD = { name: 'one', when: { state: 'waiting' }, do: { desktop: true } };
@@ -12,7 +13,7 @@ const GOOD = { name: 'one', when: { state: 'waiting' }, do: { desktop: true } };
 function load(rules: object[]) {
   const user = newUser();
   writeRules(user, rules);
-  return loadConfig(user.paths, user.env).rules;
+  return loadConfig(user.paths, user.env, adaptersFor(user.env).hookNames()).rules;
 }
 
 test.each([

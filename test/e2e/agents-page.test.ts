@@ -156,7 +156,7 @@ test('a card quietly shows its machine, pane, gauge, tasks, subagents and warnin
   await shop.fire('UserPromptSubmit', { prompt: 'Build it', tmux_pane: 'dev:1.0' });
   await shop.fire('SubagentStart', { agent_id: 'sub', agent_type: 'Explore' });
   const tasks = ['completed', 'pending'].map((status) => ({ id: status, subject: status, status }));
-  await tracker.tell(
+  await tracker.applyFacts(
     tracker.card(1),
     { kind: 'tasks-listed', tasks },
     { kind: 'window-sized', tokens: 200_000 },
@@ -173,8 +173,14 @@ test('a card quietly shows its machine, pane, gauge, tasks, subagents and warnin
 
   machines.see({ id: 'far', name: 'buildbox', kind: 'relay', lastSeenAt: clock.now() });
   const facts = [{ kind: 'turn-started', text: 'Read from a transcript' }];
-  const observation = { at: clock.now(), source: 'transcript', attributes: { branch: 'fix/login' }, facts };
-  await tracker.submit({ machineId: 'far', sessionId: 'far', delivery: 'live', trusted: true, observation });
+  const observation = {
+    cli: 'claude',
+    at: clock.now(),
+    source: 'transcript',
+    attributes: { branch: 'fix/login' },
+    facts,
+  };
+  await tracker.submit({ machineId: 'far', sessionId: 'far', delivery: 'live', trusted: true, ...observation });
   await textIn(cardOf(page, 'far')).toMatch(/sends no hooks.*buildbox fix\/login low confidence/);
   machines.markOffline('far');
   await textIn(cardOf(page, 'far')).toContain('buildbox is offline. This card is stale');

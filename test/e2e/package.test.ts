@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { shippedFile } from '../../src/paths.ts';
+import { shippedFile } from '../../src/config/paths.ts';
 import { useBrowser } from '../support/browser.ts';
 import { fireHook, SILENT } from '../support/hooks.ts';
 import { product } from '../support/product.ts';

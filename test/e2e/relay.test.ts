@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { freePort, relayingTo } from '../relay/support.ts';
+import { freePort, relayingTo } from '../features/relay/support.ts';
 import { testApp } from '../support/app.ts';
 import { claudeCode } from '../support/claude.ts';
 import { installHooks } from '../support/hooks.ts';

@@ -3,7 +3,7 @@ import { copyFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } fro
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
-import { shippedFile } from '../../src/paths.ts';
+import { shippedFile } from '../../src/config/paths.ts';
 import { createReporter } from '../../src/sdk/index.js';
 import { query } from '../clis/node_modules/@anthropic-ai/claude-agent-sdk/sdk.mjs';
 import { delivery, reported } from '../sdk/support.ts';
@@ -109,7 +109,7 @@ test.each(['this machine', 'a container'])(
     if (place === 'a container') Object.assign(claude.env, remote);
     await installHooks(user);
     const told = { hook: [], sdk: [] };
-    app.parts.tracker.subscribe(({ report }) => told[report?.draft?.road]?.push(report.draft.type));
+    app.parts.tracker.subscribe(({ event }) => told[event?.line?.channel]?.push(event.line.type));
     const bothAsked = () => Object.values(told).every((names) => names.includes('PermissionRequest'));
     let requests;
     async function canUseTool() {

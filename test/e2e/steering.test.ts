@@ -1,6 +1,6 @@
 // Prompts, interrupt, peek and reload on the real Claude Code.
 import { expect, test } from 'vitest';
-import { processTable } from '../../src/control/process-table.ts';
+import { processes } from '../../src/lib/processes.ts';
 import { useBrowser } from '../support/browser.ts';
 import { DIALOG, desk, touch } from '../support/desk.ts';
 import { until } from '../support/wait.ts';
@@ -51,7 +51,7 @@ test('from the page, a prompt of many lines arrives whole, and a turn is interru
   const { agent_id, cwd, tmux_pane } = before;
   expect(await headspace.agents()).toMatchObject([{ session_id: id, agent_id, cwd, tmux_pane }]);
   expect(JSON.stringify(model.requests.findLast(({ tools }) => tools?.length).messages)).toContain('First line');
-  expect((await processTable.originOf((await session()).pid)).env.KEPT).toBe('a "b" $c');
+  expect((await processes.originOf((await session()).pid)).env.KEPT).toBe('a "b" $c');
   const actions = (await headspace.events({ type: 'Action' })).map(({ data }) => `${data.action} ${data.door}`);
   expect(new Set(actions)).toEqual(
     new Set(['prompt dashboard', 'interrupt dashboard', 'peek dashboard', 'reload dashboard']),

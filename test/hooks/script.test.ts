@@ -2,9 +2,9 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
-import { CATALOGUE } from '../../src/catalogue.ts';
-import { shippedFile } from '../../src/paths.ts';
-import { readProcesses } from '../../src/polling/processes.ts';
+import { CATALOGUE } from '../../src/adapters/claude/hooks/catalogue.ts';
+import { shippedFile } from '../../src/config/paths.ts';
+import { processes } from '../../src/lib/processes.ts';
 import { testApp } from '../support/app.ts';
 import {
   addProgram,
@@ -91,12 +91,12 @@ test('the server learns the process and the terminal that a hook ran in', async 
   const app = await testApp({ user: await installed() });
   const env = { TMUX: '/tmp/my tmux,1/default,42,0', TMUX_PANE: '%7', ITERM_SESSION_ID: 'w0t1p0:AB-12' };
   await fireHook(app.user, 'SessionStart', {}, { env: { ...env, CLAUDE_CODE_SESSION_ATTENDED: '0' } });
-  const { start } = (await readProcesses([process.pid])).get(process.pid);
+  const { start } = (await processes.read([process.pid])).get(process.pid);
   expect(app.parts.tracker.cards()[0].attributes).toMatchObject({
     process: { pid: process.pid, start: process.platform === 'linux' ? start : null },
     terminal: { tmuxSocket: '/tmp/my tmux,1/default', tmuxPane: '%7', terminalId: 'w0t1p0:AB-12' },
     entrypoint: 'cli',
-    unattended: true,
+    headless: true,
   });
 });
 

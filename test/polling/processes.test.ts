@@ -3,15 +3,15 @@ import { chmodSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { readFromPs, readProcesses } from '../../src/polling/processes.ts';
+import { processes, psReader } from '../../src/lib/processes.ts';
 import { testApp } from '../support/app.ts';
 import { FakeClock } from '../support/clock.ts';
 import { standIn } from '../support/stand-in.ts';
 import { newUser } from '../support/user.ts';
 
 describe.each([
-  ['this system’s reader', readProcesses],
-  ['the ps reader', readFromPs],
+  ['this system’s reader', processes.read],
+  ['the ps reader', psReader.read],
 ])('%s', (_name, read) => {
   test('gives a running process one start time, and none once it has gone', async () => {
     const { process: cli, kill } = await standIn(newUser());
@@ -19,7 +19,8 @@ describe.each([
     expect(Math.abs(running.startedAt - Date.now())).toBeLessThan(600_000);
     expect((await read([cli.pid])).get(cli.pid).start).toBe(running.start);
     await kill();
-    expect([...(await read([cli.pid, process.pid])).keys()]).toEqual([process.pid]);
+    const table = await read([cli.pid, process.pid]);
+    expect([cli.pid, process.pid].filter((pid) => table.get(pid))).toEqual([process.pid]);
   });
 
   test('takes a zombie for gone', async () => {
@@ -29,9 +30,9 @@ describe.each([
     const pid = Number(await once(parent.stdout, 'data'));
     parent.stdin.write('ready');
     await once(parent.stdout, 'data');
-    expect((await read([pid])).has(pid)).toBe(true);
+    expect(Boolean((await read([pid])).get(pid))).toBe(true);
     process.kill(pid, 'SIGKILL');
-    await expect.poll(async () => (await read([pid])).has(pid)).toBe(false);
+    await expect.poll(async () => Boolean((await read([pid])).get(pid))).toBe(false);
     expect(process.kill(pid, 0)).toBe(true);
   });
 });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { CATALOGUE } from '../../src/catalogue.ts';
+import { CATALOGUE } from '../../src/adapters/claude/hooks/catalogue.ts';
 import { testApp } from '../support/app.ts';
 import { product } from '../support/product.ts';
 import { JSON_TYPE, send } from '../support/request.ts';

@@ -2,7 +2,7 @@ import { copyFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { eventNamed } from '../../src/catalogue.ts';
+import { eventNamed } from '../../src/adapters/claude/hooks/catalogue.ts';
 import { createReporter } from '../../src/sdk/index.js';
 import { testApp } from '../support/app.ts';
 import { newUser } from '../support/user.ts';

@@ -4,7 +4,7 @@ import { json } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
-import { shippedFile } from '../../src/paths.ts';
+import { shippedFile } from '../../src/config/paths.ts';
 
 export const SDK_FILE = shippedFile('src/sdk/index.js');
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { eventNamed } from '../../src/catalogue.ts';
+import { eventNamed } from '../../src/adapters/claude/hooks/catalogue.ts';
 import { testApp } from '../support/app.ts';
 import { FakeClock } from '../support/clock.ts';
 import { loadRecording, recordingNames } from '../support/recordings.ts';

@@ -8,6 +8,11 @@ const countOf = (items: string[]) =>
 const LOGGED_BY_BOTH_ROADS = ['UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'Stop'];
 const turnEvents = (types: string[]) => countOf(types.filter((type) => LOGGED_BY_BOTH_ROADS.includes(type)));
 
+// No hook fires for a teammate's message, or for a call that ends after its turn was interrupted.
+const IN_TRANSCRIPT_ALONE = { 'agent-team': ['UserPromptSubmit'], 'mod-prompt': ['PostToolUse'] };
+// The transcript marks these prompts as Claude Code's own notes, which are not logged.
+const UNLOGGED_PROMPTS = { 'loop-wakeup': 2, 'scheduled-wakeup': 1, 'usage-limit': 1 };
+
 describe.each([
   ['with hooks', true],
   ['without hooks', false],
@@ -21,8 +26,12 @@ describe.each([
     const fired = steps.flatMap(({ payload }) => payload?.hook_event_name ?? []);
     const logged = (await app.events()).filter(({ type }) => LOGGED_BY_BOTH_ROADS.includes(type));
     const byHooks = hooks && fired.length > 0;
-    if (fired.length > 0) expect(turnEvents(logged.map(({ type }) => type))).toEqual(turnEvents(fired));
-    for (const { source } of logged) expect(source).toBe(byHooks ? 'hook' : 'transcript');
+    const extra = IN_TRANSCRIPT_ALONE[name] ?? [];
+    const unlogged = Array(hooks ? 0 : (UNLOGGED_PROMPTS[name] ?? 0)).fill('UserPromptSubmit');
+    if (fired.length > 0)
+      expect(turnEvents([...logged.map(({ type }) => type), ...unlogged])).toEqual(turnEvents([...fired, ...extra]));
+    const byOther = logged.filter(({ source }) => source !== (byHooks ? 'hook' : 'transcript'));
+    expect(byOther.map(({ type }) => type)).toEqual(byHooks ? extra : []);
   });
 
   test('the tool-turn recording totals 463 output tokens', async () => {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa, execaSync } from 'execa';
 import { onTestFinished } from 'vitest';
-import { shippedFile } from '../../src/paths.ts';
+import { shippedFile } from '../../src/config/paths.ts';
 import type { User } from './user.ts';
 import { until } from './wait.ts';
 

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import type { Paths } from '../../src/paths.ts';
+import type { Paths } from '../../src/config/paths.ts';
 
 /** The HTTP API, as a program of the user's would call it. */
 export function clientFor(paths: Paths, url: () => string) {

@@ -1,8 +1,9 @@
 import { existsSync, mkdtempSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { eventNamed } from '../../src/catalogue.ts';
-import { type InstallOptions, installHooks as install } from '../../src/cli/install-hooks.ts';
+import type { InstallOptions } from '../../src/adapters/adapter.ts';
+import { eventNamed } from '../../src/adapters/claude/hooks/catalogue.ts';
+import { installHooks as install } from '../../src/cli/install-hooks.ts';
 import { newUser, type User } from './user.ts';
 import { until } from './wait.ts';
 

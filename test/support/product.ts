@@ -1,7 +1,7 @@
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
-import { shippedFile } from '../../src/paths.ts';
-import { readServerInfo } from '../../src/server/info.ts';
+import { shippedFile } from '../../src/config/paths.ts';
+import { readServerInfo } from '../../src/config/server-info.ts';
 import { clientFor } from './client.ts';
 import { newUser, type User } from './user.ts';
 import { until } from './wait.ts';

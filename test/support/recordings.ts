@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { eventNamed } from '../../src/catalogue.ts';
-import { versionAtLeast } from '../../src/text.ts';
+import { eventNamed } from '../../src/adapters/claude/hooks/catalogue.ts';
+import { versionAtLeast } from '../../src/lib/text.ts';
 
 const FOLDER = join(import.meta.dirname, '../recordings');
 const DAY_MS = 86_400_000;

@@ -20,6 +20,8 @@ export const QUESTIONS = [
   { question: 'What name?', header: 'Name', multiSelect: false, options: options('Shop', 'Store') },
 ];
 
+import { requestIn } from '../../src/state/event.ts';
+
 /** Reports a hook as the outbox does: trusted, and with what the script saw around it. */
 export const report = ({ parts }: App, name: string, fields = {}, origin = undefined) =>
   parts.receive({
@@ -35,7 +37,7 @@ export async function ask(app: App, fields, origin = undefined) {
   const hook = await report(app, 'PermissionRequest', fields, origin);
   const holdId = app.parts.control.hold(hook);
   const { id: sessionId } = hook.session;
-  const id = hook.requestId;
+  const id = requestIn(hook.event).id;
   const shown = async () => (await app.session(sessionId)).requests.find((request) => request.id === id);
   const path = `/api/sessions/${sessionId}/requests/${id}`;
   const poll = () => app.act(`/hook/hold/${holdId}`);

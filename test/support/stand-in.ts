@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { appendFileSync, mkdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { readProcesses } from '../../src/polling/processes.ts';
+import { processes } from '../../src/lib/processes.ts';
 import type { User } from './user.ts';
 
 /** A real process that stands in for a Claude Code, with its file in the registry. */
@@ -11,7 +11,7 @@ export async function standIn({ paths }: User) {
   const child = spawn('cat', { stdio: ['pipe', 'ignore', 'ignore'] });
   const exited = once(child, 'exit');
   const { pid } = child;
-  const { start } = (await readProcesses([pid])).get(pid);
+  const { start } = (await processes.read([pid])).get(pid);
   const file = join(paths.registry, `${pid}.json`);
   async function kill() {
     child.kill('SIGKILL');

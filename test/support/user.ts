@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { pathsFor } from '../../src/paths.ts';
+import { claudePaths } from '../../src/adapters/claude/paths.ts';
 
 export type User = ReturnType<typeof newUser>;
 
@@ -18,7 +18,7 @@ export function newUser({ name = 'home', env: extra = {} }: { name?: string; env
     HEADSPACE_SERVER_PORT: '0',
     ...extra,
   };
-  const paths = pathsFor(env);
+  const paths = claudePaths(env);
   mkdirSync(paths.claude, { recursive: true });
   // These run last to first, so whatever was started for this user has stopped by now.
   onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));

@@ -1,4 +1,4 @@
-import type { Gauge, Thresholds } from '../../state/gauge.ts';
+import type { Thresholds } from '../../state/gauge.ts';
 
 export interface ContextPlot {
   /** Points in a box of 1000 by 100, with y downwards. */
@@ -17,7 +17,7 @@ const HIGHEST_ZONE_Y = 14;
 /** Null until there are two replies to draw a line between. */
 export function contextPlot(
   history: { at: number; tokens: number }[],
-  gauge: Gauge | null,
+  window: number | null,
   thresholds: Thresholds,
 ): ContextPlot | null {
   const [start, end] = [history[0]?.at ?? 0, history.at(-1)?.at ?? 0];
@@ -29,7 +29,7 @@ export function contextPlot(
   );
   const zones = (['orange', 'red'] as const).flatMap((name) => {
     const percent = thresholds[name];
-    const y = gauge?.windowKnown ? yOf((gauge.window * percent) / 100) : -1;
+    const y = window ? yOf((window * percent) / 100) : -1;
     return y >= HIGHEST_ZONE_Y ? { name, percent, y } : [];
   });
   return { line: `M0 ${yOf(history[0]?.tokens ?? 0)}${points.join('')}`, start, end, peak, zones };

@@ -1,13 +1,13 @@
 // What stands beside a session's turns.
-import type { Core } from '../../core.ts';
-import type { Entry } from '../../events/entry.ts';
-import type { SessionJson } from '../../present/schemas.ts';
+
+import type { Services } from '../../adapters/adapters.ts';
 import { titleOf } from '../../state/board.ts';
-import { gaugeOf } from '../../state/gauge.ts';
+import type { LoggedEvent } from '../../state/event.ts';
 import type { Session, Source } from '../../state/session.ts';
-import { tokenCount } from '../../state/usage.ts';
+import type { SessionView } from '../../state/view-schema.ts';
 import { type ContextPlot, contextPlot } from './context-plot.ts';
-import { resumeCommand } from './resume.ts';
+
+type Deps = Pick<Services, 'config' | 'store' | 'present' | 'adapters'>;
 
 interface StateLine {
   id: number;
@@ -19,11 +19,13 @@ interface StateLine {
 }
 
 export interface Details {
-  session: SessionJson;
+  session: SessionView;
   href: string;
   directory: string | null;
   tokens: number;
   resume: string | null;
+  /** The name of its CLI. */
+  cli: string;
   plot: ContextPlot | null;
   /** Where the present state is known from. A second source can confirm a state without changing it. */
   source: string;
@@ -35,13 +37,13 @@ const PLOTTED_REPLIES = 500;
 const CHANGES_SHOWN = 8;
 const SESSIONS_SHOWN = 20;
 
-const SOURCES: Record<string, string> = {
+const sourcesOf = (cli: string): Record<Source, string> => ({
   hook: 'a hook',
-  registry: "Claude Code's registry",
+  registry: `${cli}'s registry`,
   transcript: 'the transcript',
   process: 'its process',
   timeout: 'its silence',
-} satisfies Record<Source, string>;
+});
 
 const STATES: Record<string, [label: string, tone: string]> = {
   processing: ['Working', 'blue'],
@@ -59,25 +61,32 @@ const STATES: Record<string, [label: string, tone: string]> = {
 const sessionHref = ({ id, machineId }: Session): string =>
   `/sessions/${encodeURIComponent(id)}?${new URLSearchParams({ machine: machineId })}`;
 
-export function detailsOf({ store, present, config }: Core, session: Session): Details {
+export function detailsOf({ store, present, adapters, config }: Deps, session: Session): Details {
+  const [view, cli] = [present.view(session), adapters.of(session).label];
+  const { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens } = view.usage;
   const history = store.usage.contextHistory(session, PLOTTED_REPLIES);
-  const onCard = session.agentId === null ? [] : store.sessions.ofAgent(session.agentId, SESSIONS_SHOWN + 1);
+  const onCard = session.cardId === null ? [] : store.sessions.ofCard(session.cardId, SESSIONS_SHOWN + 1);
   return {
-    session: present.session(session),
+    session: view,
+    cli,
     href: sessionHref(session),
     directory: session.root,
-    tokens: tokenCount(session.usage),
-    resume: resumeCommand(session),
-    plot: contextPlot(history, gaugeOf(session, config.context), config.context),
-    source: SOURCES[session.status.source] ?? session.status.source,
+    tokens: input_tokens + output_tokens + cache_read_tokens + cache_write_tokens,
+    resume: view.display.resume,
+    plot: contextPlot(history, view.context?.window_known ? view.context.window : null, config.context),
+    source: sourcesOf(cli)[view.source],
     changes: store.history.stateChanges(session, CHANGES_SHOWN).map(stateLine),
     others: onCard
       .filter(({ id }) => id !== session.id)
-      .map((other) => ({ href: sessionHref(other), title: titleOf(other) ?? 'No prompt', at: other.lastActiveAt })),
+      .map((other) => ({
+        href: sessionHref(other),
+        title: titleOf(other) ?? 'No prompt',
+        at: other.lastActiveAt,
+      })),
   };
 }
 
-function stateLine({ id, at, source, data }: Entry): StateLine {
+function stateLine({ id, at, source, data }: LoggedEvent): StateLine {
   const name = String(data.waiting_reason ?? (data.to === 'idle' ? data.outcome : null) ?? data.to);
   const [label, tone] = STATES[name] ?? [name, 'grey'];
   return { id, at, label, tone, source, unsure: data.confidence === 'low' };

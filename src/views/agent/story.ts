@@ -1,20 +1,24 @@
 // A page of a session's turns, as its templates want it.
-import { textOf } from '../../json.ts';
-import { isCurrent, isRunning } from '../../state/activity.ts';
+
+import type { Adapters, Services } from '../../adapters/adapters.ts';
+import { type CallOutcome, factIn } from '../../state/facts.ts';
 import type { Session } from '../../state/session.ts';
-import { openRequests } from '../../state/status.ts';
+import { type Remark, type Step, type SubagentRun, type Turn, turnsOf } from '../../state/story.ts';
+import { type Call, endWith, pairCalls } from '../../state/story-calls.ts';
+import type { SessionView } from '../../state/view-schema.ts';
 import type { EventRange, HistoryQueries } from '../../store/history.ts';
 import { type CallDetail, detailOf, excerpt, PREVIEW } from './call-detail.ts';
-import { type Call, pairCalls, settle } from './calls.ts';
-import { type Remark, type Step, type Subagent, type Turn, turnsOf } from './turns.ts';
 
-interface CallRow extends Omit<Call, 'status'>, CallDetail {
+type Deps = Pick<Services, 'store' | 'present' | 'adapters'>;
+
+interface CallRow extends Call, CallDetail {
+  icon: string;
   /** `lost` has no result, and can no longer get one. */
-  status: Exclude<Call['status'], 'open'> | 'running' | 'waiting' | 'lost';
+  status: CallOutcome | 'running' | 'waiting' | 'lost';
   subagent?: SubagentRows;
 }
 
-interface SubagentRows extends Omit<Subagent, 'steps'> {
+interface SubagentRows extends Omit<SubagentRun, 'steps'> {
   steps: Row[];
   running: boolean;
 }
@@ -43,12 +47,19 @@ export interface Story {
 
 const PROMPT_ROOM = { lines: 8, characters: 700 };
 
-export function storyOf(history: HistoryQueries, session: Session, range: EventRange): Story {
+/** The session as it is now, which tells what has become of the calls that the log leaves open. */
+interface Present {
+  view: SessionView;
+  adapters: Adapters;
+}
+
+export function storyOf({ store: { history }, present, adapters }: Deps, session: Session, range: EventRange): Story {
+  const now = { view: present.view(session), adapters };
   const { entries, next } = history.turns(session, range);
   const calls = pairCalls(entries);
   if (range.before !== undefined) settleFromLaterPages(history, session, calls, range.before);
-  const isMidway = !['SessionStart', 'UserPromptSubmit'].includes(entries[0]?.type ?? '');
-  const turns = turnsOf(entries, calls).map((turn, index) => turnRows(turn, session, index === 0 && isMidway));
+  const isMidway = entries[0]?.kind !== 'session-started' && entries[0]?.kind !== 'prompt';
+  const turns = turnsOf(entries, calls).map((turn, index) => turnRows(turn, now, index === 0 && isMidway));
   const cut = range.from === undefined ? firstRecent(turns) : 0;
   const first = entries[0]?.id;
   return {
@@ -63,7 +74,7 @@ export function storyOf(history: HistoryQueries, session: Session, range: EventR
 /** The last two turns and any with work still going on, from a prompt on, so that they read the same alone. */
 function firstRecent(turns: TurnRows[]): number {
   const changing = turns.findIndex((turn, index) => index >= turns.length - 2 || turn.steps.some(isGoingOn));
-  const prompted = turns.findLastIndex(({ entry }, index) => index <= changing && entry.type === 'UserPromptSubmit');
+  const prompted = turns.findLastIndex(({ entry }, index) => index <= changing && entry.kind === 'prompt');
   return Math.max(0, prompted);
 }
 
@@ -73,37 +84,46 @@ function isGoingOn(row: Row): boolean {
 }
 
 function settleFromLaterPages(history: HistoryQueries, session: Session, calls: Call[], from: number): void {
-  const open = new Map(calls.flatMap((call) => (call.id && call.status === 'open' ? [[call.id, call] as const] : [])));
+  const open = new Map(calls.flatMap((call) => (call.id && call.outcome === null ? [[call.id, call] as const] : [])));
   if (open.size === 0) return;
   for (const entry of history.callResults(session, [...open.keys()], from)) {
-    const call = open.get(textOf(entry.data.tool_use_id) ?? '');
-    if (call) settle(call, entry);
+    const end = factIn(entry, 'call-ended');
+    const call = open.get(end?.call.id ?? '');
+    if (call && end) endWith(call, end, entry);
   }
 }
 
-function turnRows(turn: Turn, session: Session, continued: boolean): TurnRows {
+function turnRows(turn: Turn, now: Present, continued: boolean): TurnRows {
   const start = turn.prompt && excerpt(turn.prompt, PROMPT_ROOM);
-  const steps = turn.steps.map((step) => rowOf(step, session));
+  const steps = turn.steps.map((step) => rowOf(step, now));
   return { ...turn, steps, continued, promptStart: start === turn.prompt ? null : start };
 }
 
-function rowOf(step: Step, session: Session): Row {
-  if (step.kind === 'subagent') return subagentRows(step, session);
+function rowOf(step: Step, now: Present): Row {
+  if (step.kind === 'subagent') return subagentRows(step, now);
   if (step.kind !== 'call') return step;
-  const subagent = step.subagent && subagentRows(step.subagent, session);
+  const { view, adapters } = now;
+  const subagent = step.subagent && subagentRows(step.subagent, now);
   // The report is shown under the subagent's own steps.
-  const told = step.status === 'done' && subagent?.report ? { ...step, result: undefined } : step;
-  return { ...step, ...detailOf(told, session.root, PREVIEW), status: statusOf(step, session), subagent };
+  const shown = step.outcome === 'ok' && subagent?.report ? { ...step, result: undefined } : step;
+  const detail = detailOf(shown, view.display.root, PREVIEW, adapters.describe(view));
+  return {
+    ...step,
+    ...detail,
+    icon: adapters.iconOf(step.tool),
+    status: step.outcome ?? openStatus(step, view),
+    subagent,
+  };
 }
 
-function subagentRows(subagent: Subagent, session: Session): SubagentRows {
-  const running = session.subagents.some((known) => known.id === subagent.id && isRunning(session, known));
-  return { ...subagent, running, steps: subagent.steps.map((step) => rowOf(step, session)) };
+function subagentRows(subagent: SubagentRun, now: Present): SubagentRows {
+  const running = now.view.subagents.some((known) => known.id === subagent.id && known.running);
+  return { ...subagent, running, steps: subagent.steps.map((step) => rowOf(step, now)) };
 }
 
-function statusOf({ status, id, entry }: Call, session: Session): CallRow['status'] {
-  if (status !== 'open') return status;
-  if (openRequests(session).some(({ callId }) => callId === id)) return 'waiting';
-  const subagentId = textOf(entry.data.agent_id) ?? null;
-  return session.status.state !== 'idle' && isCurrent(session, { at: entry.at, subagentId }) ? 'running' : 'lost';
+function openStatus({ id, entry }: Call, { state, subagents, display }: SessionView): CallRow['status'] {
+  if (id !== null && display.waiting_calls.includes(id)) return 'waiting';
+  if (state === 'idle' || state === 'ended') return 'lost';
+  const subagent = subagents.find((known) => known.id === entry.subagentId);
+  return (subagent?.running ?? entry.at > display.idle_at) ? 'running' : 'lost';
 }

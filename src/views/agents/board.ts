@@ -1,19 +1,22 @@
+import type { Services } from '../../adapters/adapters.ts';
 import { ENDED_IN_VIEW_MS, type Group, groupOf, inDashboardOrder } from '../../state/board.ts';
 import type { Session } from '../../state/session.ts';
 
-/** A group, or the fold under the last one. */
-export type Place = Group | 'folded';
+type Deps = Pick<Services, 'clock' | 'tracker'>;
 
-type Placement = Record<Place, Session[]>;
+/** A group, or the fold under the last one. */
+export type Section = Group | 'folded';
+
+type Placement = Record<Section, Session[]>;
 
 // Every directory that was ever worked in leaves a card behind, and the page must not grow with them.
 const MOST_FOLDED = 20;
 
-export function placeCards(cards: Session[], now: number): Placement {
+export function placeCards({ tracker, clock }: Deps): Placement {
   const placement: Placement = { needs_you: [], finished: [], working: [], idle: [], ended: [], folded: [] };
-  for (const session of inDashboardOrder(cards)) {
+  for (const session of inDashboardOrder(tracker.cards())) {
     const group = groupOf(session);
-    const isOld = group === 'ended' && now - session.status.since >= ENDED_IN_VIEW_MS;
+    const isOld = group === 'ended' && clock.now() - session.status.since >= ENDED_IN_VIEW_MS;
     placement[isOld ? 'folded' : group].push(session);
   }
   return { ...placement, folded: placement.folded.slice(0, MOST_FOLDED) };

@@ -1,16 +1,19 @@
-import type { Core } from '../../core.ts';
-import type { RequestJson, SessionJson } from '../../present/schemas.ts';
+import type { Services } from '../../adapters/adapters.ts';
+import { longDuration } from '../../lib/durations.js';
+import { clip, oneLine, relativePath } from '../../lib/text.ts';
 import { type Group, groupOf } from '../../state/board.ts';
-import { type Gauge, gaugeOf } from '../../state/gauge.ts';
+import { callLabel } from '../../state/facts.ts';
 import type { Session } from '../../state/session.ts';
-import { clip, oneLine } from '../../text.ts';
-import { longDuration } from '../browser/durations.js';
-import { relativePath, type Tone } from '../format.ts';
+import type { RequestView, SessionView } from '../../state/view-schema.ts';
+import type { Tone } from '../format.ts';
 import { markdown } from '../markdown.ts';
-import { type RequestView, requestView } from './request.ts';
+import { layOut, type RequestLayout } from './request.ts';
+
+type Deps = Pick<Services, 'clock' | 'machines' | 'present' | 'adapters'>;
 
 interface Step {
   tool: string;
+  icon: string;
   subject: string;
   failed?: boolean;
   /** Set while it runs. */
@@ -20,7 +23,7 @@ interface Step {
 /** What `agents/card.eta` is drawn from. */
 interface CardView {
   now: number;
-  session: SessionJson;
+  session: SessionView;
   group: Group;
   tone: Tone;
   title: string;
@@ -30,14 +33,14 @@ interface CardView {
   gist: string;
   /** How long an ended session ran. */
   lifetime: string | null;
-  requests: { request: RequestJson; view: RequestView }[];
+  requests: { request: RequestView; view: RequestLayout }[];
   /** The last few calls of this turn, then those that are running. */
   steps: Step[];
   /** What it is doing while no tool runs. */
   activity: string | null;
   replyHtml: string | null;
   error: { name: string; message: string } | null;
-  gauge: Gauge | null;
+
   showsMachine: boolean;
 }
 
@@ -53,8 +56,8 @@ const LONGEST_PROMPT = 400;
 const LONGEST_REPLY = 800;
 const LONGEST_ERROR = 4000;
 
-export function cardView(record: Session, { present, machines, config, clock }: Core): CardView {
-  const session = present.session(record);
+export function cardView(record: Session, { present, adapters, machines, clock }: Deps): CardView {
+  const session = present.view(record);
   const group = groupOf(record);
   const turn = session.last_turn;
   const error =
@@ -64,13 +67,16 @@ export function cardView(record: Session, { present, machines, config, clock }: 
   const reply = turn?.outcome === 'done' && turn.message ? clip(turn.message, LONGEST_REPLY) : null;
   const prompt = session.prompt && clip(session.prompt, LONGEST_PROMPT);
   // A session with no name is titled by its first prompt, which is not said twice.
-  const isFirst = !record.attributes.name && session.prompt === record.firstPrompt?.text;
-  const title = (isFirst && prompt) || (session.title ?? session.project);
-  const steps = group === 'working' ? stepsOf(record, session) : [];
+  const title = (session.display.titled_by_prompt && prompt) || (session.title ?? session.project);
+  const steps =
+    group === 'working' ? stepsOf(session).map((step) => ({ ...step, icon: adapters.iconOf(step.tool) })) : [];
   const parts = {
-    requests: session.requests.map((request) => ({ request, view: requestView(request, session.cwd) })),
+    requests: session.requests.map((request) => ({
+      request,
+      view: layOut(request, session.cwd, adapters.describe(session)),
+    })),
     steps,
-    activity: steps.some(({ since }) => since) ? null : activityOf(record, session),
+    activity: steps.some(({ since }) => since) ? null : activityOf(session),
     error,
   };
   return {
@@ -84,26 +90,24 @@ export function cardView(record: Session, { present, machines, config, clock }: 
     gist: oneLine(gistOf(parts) ?? reply?.replace(/\*\*|`|^#+ /gm, '') ?? ''),
     lifetime: session.duration_ms === null ? null : longDuration(session.duration_ms),
     replyHtml: reply && markdown(reply),
-    gauge: gaugeOf(record, config.context),
+
     showsMachine: machines.all().length > 1,
   };
 }
 
-function stepsOf({ calls, prompt }: Session, { running_tools, cwd }: SessionJson): Step[] {
+function stepsOf({ running_tools, cwd, display }: SessionView): Omit<Step, 'icon'>[] {
   const running = running_tools
     .slice(-STEPS_SHOWN)
     .map(({ name, summary, since }) => ({ tool: name, subject: relativePath(summary, cwd), since: Date.parse(since) }));
-  const done = calls
-    .filter(({ at, endedAt }) => endedAt !== null && at >= (prompt?.at ?? 0))
-    .map(({ tool, subject, failed }) => ({ tool, subject: relativePath(subject, cwd), failed }));
-  return [...done.slice(1 - STEPS_SHOWN), ...running].slice(-STEPS_SHOWN);
+  const done = display.finished_calls.map((call) => ({ ...call, subject: relativePath(call.subject, cwd) }));
+  return [...done, ...running].slice(-STEPS_SHOWN);
 }
 
-function activityOf({ compaction }: Session, { state, last_turn, subagents, prompt }: SessionJson): string | null {
+function activityOf({ state, last_turn, subagents, prompt, display }: SessionView): string | null {
   if (last_turn?.outcome === 'interrupted') return 'Interrupted';
   if (state === 'idle' && !last_turn && !prompt) return 'Ready for a prompt';
   if (state !== 'processing') return null;
-  if (compaction) return 'Compacting the conversation…';
+  if (display.compacting) return 'Compacting the conversation…';
   return subagents.some(({ running }) => running) ? 'A subagent is working…' : 'Thinking…';
 }
 
@@ -113,10 +117,9 @@ function gistOf({
   steps,
   activity,
 }: Pick<CardView, 'requests' | 'error' | 'steps' | 'activity'>): string | null {
-  const labelled = (...words: string[]): string => words.filter(Boolean).join(': ');
   const asked = requests[0]?.view;
   const running = steps.findLast(({ since }) => since);
-  if (asked) return labelled(asked.heading, asked.gist);
-  if (error) return labelled('Failed', error.message || error.name);
-  return running ? labelled(running.tool, running.subject) : activity;
+  if (asked) return callLabel(asked.heading, asked.gist);
+  if (error) return callLabel('Failed', error.message || error.name);
+  return running ? callLabel(running.tool, running.subject) : activity;
 }

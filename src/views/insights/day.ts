@@ -17,14 +17,14 @@ const TICK_STEPS = [10, 30, 60, 120, 180, 240];
 
 /** `open` are that day's stretches which have not ended, and so are in no stored lane yet. */
 export function dayChart(start: number, stored: Lane[], open: Stretch[]): DayChart {
-  const byAgent = new Map(stored.map((lane) => [lane.agentId, lane]));
-  for (const stretch of open) byAgent.set(stretch.agentId, withStretch(byAgent.get(stretch.agentId), stretch));
+  const byAgent = new Map(stored.map((lane) => [lane.cardId, lane]));
+  for (const stretch of open) byAgent.set(stretch.cardId, withStretch(byAgent.get(stretch.cardId), stretch));
   const all = [...byAgent.values()];
   const busyMs = ({ workingMs, waitingMs }: Lane): number => workingMs + waitingMs;
   const shown = all
     .sort((a, b) => busyMs(b) - busyMs(a))
     .slice(0, MOST_LANES)
-    .sort((a, b) => a.agentId - b.agentId);
+    .sort((a, b) => a.cardId - b.cardId);
   const sum = (field: keyof DayChart['totals']): number => all.reduce((total, lane) => total + lane[field], 0);
   return {
     lanes: shown.map((lane) => ({ ...lane, paths: pathsOf(lane.minutes) })),

@@ -1,5 +1,7 @@
 // Tokens and cost, added up so that an unknown price hides neither itself nor the known ones beside it.
+
 import type { Price } from '../../config/schema.ts';
+import { groupBy } from '../../lib/lists.ts';
 import { type Tokens, tokenCount, totalOf } from '../../state/usage.ts';
 import type { UsageCell } from '../../store/insights.ts';
 import { cost } from '../format.ts';
@@ -30,11 +32,6 @@ export function spendingBy(
   cells: UsageCell[],
   prices: Record<string, Price>,
 ): Spending[] {
-  const groups = new Map<string, UsageCell[]>();
-  for (const cell of cells) {
-    const group = groups.get(cell[field]) ?? [];
-    groups.set(cell[field], group);
-    group.push(cell);
-  }
+  const groups = groupBy(cells, (cell) => cell[field]);
   return Array.from(groups, ([key, group]) => spendingOf(key, group, prices)).sort((a, b) => b.tokens - a.tokens);
 }

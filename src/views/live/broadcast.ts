@@ -1,10 +1,15 @@
 import type { Writable } from 'node:stream';
-import { type Cancel, every, systemClock } from '../../clock.ts';
-import type { Core } from '../../core.ts';
-import type { Change } from '../../tracker/report.ts';
-import { assets } from '../assets.ts';
+import type { Services } from '../../adapters/adapters.ts';
+import { type Cancel, every, systemClock } from '../../lib/clock.ts';
+import type { LoggedEvent } from '../../state/event.ts';
+import type { Change } from '../../tracker/change.ts';
+import { assetVersion } from '../assets.ts';
+import { FEED_PAGE, feedView } from '../logging/feed.ts';
+import { render } from '../render.ts';
 import { Painter } from './scene.ts';
 import { Viewer } from './viewer.ts';
+
+type Deps = Pick<Services, 'clock' | 'log' | 'store' | 'tracker' | 'machines' | 'problems' | 'present' | 'adapters'>;
 
 // The least time between two messages. A change after a pause goes out at once, and none waits for traffic to end.
 const URGENT_GAP_MS = 8;
@@ -14,22 +19,28 @@ const HEARTBEAT_MS = 2000;
 
 /** Keeps the open streams current, and does nothing while there are none. Its pace is the network's, so it uses real time. */
 export class Broadcast {
-  readonly #core: Core;
+  readonly #deps: Deps;
   readonly #painter: Painter;
   readonly #otherFragments: () => Record<string, string>;
   readonly #viewers = new Set<Viewer>();
+  /** What has been logged since the last message, and the log's place before it. */
+  #logged: { after: number; entries: LoggedEvent[] } = { after: 0, entries: [] };
   #sentAt = -Infinity;
   #next: { at: number; cancel: Cancel } | undefined;
   #stopHeartbeat: Cancel | undefined;
 
   /** `otherFragments` draws what is live besides the cards, by element id. */
-  constructor(core: Core, otherFragments: () => Record<string, string>) {
-    this.#core = core;
-    this.#painter = new Painter(core);
+  constructor(deps: Deps, otherFragments: () => Record<string, string>) {
+    this.#deps = deps;
+    this.#painter = new Painter(deps);
     this.#otherFragments = otherFragments;
-    core.tracker.subscribe((change) => this.#sendWithin(isUrgent(change) ? URGENT_GAP_MS : USUAL_GAP_MS));
-    core.problems.changed.subscribe(() => this.refresh());
-    core.machines.changed.subscribe(() => {
+    deps.tracker.subscribe((change) => {
+      const { entries } = this.#logged;
+      if (this.size > 0 && entries.length <= FEED_PAGE) entries.push(...change.entries);
+      this.#sendWithin(isUrgent(change) ? URGENT_GAP_MS : USUAL_GAP_MS);
+    });
+    deps.problems.changed.subscribe(() => this.refresh());
+    deps.machines.changed.subscribe(() => {
       this.#painter.forgetCards();
       this.refresh();
     });
@@ -41,6 +52,7 @@ export class Broadcast {
 
   add(stream: Writable): void {
     const viewer = new Viewer(stream);
+    if (this.size === 0) this.#logged = { after: this.#deps.store.log.lastSeq, entries: [] };
     this.#viewers.add(viewer);
     this.#stopHeartbeat ??= every(systemClock, HEARTBEAT_MS, () => this.#beat());
     stream.on('drain', () => this.refresh());
@@ -80,12 +92,21 @@ export class Broadcast {
     this.#next = { at, cancel: systemClock.after(at - performance.now(), () => this.#send()) };
   }
 
+  /** After a burst of more than a page, the feed asks for what it can show. */
+  #rowsOf(entries: LoggedEvent[]): string | undefined {
+    if (entries.length === 0 || entries.length > FEED_PAGE) return undefined;
+    const page = { entries: entries.sort((a, b) => b.id - a.id), next: null };
+    return render('logging/newer', feedView(page, this.#deps));
+  }
+
   #send(): void {
-    const { clock, store, log } = this.#core;
+    const { clock, store, log } = this.#deps;
     this.#next = undefined;
     try {
-      const scene = this.#painter.scene(this.#otherFragments());
-      const stamp = { now: clock.now(), version: assets().version, seq: store.log.lastSeq };
+      const { after, entries } = this.#logged;
+      const scene = { ...this.#painter.scene(this.#otherFragments()), rows: this.#rowsOf(entries) };
+      const stamp = { now: clock.now(), version: assetVersion(), after, seq: store.log.lastSeq };
+      this.#logged = { after: stamp.seq, entries: [] };
       for (const viewer of this.#viewers) viewer.show(scene, stamp);
     } catch (err) {
       // The pages then say that they are disconnected, which is better than a state that has quietly gone stale.

@@ -1,17 +1,22 @@
-import type { Core } from '../../core.ts';
+import type { Services } from '../../adapters/adapters.ts';
 import { projectOf } from '../../state/board.ts';
 import { type Session, sessionKey } from '../../state/session.ts';
 import { placeCards } from '../agents/board.ts';
 import { drawCard } from '../agents/draw-card.ts';
-import type { Alert } from '../browser/update.js';
 import { visible } from '../escape.ts';
 import { agentNumber } from '../format.ts';
+
+import type { Alert } from '../public/scripts/update.js';
+
+type Deps = Pick<Services, 'clock' | 'log' | 'tracker' | 'machines' | 'present' | 'adapters'>;
 
 /** Everything that the pages keep current, as it stands at one moment. */
 export interface Scene {
   fragments: Map<string, string>;
   board: Record<string, string[]>;
   alerts: Alert[];
+  /** The log's rows since the scene before, if there are any. */
+  rows?: string;
 }
 
 interface Drawing {
@@ -22,11 +27,11 @@ interface Drawing {
 
 /** Draws scenes. A session is immutable, so its card is drawn once however many scenes and streams it is in. */
 export class Painter {
-  readonly #core: Core;
+  readonly #deps: Deps;
   #drawings = new WeakMap<Session, Drawing>();
 
-  constructor(core: Core) {
-    this.#core = core;
+  constructor(deps: Deps) {
+    this.#deps = deps;
   }
 
   /** For when something outside the sessions has changed how cards look. */
@@ -35,9 +40,8 @@ export class Painter {
   }
 
   scene(otherFragments: Record<string, string>): Scene {
-    const { tracker, clock } = this.#core;
     const scene: Scene = { fragments: new Map(Object.entries(otherFragments)), board: {}, alerts: [] };
-    for (const [place, sessions] of Object.entries(placeCards(tracker.cards(), clock.now()))) {
+    for (const [place, sessions] of Object.entries(placeCards(this.#deps))) {
       const drawings = sessions.map((session) => this.#drawingOf(session));
       for (const { id, html } of drawings) scene.fragments.set(id, html);
       scene.board[place] = drawings.map(({ id }) => id);
@@ -49,8 +53,8 @@ export class Painter {
   #drawingOf(session: Session): Drawing {
     let drawing = this.#drawings.get(session);
     if (!drawing) {
-      const { html, gist } = drawCard(session, this.#core);
-      drawing = { id: `card-${session.agentId}`, html, alert: alertFor(session, gist) };
+      const { html, gist } = drawCard(session, this.#deps);
+      drawing = { id: `card-${session.cardId}`, html, alert: alertFor(session, gist) };
       this.#drawings.set(session, drawing);
     }
     return drawing;
@@ -58,12 +62,12 @@ export class Painter {
 }
 
 function alertFor(session: Session, gist: string): Alert {
-  const agentId = session.agentId ?? 0;
+  const cardId = session.cardId ?? 0;
   const id = `${sessionKey(session)}/${session.status.since}`;
   return {
     id,
-    agentId,
-    title: `${agentNumber(agentId)} ${visible(projectOf(session))} needs you`,
+    cardId,
+    title: `${agentNumber(cardId)} ${visible(projectOf(session))} needs you`,
     body: visible(gist),
   };
 }

@@ -1,8 +1,12 @@
 import type { Writable } from 'node:stream';
-import type { Update } from '../browser/update.js';
+import type { Update } from '../public/scripts/update.js';
 import type { Scene } from './scene.ts';
 
-export type Stamp = Pick<Update, 'now' | 'version' | 'seq'>;
+type Stamp = Pick<Update, 'now' | 'version' | 'after' | 'seq'>;
+
+/** One server-sent event. Each line of its text gets a field of its own, so no text can end it early. */
+const message = (text: string, event?: string): string =>
+  `${event ? `event: ${event}\n` : ''}data: ${text.replace(/\r\n|[\r\n]/g, '\ndata: ')}\n\n`;
 
 const MOST_MISSED_BEATS = 30;
 
@@ -24,17 +28,14 @@ export class Viewer {
     const before = this.#shown;
     const ifChanged = <Part extends 'board' | 'alerts'>(part: Part): Scene[Part] | undefined =>
       JSON.stringify(scene[part]) === JSON.stringify(before?.[part]) ? undefined : scene[part];
-    const update: Update = {
-      ...stamp,
-      first: before === undefined,
-      fragments: Object.fromEntries([...scene.fragments].filter(([id, html]) => html !== before?.fragments.get(id))),
-      board: ifChanged('board'),
-      alerts: ifChanged('alerts'),
-    };
+    const state = { ...stamp, first: before === undefined, board: ifChanged('board'), alerts: ifChanged('alerts') };
+    const partials = [...scene.fragments]
+      .filter(([id, html]) => html !== before?.fragments.get(id))
+      .map(([id, html]) => message(`<hx-partial hx-target="#${id}" hx-swap="outerMorph">${html}</hx-partial>`));
+    const rows = scene.rows ? message(scene.rows, 'rows') : '';
     this.#shown = scene;
     this.#missedBeats = 0;
-    // JSON has no raw line breaks, so no text can end the message early.
-    this.#stream.write(`data: ${JSON.stringify(update)}\n\n`);
+    this.#stream.write(partials.join('') + rows + message(JSON.stringify(state), 'state'));
   }
 
   /** Called at each heartbeat. A reader that has taken nothing for a minute is dropped. */

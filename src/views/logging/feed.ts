@@ -1,15 +1,17 @@
-import { CATALOGUE } from '../../catalogue.ts';
-import type { Core } from '../../core.ts';
-import type { Entry } from '../../events/entry.ts';
-import type { EventJson } from '../../present/schemas.ts';
+import type { Services } from '../../adapters/adapters.ts';
 import { inDashboardOrder, projectOf } from '../../state/board.ts';
+import type { EventKind, LoggedEvent } from '../../state/event.ts';
+import { factIn } from '../../state/facts.ts';
+import type { EventJson } from '../../state/view-schema.ts';
 import type { EventPage } from '../../store/event-queries.ts';
 import { shortId, type Tone } from '../format.ts';
 
+type Deps = Pick<Services, 'store' | 'tracker' | 'machines' | 'present' | 'adapters'>;
+
 interface FeedView {
   rows: (EventJson & { tone: Tone })[];
-  /** The `before` of the next page. */
-  next: number | null;
+  /** There are more rows than these. */
+  more: boolean;
   /** Every event up to this one in the order of commit has been considered. */
   seq: number;
   showsMachine: boolean;
@@ -24,26 +26,41 @@ export interface Filter {
   options: [value: string, label: string][];
 }
 
-const TONES: [pattern: RegExp, tone: Tone][] = [
-  [/Failure|Denied|Gap/, 'red'],
-  [/^(Permission|Elicitation|Notification)/, 'amber'],
-  [/Tool/, 'blue'],
-  [/^(UserPromptSubmit|Action)$/, 'violet'],
-  [/^(Stop|SessionStart|Subagent|Task)/, 'green'],
-  [/Compact|Context|Snapshot|Brief|Interrupt/, 'orange'],
-];
+const TONES: Partial<Record<EventKind, Tone>> = {
+  ...{ request: 'amber', 'request-answered': 'amber', notice: 'amber', prompt: 'violet', compaction: 'orange' },
+  ...{ 'call-started': 'blue', 'call-ended': 'blue', 'calls-ended': 'blue' },
+  ...{ 'session-started': 'green', 'turn-ended': 'green', task: 'green' },
+  ...{ 'subagent-started': 'green', 'subagent-ended': 'green' },
+};
 
-const toneOf = ({ type }: Entry): Tone => TONES.find(([pattern]) => pattern.test(type))?.[1] ?? 'grey';
+const OWN_TONES: Record<string, Tone> = {
+  ...{ Action: 'violet', SubagentResult: 'green', RuleFailure: 'red', RelayGap: 'red' },
+  ...{ ContextZone: 'orange', ContextWarning: 'orange', Snapshot: 'orange', Brief: 'orange' },
+};
 
-export const feedView = ({ entries, next }: EventPage, { present, store, machines }: Core): FeedView => ({
+function toneOf(event: LoggedEvent): Tone {
+  const { kind, type } = event;
+  if (kind === 'headspace') return OWN_TONES[type] ?? 'grey';
+  const outcome =
+    kind === 'call-ended' || kind === 'turn-ended' || kind === 'subagent-ended' ? factIn(event, kind)?.outcome : null;
+  if (outcome === 'interrupted' && kind !== 'call-ended') return 'orange';
+  return outcome && !['ok', 'done', 'completed'].includes(outcome) ? 'red' : (TONES[kind] ?? 'grey');
+}
+
+export const FEED_PAGE = 100;
+
+export const feedView = ({ entries, next }: EventPage, { present, store, machines }: Deps): FeedView => ({
   rows: entries.map((entry) => ({ ...present.event(entry), tone: toneOf(entry) })),
-  next,
+  more: next !== null,
   seq: store.log.lastSeq,
   showsMachine: machines.all().length > 1,
 });
 
 /** The menus above the feed. What the URL has chosen is always among the options. */
-export function filtersFor(query: Partial<Record<FilterName, string>>, { store, machines, tracker }: Core): Filter[] {
+export function filtersFor(
+  query: Partial<Record<FilterName, string>>,
+  { store, machines, tracker, adapters }: Deps,
+): Filter[] {
   function filter(name: FilterName, noun: string, known: Filter['options']): Filter {
     const options = new Map(known);
     const chosen = query[name];
@@ -52,7 +69,7 @@ export function filtersFor(query: Partial<Record<FilterName, string>>, { store, 
   }
   const plain = (values: string[]): Filter['options'] => values.toSorted().map((value) => [value, value]);
   return [
-    filter('type', 'type', plain([...CATALOGUE.map(({ name }) => name), ...store.facets.valuesOf('type')])),
+    filter('type', 'type', plain([...adapters.hookNames(), ...store.facets.valuesOf('type')])),
     filter('machine', 'machine', plain(machines.all().map(({ label }) => label))),
     filter('project', 'project', plain(store.facets.valuesOf('project'))),
     filter(

@@ -1,17 +1,10 @@
-import { commandLine } from '../../command-line.ts';
-import type { Core } from '../../core.ts';
-import type { Problem } from '../../problems.ts';
+import type { Services } from '../../adapters/adapters.ts';
+import { commandLine } from '../../config/command-line.ts';
+import type { HookStatus } from '../../hooks/status.ts';
+import type { Problem } from '../../lib/problems.ts';
 import type { Tone } from '../format.ts';
 
-/** The part of `GET /hook/status` that the pages show. */
-interface HookReport {
-  enabled: boolean;
-  installed: boolean;
-  mode: 'hooks_active' | 'polling_fallback';
-  polling_interval: number;
-  last_event_at: string | null;
-  events_discarded: number;
-}
+type Deps = Pick<Services, 'config' | 'env' | 'clock' | 'demo' | 'problems'>;
 
 interface StatusView {
   now: number;
@@ -26,8 +19,15 @@ interface StatusView {
 
 const DISABLED = { label: '○ Disabled', tone: 'grey' } as const;
 
-export function statusView(report: HookReport, { clock, config, problems, env, demo }: Core): StatusView {
-  const { enabled, installed, mode, polling_interval, last_event_at, events_discarded } = report;
+export function statusView({
+  hookStatus,
+  clock,
+  config,
+  problems,
+  env,
+  demo,
+}: Deps & { hookStatus: HookStatus }): StatusView {
+  const { enabled, installed, mode, polling_interval, last_event_at, events_discarded } = hookStatus.report();
   const now = clock.now();
   const lastEventAt = last_event_at === null ? null : Date.parse(last_event_at);
 

@@ -1,10 +1,14 @@
 import { expect, test } from 'vitest';
+import { describe } from '../../../src/adapters/claude/describe.ts';
+import { translateHook } from '../../../src/adapters/claude/hooks/translate.ts';
+import { pairCalls } from '../../../src/state/story-calls.ts';
 import { detailOf, PREVIEW, WHOLE } from '../../../src/views/agent/call-detail.ts';
-import { pairCalls } from '../../../src/views/agent/calls.ts';
 
 function detail(tool_name, tool_input, tool_response = undefined, room = PREVIEW) {
-  const [call] = pairCalls([{ id: 7, at: 0, type: 'PostToolUse', data: { tool_name, tool_input, tool_response } }]);
-  return detailOf(call, '/shop', room);
+  const payload = { tool_name, tool_input, tool_response };
+  const { facts, line } = translateHook({ name: 'PostToolUse', payload, raw: payload, channel: 'hook' });
+  const [call] = pairCalls([{ id: 7, at: 0, facts, ...line }]);
+  return detailOf(call, '/shop', room, describe);
 }
 
 const blocks = (...call) => detail(...call).blocks.map(({ label, text }) => `${label} | ${text}`);

@@ -14,7 +14,7 @@ const turnsIn = ({ recent, settled }) =>
     .reverse()
     .map((turn) => [turn.prompt ?? `(${turn.notification})`, ...turn.steps.map(stepText)]);
 
-const storyIn = ({ parts }, range = {}) => storyOf(parts.store.history, parts.tracker.card(1), range);
+const storyIn = ({ parts }, range = {}) => storyOf(parts, parts.tracker.card(1), range);
 
 /** Events are handed in together, and so are committed together. */
 async function session() {
@@ -50,16 +50,16 @@ describe.each([true, false])('recordings of the real CLI, with hooks: %s', (hook
       'background-subagent': [
         [
           'Audit the tests in the background',
-          'Agent done [general-purpose: Bash done, None are flaky.]',
+          'Agent ok [general-purpose: Bash ok, None are flaky.]',
           'reply: The audit is under way.',
         ],
         ['(None are flaky.)', 'reply: The audit found nothing.'],
       ],
       'tool-failure': [['Run the linter', 'Bash failed', 'Read failed', 'reply: The linter found one problem.']],
-      'interrupt-tool': [['Run the slow tests', 'Bash stopped', 'note: Interrupted']],
+      'interrupt-tool': [['Run the slow tests', 'Bash interrupted', 'note: Interrupted']],
       'auto-compact': [
         ['What does this project do?', 'reply: It is a small web shop.'],
-        ['Run the tests', 'Bash done', 'note: Context compacted', 'reply: The tests pass.'],
+        ['Run the tests', 'Bash ok', 'note: Context compacted', 'reply: The tests pass.'],
       ],
     }),
   )('%s reads turn by turn', async (name, turns) => {
@@ -70,7 +70,7 @@ describe.each([true, false])('recordings of the real CLI, with hooks: %s', (hook
 
 test('a call that was denied is not shown as a failure, though the transcript calls it an error', async () => {
   const { app } = await replay('2.1.358', 'print-mode', { hooks: true });
-  expect(turnsIn(storyIn(app))[0].slice(1, 3)).toEqual(['Bash done', 'Bash refused']);
+  expect(turnsIn(storyIn(app))[0].slice(1, 3)).toEqual(['Bash ok', 'Bash denied']);
 });
 
 test('a call with no result is running, then waiting, and has no result once its turn is over', async () => {
@@ -89,7 +89,7 @@ test('a result makes one row with its start, whichever comes first, and with no 
   const nameless = bash('b', { tool_use_id: undefined });
   await send(['PostToolUse', bash('a')], ['PreToolUse', bash('a')], ['PreToolUse', nameless]);
   await send(['PostToolUseFailure', nameless]);
-  expect(story().recent[0].steps.map(stepText)).toEqual(['Bash done', 'Bash failed']);
+  expect(story().recent[0].steps.map(stepText)).toEqual(['Bash ok', 'Bash failed']);
 });
 
 test('parallel subagents go under the calls that their results name', async () => {
@@ -138,8 +138,8 @@ test('a turn too long for a page is split, and a call that spans the split has i
   await send(['PostToolUseFailure', bash('slow')]);
   const [first, ...rest] = pagesOf(story).flat();
   expect(story().recent).toMatchObject([{ prompt: null, continued: true }]);
-  expect(first.slice(0, 3)).toEqual(['Go', 'Bash failed', 'Bash done']);
-  expect([first, ...rest].flat().filter((step) => step === 'Bash done')).toHaveLength(250);
+  expect(first.slice(0, 3)).toEqual(['Go', 'Bash failed', 'Bash ok']);
+  expect([first, ...rest].flat().filter((step) => step === 'Bash ok')).toHaveLength(250);
 });
 
 test('the recent turns reach back to one whose subagent still runs, and read the same alone', async () => {

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
-import { requestView } from '../../../src/views/agents/request.ts';
+import { describe } from '../../../src/adapters/claude/describe.ts';
+import { layOut } from '../../../src/views/agents/request.ts';
 
 const view = (tool_name, tool_input, reason = 'permission_prompt') =>
-  requestView({ reason, tool_name, tool_input }, '/work/shop');
+  layOut({ reason, tool_name, tool_input }, '/work/shop', describe);
 
 test('a command is shown exactly, and so is any flag that goes with it', () => {
   const input = {

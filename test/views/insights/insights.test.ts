@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { midnight } from '../../../src/state/lane.ts';
 import { dayChart } from '../../../src/views/insights/day.ts';
-import { insightsOf } from '../../../src/views/insights/insights.ts';
+import { insightsOf } from '../../../src/views/insights/page.ts';
 import { spendingBy } from '../../../src/views/insights/spending.ts';
 import { testApp } from '../../support/app.ts';
 import { FakeClock } from '../../support/clock.ts';
@@ -64,7 +64,7 @@ test('of very many agents the busiest are drawn, and all are counted', () => {
   const start = midnight(Date.now());
   const stretches = Array.from({ length: 70 }, (_, index) => ({
     day: '',
-    agentId: index + 1,
+    cardId: index + 1,
     project: 'shop',
     title: null,
     state: 'waiting',
@@ -72,5 +72,5 @@ test('of very many agents the busiest are drawn, and all are counted', () => {
     end: start + (index + 1) * MINUTE,
   }));
   const { lanes, leftOut, totals } = dayChart(start, [], stretches);
-  expect([lanes[0].agentId, lanes.length, leftOut, totals.waits]).toEqual([11, 60, 10, 70]);
+  expect([lanes[0].cardId, lanes.length, leftOut, totals.waits]).toEqual([11, 60, 10, 70]);
 });

@@ -1,0 +1,169 @@
+// An adapter is all that Headspace knows of one CLI. A missing member is a missing capability.
+
+import type { Clock } from '../lib/clock.ts';
+import type { JsonObject } from '../lib/json.ts';
+import type { Origin } from '../lib/processes.ts';
+import type { Place } from '../lib/tmux.ts';
+import type { Watchers } from '../lib/watchers.ts';
+import type { Answer } from '../state/action.ts';
+import type { Channel, Translation } from '../state/event.ts';
+import type { FactOf } from '../state/facts.ts';
+import type { BilledTokens, CostReport } from '../state/usage.ts';
+import type { Attributes, Request, SessionState } from '../state/working-state.ts';
+import type { Core } from '../tracker/core.ts';
+import type { Describe } from './describe.ts';
+import type { Finding } from './finding.ts';
+
+export interface Adapter {
+  /** Its name in the API and on the command line. */
+  cli: string;
+  /** Its name on the pages. */
+  label: string;
+  /** Its sessions' `type` in /ws/sessions, if that is not `cli`. */
+  feedType?: string;
+  hooks?: Hooks;
+  transcripts?: Transcripts;
+  /** Follows the CLI's own live status, in files or through a daemon. */
+  watch?(host: WatchHost): Watch;
+  steer?: Steer;
+  launch?: Launch;
+  describe?: Describe;
+  model?: {
+    /** Its maker's id in the price list. */
+    provider: string;
+    /** The size of a session's context window, for as long as the CLI has not told it. */
+    window(model: string | undefined, tokensInUse: number): number;
+  };
+}
+
+export interface HookSpec {
+  name: string;
+  /** The last segment of its route, and the argument of the hook script. */
+  slug: string;
+}
+
+/** A hook's payload that has passed the checks which all CLIs share. */
+export interface HookPayload {
+  name: string;
+  /** Masked and cut. */
+  payload: JsonObject;
+  raw: JsonObject;
+  channel: Channel;
+  /** What the hook script saw around it. */
+  origin?: Attributes;
+}
+
+export interface Hooks {
+  events: readonly HookSpec[];
+  /** Why a payload is none of this CLI's, if it is not. */
+  ignores?(raw: JsonObject): string | undefined;
+  translate(hook: HookPayload): Translation;
+  /** The `matcher` of an event in /ws/events. */
+  matcherOf?(payload: JsonObject): string | undefined;
+  /** What a hook prints to give the model `context`, or to show the user a `message`. */
+  reply?(carries: 'context' | 'message', text: string): JsonObject;
+  /** For a CLI whose hook can wait for the user's answer. */
+  hold?: {
+    /** Whether holding may keep the dialog off the screen, or delay what the CLI would do with nobody there. */
+    hidesDialog(session: SessionState, request: Request, isLocal: boolean): boolean;
+    /** What the hook prints. Throws a 400 if the answer does not fit the request. */
+    output(request: Request, answer: Answer): JsonObject;
+  };
+  setup?: HookSetup;
+}
+
+export interface InstallOptions {
+  dryRun?: boolean;
+  autostart?: boolean;
+  /** The version of the CLI to install for, if not the one on PATH. */
+  version?: string;
+}
+
+export interface HookSetup {
+  isInstalled(): boolean;
+  install(options: InstallOptions, say: (line: string) => void): Promise<void>;
+  uninstall(options: InstallOptions, say: (line: string) => void): Promise<void>;
+  /** `project` is the folder whose settings may override the user's. */
+  check(project: string): Promise<{ findings: Finding[]; command?: string; autostart: boolean }>;
+}
+
+/** They are JSON Lines, in files that end in .jsonl and only grow. */
+export interface Transcripts {
+  /** Nothing outside this folder is read. */
+  root: string;
+  /** The folders that hold sessions' main files. */
+  folders(): string[];
+  /** The session whose main file this is. */
+  sessionOf(path: string): string | undefined;
+  subagents?: {
+    /** The folder, beside or below a main file's, in which its subagents' files are or will be. */
+    folderOf(mainFile: string): string;
+    /** The subagent whose file this is. */
+    idOf(path: string): string | undefined;
+  };
+  /** Gives the function that translates one file's lines, in order. It may have read earlier ones in another run. */
+  reader(file: TranscriptSource): (line: JsonObject) => TranscriptLine | undefined;
+}
+
+export interface TranscriptSource {
+  path: string;
+  sessionId: string;
+  subagentId: string | undefined;
+  /** Looks a call up in the log, for a result that names only its id. */
+  callStart(callId: string): FactOf<'call-started'> | undefined;
+}
+
+export interface TranscriptLine {
+  /** Undefined for a line with no time of its own. */
+  at: number | undefined;
+  /** Each logged one has an `identity`, which is the same wherever the line is copied to. */
+  events: (Translation & { identity?: unknown })[];
+  /** What holds for the session from this line on. */
+  attributes?: Attributes;
+  reply?: { id: string; model: string; subagentId: string | undefined; tokens: BilledTokens };
+  cost?: Omit<CostReport, 'at'>;
+}
+
+export type WatchHost = Pick<Core, 'tracker' | 'machines' | 'clock' | 'runInBackground'> & { watchers: Watchers };
+
+export interface Watch {
+  /** Looks at everything, at the start and then at each reconciliation. */
+  scan(): Promise<void>;
+  /** Hears each change of one of this machine's sessions of the CLI. */
+  onChange(session: SessionState): void;
+  stop(): void;
+}
+
+export interface SteerTarget {
+  /** The session as it is at each moment. */
+  session(): SessionState;
+  /** Its tmux pane. Rejects with the HttpError that says why it has none. */
+  pane(): Promise<Place>;
+  clock: Clock;
+}
+
+export interface Steer {
+  /** It types into the session's tmux pane, and so cannot work without one. */
+  byPane: boolean;
+  /** The text as it will be sent. Throws a 400 for text that cannot be. */
+  prepare(text: string): string;
+  /** Resolves to the function that sends a prompt, once one can be sent. An HttpError says what is in the way. */
+  ready(target: SteerTarget): Promise<(text: string, beforeSending: () => void) => Promise<void>>;
+  /** Whether a prompt that the CLI has reported is the one that was sent. */
+  isReportOf(reported: string, sent: string): boolean;
+  /** Resolves to whether the turn was seen to stop. */
+  interrupt(target: SteerTarget): Promise<boolean>;
+  /** For a CLI that takes answers by another way than a held hook. */
+  answer?(target: SteerTarget, request: Request, answer: Answer): Promise<void>;
+}
+
+export interface Launch {
+  /** How to start a running session again. Throws a 409 if that cannot be done. */
+  restart(
+    session: SessionState,
+    transcript: string | undefined,
+    origin: Origin,
+  ): { command: string[]; directory: string | undefined };
+  /** The same as a line for the user's shell. */
+  resumeLine(session: SessionState): string | null;
+}

@@ -1,0 +1,68 @@
+// Whether what install-hooks put in place is there, and current.
+
+import { isDeepStrictEqual } from 'node:util';
+import { shellQuote } from '../../../lib/shell.ts';
+import { versionAtLeast } from '../../../lib/text.ts';
+import { type Finding, failure, ok, warning } from '../../finding.ts';
+import { CATALOGUE, eventNamed } from '../hooks/catalogue.ts';
+import type { ClaudePaths } from '../paths.ts';
+import { ASSUMED_VERSION, handlersFor, MANUAL_SCRIPT } from './handlers.ts';
+import { installedScript, isCurrent } from './script.ts';
+import { type Installed, ourHandlersIn } from './settings-text.ts';
+
+export function checkVersion(version: string | undefined): Finding {
+  if (!version)
+    return warning(
+      'No "claude" on PATH told its version',
+      'Put it on PATH, so that the handlers are checked against it.',
+    );
+  const missing = CATALOGUE.filter(({ since }) => !versionAtLeast(version, since)).length;
+  if (missing === 0) return ok(`Claude Code ${version}`);
+  return warning(
+    `Claude Code ${version} lacks ${missing} of the ${CATALOGUE.length} events, so some states are inferred`,
+    'Upgrade it, then run "headspace install-hooks".',
+  );
+}
+
+export function checkHandlers(paths: ClaudePaths, settings: string, known: string | undefined): Finding {
+  const ours = ourHandlersIn(settings);
+  if (ours.length === 0) return failure("Headspace's hooks are not installed", reinstall(paths));
+  const version = known ?? versionInstalledFor(ours);
+  const wanted = handlersFor(shellQuote(paths.installedScript), version);
+  const manual = handlersFor(MANUAL_SCRIPT, version);
+  const fits = ({ event, handler, narrowed }: Installed): boolean => {
+    // With no version known, whether tool events may be asynchronous is not known either.
+    const comparable = (given: object = {}): object => (known ? given : { ...given, async: true });
+    return (
+      !narrowed && [wanted, manual].some((set) => isDeepStrictEqual(comparable(set.get(event)), comparable(handler)))
+    );
+  };
+  const events = ours.map(({ event }) => event);
+  const faults = Object.entries({
+    missing: [...wanted.keys()].filter((event) => !events.includes(event)),
+    [`unknown to Claude Code ${version}`]: events.filter((event) => !wanted.has(event)),
+    'there twice': events.filter((event, index) => events.indexOf(event) < index),
+    'out of date or edited': ours.filter((one) => wanted.has(one.event) && !fits(one)).map(({ event }) => event),
+  }).flatMap(([fault, names]) => (names.length > 0 ? `${fault}: ${names.join(', ')}` : []));
+  return faults.length > 0
+    ? failure(`Handlers are ${faults.join('; ')}`, reinstall(paths))
+    : ok(`${ours.length} handlers are installed`);
+}
+
+export function checkScript(paths: ClaudePaths): Finding {
+  const script = installedScript(paths);
+  const file = paths.installedScript;
+  if (!script) return failure(`${file} is missing`, reinstall(paths));
+  if (!script.executable) return failure(`${file} is not executable`, reinstall(paths));
+  if (!isCurrent(paths, script))
+    return failure(`${file} is from another Headspace, or for another home or Node`, reinstall(paths));
+  return ok(`${file} is current${script.autostart ? ', with autostart' : ''}`);
+}
+
+const versionInstalledFor = (ours: Installed[]): string =>
+  ours
+    .flatMap(({ event }) => eventNamed(event)?.since ?? [])
+    .reduce((newest, since) => (versionAtLeast(newest, since) ? newest : since), ASSUMED_VERSION);
+
+const reinstall = (paths: ClaudePaths): string =>
+  `Run "headspace install-hooks${installedScript(paths)?.autostart ? ' --autostart' : ''}".`;

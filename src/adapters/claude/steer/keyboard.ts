@@ -1,0 +1,95 @@
+import type { Clock } from '../../../lib/clock.ts';
+import { HttpError } from '../../../lib/errors.ts';
+import type { Key, Place } from '../../../lib/tmux.ts';
+import { pause, waitUntil } from '../../../lib/wait.ts';
+import type { Steer, SteerTarget } from '../../adapter.ts';
+import { isInInsertMode, readInputBox } from './input-box.ts';
+import { isReportOf, piecesOf, shows, typeable } from './prompt-text.ts';
+
+const ECHO_MS = 10_000;
+// Old versions take an Enter that comes sooner for a part of the paste.
+const BEFORE_ENTER_MS = 400;
+// Also keeps two Escapes apart, which together would open the rewind menu.
+const STOP_MS = 2000;
+const RESTORE_MS = 800;
+// Ctrl+U takes one line, or one line break.
+const MOST_CLEARINGS = 200;
+
+export const steer: Steer = { byPane: true, prepare: typeable, isReportOf, ready, interrupt };
+
+/** Ready means at rest, with an empty input box. */
+async function ready(target: SteerTarget): ReturnType<Steer['ready']> {
+  checkIdle(target);
+  const place = await target.pane();
+  if (place.pane.keysBlocked) throw new HttpError(409, place.pane.keysBlocked);
+  const box = await boxIn(place);
+  if (box === undefined) throw new HttpError(409, 'The terminal shows a dialog or a menu, not the input box.');
+  if (box !== '') throw new HttpError(409, "There is a draft in the terminal's input box.");
+  return (text, beforeEnter) => submit(target, place, text, beforeEnter);
+}
+
+/** Types into a box that was just found ready, and submits the text only if the box then holds it alone. */
+async function submit(target: SteerTarget, place: Place, text: string, beforeEnter: () => void): Promise<void> {
+  let typed = '';
+  const isEchoed = async (): Promise<boolean> => {
+    const box = await boxIn(place);
+    checkIdle(target);
+    return box !== undefined && shows(box, typed);
+  };
+  const mismatch = new HttpError(409, "The terminal's input box showed something else, so Enter was not pressed.");
+  for (const piece of piecesOf(text)) {
+    checkIdle(target);
+    await place.tmux.paste(place.pane, piece);
+    typed += piece;
+    if (!(await waitUntil(target.clock, ECHO_MS, isEchoed))) throw mismatch;
+  }
+  await pause(target.clock, BEFORE_ENTER_MS);
+  const now = await target.pane();
+  if (!(await isEchoed())) throw mismatch;
+  beforeEnter();
+  await now.tmux.press(now.pane, 'Enter');
+}
+
+async function interrupt({ session, pane, clock }: SteerTarget): Promise<boolean> {
+  const [{ prompt }, place] = [session(), await pane()];
+  const hasStopped = (): boolean => session().status.state === 'idle';
+  const screen = await place.tmux.styledText(place.pane);
+  // With vim keys, the first Escape only leaves insert mode, and A returns to it.
+  const wasInserting = isInInsertMode(screen);
+  if (wasInserting) await pressAndSee(clock, place, 'Escape', (now) => !isInInsertMode(now));
+  if (!hasStopped()) await place.tmux.press(place.pane, 'Escape');
+  const stopped = await waitUntil(clock, STOP_MS, hasStopped);
+  if (wasInserting && (await boxIn(place)) !== undefined) await pressAndSee(clock, place, 'A', isInInsertMode);
+  if (readInputBox(screen) === '' && prompt) await clearRestored(clock, place, prompt.text);
+  return stopped;
+}
+
+/** An early Escape puts the prompt back in the box, where it would hold up every queued one. Ctrl+Y brings it back. */
+async function clearRestored(clock: Clock, place: Place, prompt: string): Promise<void> {
+  const isRestored = async (): Promise<boolean> => isReportOf(prompt, (await boxIn(place)) ?? '');
+  if (!(await waitUntil(clock, RESTORE_MS, isRestored))) return;
+  for (let presses = 0; presses < MOST_CLEARINGS; presses++) {
+    const was = await place.tmux.styledText(place.pane);
+    if (!readInputBox(was) || !(await pressAndSee(clock, place, 'C-u', (now) => now !== was))) return;
+  }
+}
+
+/** Presses once, and resolves to whether the screen showed the effect in time. */
+async function pressAndSee(
+  clock: Clock,
+  { tmux, pane }: Place,
+  key: Key,
+  isDone: (screen: string) => boolean,
+): Promise<boolean> {
+  await tmux.press(pane, key);
+  return waitUntil(clock, STOP_MS, async () => isDone(await tmux.styledText(pane)));
+}
+
+function checkIdle({ session }: SteerTarget): void {
+  const { status, registry } = session();
+  if (status.state === 'waiting') throw new HttpError(409, 'The session is waiting for an answer.');
+  if (status.state !== 'idle' || registry?.status === 'busy') throw new HttpError(409, 'The session is working.');
+  if (registry && registry.status !== 'idle') throw new HttpError(409, 'A dialog is open in the terminal.');
+}
+
+const boxIn = async ({ tmux, pane }: Place): Promise<string | undefined> => readInputBox(await tmux.styledText(pane));

@@ -1,0 +1,62 @@
+import { join } from 'node:path';
+import { attempt, type Finding, failure, hasFailed, ok, warning } from '../../adapters/finding.ts';
+import { adaptersFor } from '../../adapters/list.ts';
+import { loadConfig } from '../../config/load.ts';
+import { type Environment, type Paths, pathsFor } from '../../config/paths.ts';
+import { messageOf } from '../../lib/errors.ts';
+import { askServer, NoServerError } from '../client.ts';
+import { checkCurl, checkOutbox, checkRoundTrip, checkServer, type ServerReport } from './delivery.ts';
+
+const MARKS = { ok: '✓', warning: '!', failure: '✗' };
+
+export async function doctor(): Promise<void> {
+  const findings = await examine(process.env, process.cwd());
+  for (const finding of findings) {
+    console.log(`${MARKS[finding.level]} ${finding.text}`);
+    if (finding.level !== 'ok') console.log(`    ${finding.remedy}`);
+  }
+  if (hasFailed(findings)) process.exitCode = 1;
+}
+
+export async function examine(env: Environment, project: string): Promise<Finding[]> {
+  const paths = pathsFor(env);
+  const adapters = adaptersFor(env);
+  const [installed, curl, server] = await Promise.all([
+    adapters.usual.hooks?.setup?.check(project),
+    checkCurl(env),
+    askAbout(paths),
+  ]);
+  const hooks = [...(installed?.findings ?? []), curl];
+  if ('remedy' in server && installed?.autostart)
+    server.remedy += ` If autostart fails, ${join(paths.home, 'server.log')} says why.`;
+  const serving = 'level' in server ? [server] : checkServer(server);
+  const serverRuns = !('level' in server);
+  return [
+    ...hooks,
+    ...attempt('Mend the setting. Until then the server does not start.', () => {
+      loadConfig(paths, env, adapters.hookNames());
+      return [ok("Headspace's own settings are valid")];
+    }),
+    ...(env.HEADSPACE_URL
+      ? [warning('HEADSPACE_URL is set, so sessions started here report there', 'Unset it to use the server here.')]
+      : []),
+    ...serving,
+    checkOutbox(paths, serverRuns, Date.now()),
+    // With a link of the chain known to be broken, its failure would say nothing new.
+    ...(serverRuns && installed?.command && !hasFailed([...hooks, ...serving])
+      ? [await checkRoundTrip(installed.command, env)]
+      : []),
+  ];
+}
+
+async function askAbout(paths: Paths): Promise<ServerReport | Finding> {
+  try {
+    const health = await askServer<Pick<ServerReport, 'version' | 'url'>>(paths, 'GET', '/health');
+    const status = await askServer<Pick<ServerReport, 'enabled' | 'problems'>>(paths, 'GET', '/hook/status');
+    return { ...health, ...status };
+  } catch (error) {
+    if (!(error instanceof NoServerError))
+      return failure(messageOf(error), 'Run "headspace stop", and start it again.');
+    return failure('The server is not running', 'Start it with "headspace serve".');
+  }
+}

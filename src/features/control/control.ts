@@ -1,0 +1,150 @@
+import type { Services } from '../../adapters/adapters.ts';
+import type { Cancel } from '../../lib/clock.ts';
+import { HttpError, messageOf } from '../../lib/errors.ts';
+import { type JsonObject, textOf } from '../../lib/json.ts';
+import { maskCredentials } from '../../lib/sanitize.ts';
+import { type Action, type ActionOf, type Perform, ruledOut, type SteeringAction } from '../../state/action.ts';
+import type { SessionName } from '../../state/session.ts';
+import { openRequests } from '../../state/status.ts';
+import type { SessionState } from '../../state/working-state.ts';
+import type { OwnChange } from '../../tracker/change.ts';
+import type { Service } from '../../tracker/core.ts';
+import { actionLine, type Outcome } from './action-log.ts';
+import { Away } from './away.ts';
+import { jumpToIterm, jumpToPane } from './focus.ts';
+import type { Poll } from './hold.ts';
+import { Holds } from './holds.ts';
+import { PaneLocks } from './pane-locks.ts';
+import { Panes } from './panes.ts';
+import { Prompts } from './prompts.ts';
+import { type FindTranscript, Reloader } from './reload.ts';
+
+type Deps = Pick<
+  Services,
+  'config' | 'env' | 'clock' | 'log' | 'store' | 'tracker' | 'machines' | 'runInBackground' | 'adapters'
+>;
+
+const mayBeLate = (cli: string): string =>
+  `This version of ${cli} does not report a Yes in the terminal. If one came first, this answer had no effect.`;
+
+export interface Control extends Service {
+  away: Away;
+  /** Acts on a session of this server's, and logs it whether it was done or refused. */
+  perform: Perform;
+  /** The id under which the script is to poll for an answer, if this hook is to be held. */
+  hold(change: OwnChange, scriptPid?: number): string | undefined;
+  poll(holdId: string, poll: Poll): void;
+  /** The text in the session's tmux pane, if it has one. Unlike a peek, it is masked, and not logged. */
+  capture(session: SessionName): Promise<string | undefined>;
+}
+
+export function createControl(deps: Deps, findTranscript: FindTranscript): Control {
+  const { tracker, adapters, log, env } = deps;
+  const away = new Away(deps);
+  const holds = new Holds(deps, away);
+  const panes = new Panes(deps);
+  const locks = new PaneLocks();
+  const prompts = new Prompts(deps, panes, locks);
+  const reloader = new Reloader(deps, locks, findTranscript);
+  let subscriptions: Cancel[] = [];
+
+  async function answer(session: SessionState, { requestId, answer }: ActionOf<'answer'>): Promise<JsonObject> {
+    const { label, steer } = adapters.of(session);
+    const request = openRequests(session).find(({ id }) => id === requestId);
+    if (!request) throw new HttpError(409, 'This request is no longer open: it was answered or withdrawn.');
+    await (steer?.answer?.(panes.targetOf(session), request, answer) ?? holds.answer(request, answer));
+    deps.runInBackground(tracker.applyFacts(session, { kind: 'request-answered', id: requestId }));
+    // A wait has low confidence on a version that reports no approval.
+    return session.status.confidence === 'low' ? { detail: mayBeLate(label) } : {};
+  }
+
+  async function carryOut(session: SessionState, action: Action): Promise<JsonObject> {
+    switch (action.kind) {
+      case 'answer':
+        return answer(session, action);
+      case 'cancel-prompt':
+        await prompts.of(session).cancel(action.promptId);
+        return {};
+      default:
+        return steer(session, action);
+    }
+  }
+
+  async function steer(session: SessionState, action: ActionOf<SteeringAction>): Promise<JsonObject> {
+    const why = ruledOut(session)[action.kind] ?? adapters.traitsOf(session).unsupported[action.kind];
+    if (why) throw new HttpError(409, why);
+    if (action.kind === 'focus' && !session.attributes.terminal?.tmuxPane) {
+      await jumpToIterm(session, env);
+      return {};
+    }
+    if (action.kind === 'prompt' || action.kind === 'interrupt') {
+      const { byPane, interrupt } = adapters.need(session, 'steer');
+      if (byPane) await panes.locate(session);
+      if (action.kind === 'prompt') return { prompt_id: await prompts.of(session).add(action.text) };
+      return { confirmed: await locks.exclusively(session, 'interrupting', () => interrupt(panes.targetOf(session))) };
+    }
+    const place = await panes.locate(session);
+    switch (action.kind) {
+      case 'reload':
+        return { confirmed: await reloader.reload(session, place) };
+      case 'focus':
+        return jumpToPane(session, place.tmux, place.pane, env);
+      case 'peek':
+        return { text: await place.tmux.text(place.pane) };
+    }
+  }
+
+  async function capture(name: SessionName): Promise<string | undefined> {
+    const session = tracker.state(name);
+    if (!session) return undefined;
+    try {
+      const { tmux, pane } = await panes.locate(session);
+      return maskCredentials(await tmux.text(pane));
+    } catch (error) {
+      if (error instanceof HttpError) return undefined;
+      throw error;
+    }
+  }
+
+  const perform: Perform = async (given, action, origin) => {
+    const session = tracker.state(given);
+    if (!session) throw new HttpError(409, 'This session is no longer kept.');
+    // What was done stays done if the log cannot be written, and the caller must hear the truth about it.
+    const record = (outcome: Outcome): Promise<unknown> =>
+      tracker
+        .record(actionLine(session, action, origin, outcome), session)
+        .catch((err) => log.error({ err, action: action.kind, door: origin }, 'An action could not be logged'));
+    try {
+      const result = await carryOut(session, action);
+      await record({ detail: textOf(result.detail) });
+      return result;
+    } catch (error) {
+      await record({ refused: messageOf(error) });
+      throw error;
+    }
+  };
+
+  return {
+    away,
+    perform,
+    hold: (change, scriptPid) => holds.open(change, scriptPid),
+    poll: (holdId, poll) => holds.poll(holdId, poll),
+    capture,
+    async start() {
+      subscriptions = [
+        away.changed.subscribe(() => holds.reviewAll()),
+        tracker.subscribeToStates(({ session }) => holds.review(session)),
+        tracker.subscribeToStates(({ session, event }) => prompts.follow(session, event)),
+      ];
+      panes.start();
+      prompts.abandonFormer();
+      await holds.forgetFormer();
+    },
+    async stop() {
+      for (const cancel of subscriptions) cancel();
+      holds.releaseAll();
+      reloader.stop();
+      await Promise.all([prompts.stop(), panes.stop()]);
+    },
+  };
+}

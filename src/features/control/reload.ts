@@ -1,0 +1,73 @@
+// Restarting a CLI in its pane, on the same conversation.
+
+import { existsSync } from 'node:fs';
+import type { Services } from '../../adapters/adapters.ts';
+import { HttpError, messageOf } from '../../lib/errors.ts';
+import { processes } from '../../lib/processes.ts';
+import { oneLine } from '../../lib/text.ts';
+import type { Place, Respawn } from '../../lib/tmux.ts';
+import { pause, waitUntil } from '../../lib/wait.ts';
+import { isSameProcess } from '../../state/lifecycle.ts';
+import type { SessionState } from '../../state/working-state.ts';
+import { failedReloadLine } from './action-log.ts';
+import type { PaneLocks } from './pane-locks.ts';
+
+type Deps = Pick<Services, 'clock' | 'tracker' | 'runInBackground' | 'adapters'>;
+
+export type FindTranscript = (session: SessionState) => string | undefined;
+
+const REPLY_MS = 3000;
+const RETURN_MS = 15_000;
+const LOOK_EVERY_MS = 200;
+
+export class Reloader {
+  readonly #deps: Deps;
+  readonly #locks: PaneLocks;
+  readonly #findTranscript: FindTranscript;
+  #stopped = false;
+
+  constructor(deps: Deps, locks: PaneLocks, findTranscript: FindTranscript) {
+    this.#findTranscript = findTranscript;
+    this.#deps = deps;
+    this.#locks = locks;
+  }
+
+  /** Resolves to whether the session was seen to come back. A slow start is watched beyond the reply. */
+  async reload(session: SessionState, place: Place): Promise<boolean> {
+    const { clock, tracker, runInBackground } = this.#deps;
+    const reloading = this.#locks.exclusively(session, 'reloading', () => this.#restart(session, place));
+    const isBack = await Promise.race([reloading, pause(clock, REPLY_MS)]);
+    if (isBack === undefined)
+      runInBackground(reloading.catch((error) => tracker.record(failedReloadLine(messageOf(error)), session)));
+    return isBack ?? false;
+  }
+
+  stop(): void {
+    this.#stopped = true;
+  }
+
+  /** Whatever can be checked is, before anything is ended. */
+  async #restart(session: SessionState, place: Place): Promise<boolean> {
+    const { restart } = this.#deps.adapters.need(session, 'launch');
+    const origin = await processes.originOf(session.attributes.process?.pid ?? 0);
+    const { command, directory } = restart(session, this.#findTranscript(session), origin);
+    if (!directory || !existsSync(directory))
+      throw new HttpError(409, `This session's directory is gone${directory ? `: ${directory}` : ''}.`);
+    return this.#respawn(session, place, { command, directory, env: origin.env });
+  }
+
+  async #respawn(session: SessionState, { tmux, pane }: Place, launch: Respawn): Promise<boolean> {
+    const { tracker, clock, adapters } = this.#deps;
+    await tmux.respawn(pane, launch);
+    const isOver = async (): Promise<boolean> => {
+      if (this.#stopped) return true;
+      const { status, attributes } = tracker.state(session) ?? session;
+      if (status.state !== 'ended' && !isSameProcess(attributes.process, session.attributes.process)) return true;
+      if (!(await tmux.panes()).some(({ id, dead }) => id === pane.id && dead)) return false;
+      // tmux's own notice of the exit scrolls the first line away.
+      const said = oneLine(await tmux.text(pane, 1), 300);
+      throw new HttpError(409, `${adapters.of(session).label} did not start again. The pane says: ${said}`);
+    };
+    return (await waitUntil(clock, RETURN_MS, isOver, LOOK_EVERY_MS)) && !this.#stopped;
+  }
+}

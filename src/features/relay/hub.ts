@@ -1,0 +1,128 @@
+import type { Socket } from 'node:net';
+import type { WebSocket } from 'ws';
+import type { Services } from '../../adapters/adapters.ts';
+import { VERSION } from '../../config/version.ts';
+import { HttpError, messageOf } from '../../lib/errors.ts';
+import { type JsonObject, objectOf } from '../../lib/json.ts';
+import { keepAlive } from '../../lib/keep-alive.ts';
+import { sanitize } from '../../lib/sanitize.ts';
+import { labelOf, oneLine } from '../../lib/text.ts';
+import type { Action, ActionOrigin } from '../../state/action.ts';
+import { reducerOptions } from '../../state/reducer.ts';
+import type { Session } from '../../state/session.ts';
+import type { FirstRelease } from '../../store/format-5.ts';
+import { idOnRelay, isOwnIdentity } from './identity.ts';
+import { Link } from './link.ts';
+import { presumeEnded } from './presume-ended.ts';
+import { type ItemReader, PING_MS, PROTOCOL, parseMessage, read, send } from './protocol.ts';
+import { protocol1Reader } from './protocol-1.ts';
+
+type Deps = Pick<
+  Services,
+  'config' | 'clock' | 'log' | 'store' | 'tracker' | 'machines' | 'problems' | 'runInBackground' | 'adapters'
+>;
+
+const MOST_RELAYS = 256;
+
+/** The relays that are connected to this Headspace. */
+export class Hub {
+  readonly #deps: Deps;
+  readonly #links = new Map<string, Link>();
+  readonly #readProtocol1: ItemReader;
+
+  constructor(deps: Deps, firstRelease: FirstRelease) {
+    this.#readProtocol1 = protocol1Reader(firstRelease, deps.adapters);
+    this.#deps = deps;
+  }
+
+  /** Takes a connection whose token has been checked. */
+  accept(socket: WebSocket, wire: Socket): void {
+    let link: Link | undefined;
+    let name = 'A relay';
+    const problem = (): string => `refused:${name}`;
+    keepAlive(socket, wire, this.#deps.clock, PING_MS);
+    socket.on('message', async (data) => {
+      if (socket.readyState !== socket.OPEN) return;
+      try {
+        const message = parseMessage(data);
+        if (link) return await link.onMessage(message);
+        name = labelOf(objectOf(message.machine).name) ?? name;
+        link = this.#admit(socket, message);
+        this.#links.set(link.relayId, link);
+        this.#deps.problems.clear(problem());
+        link.welcome();
+      } catch (error) {
+        if (!(error instanceof HttpError)) this.#deps.log.error({ err: error }, "A relay's message failed");
+        this.#deps.problems.report(problem(), oneLine(`${name} was turned away: ${messageOf(error)}`, 500));
+        send(socket, { type: 'refused', message: messageOf(error) });
+        socket.close(1008);
+      }
+    });
+    socket.on('close', () => {
+      if (!link) return;
+      this.#links.delete(link.relayId);
+      link.closed();
+    });
+  }
+
+  /** The relay logs what was done. This logs where it came from here, and what never got there. */
+  async perform(session: Session, action: Action, origin: ActionOrigin): Promise<JsonObject> {
+    const { machines, tracker, log } = this.#deps;
+    const machine = machines.labelOf(session.machineId);
+    const record = (refused?: string): Promise<unknown> => {
+      const line = `Pass "${action.kind}" on to ${machine} (${origin})`;
+      const summary = oneLine(refused === undefined ? line : `Refused: ${line}. ${refused}`, 400);
+      const data = sanitize({ action: 'relay', door: origin, passed_on: action.kind, refused });
+      return tracker
+        .record({ type: 'Action', summary, data }, session)
+        .catch((err) => log.error({ err, origin }, 'An action could not be logged'));
+    };
+    try {
+      const link = this.#links.get(idOnRelay(session.machineId).relayId);
+      if (!link || !machines.get(session.machineId)?.online) throw new HttpError(409, `${machine} is offline.`);
+      const fields = await link.perform(session, action);
+      await record();
+      return fields;
+    } catch (error) {
+      await record(messageOf(error));
+      throw error;
+    }
+  }
+
+  /** A machine that has been retired must not keep "Needs you" lit for ever. */
+  endAbandoned(): void {
+    const { tracker, machines, clock, config, runInBackground } = this.#deps;
+    const isAbandoned = (machineId: string): boolean => {
+      const machine = machines.get(machineId);
+      return machine?.online === false && clock.now() - machine.lastSeenAt > reducerOptions(config).sessionTimeoutMs;
+    };
+    for (const { machineId, id, status } of tracker.cards()) {
+      if (status.state === 'ended' || !isAbandoned(machineId)) continue;
+      runInBackground(tracker.commit((batch) => presumeEnded(batch, machineId, id, 'machine_offline', clock.now())));
+    }
+  }
+
+  #admit(socket: WebSocket, message: JsonObject): Link {
+    const { protocol, version } = message;
+    if (typeof protocol === 'number' && protocol !== PROTOCOL && protocol !== 1) {
+      const theirs = `The relay (Headspace ${labelOf(version) ?? 'of unknown version'}) speaks protocol ${protocol}`;
+      const ours = `the hub (Headspace ${VERSION}) speaks protocol ${PROTOCOL}`;
+      throw new HttpError(400, `${theirs}, and ${ours}. Upgrade the ${protocol > PROTOCOL ? 'hub' : 'relay'}.`);
+    }
+    const hello = read.hello(message);
+    if (isOwnIdentity(this.#deps.store.meta, hello.identity))
+      throw new HttpError(
+        400,
+        "relay.url is this Headspace's own address, or that of one with a copy of its database.",
+      );
+    const link = new Link(this.#deps, socket, hello, protocol === 1 ? this.#readProtocol1 : read);
+    // If the first connection is dead it is about to time out, and the relay's next try gets in.
+    if (this.#links.has(link.relayId))
+      throw new HttpError(
+        409,
+        'This relay is connected already. If its home was copied from another machine, delete the database in the copy.',
+      );
+    if (this.#links.size >= MOST_RELAYS) throw new HttpError(503, `A hub takes at most ${MOST_RELAYS} relays.`);
+    return link;
+  }
+}

@@ -1,0 +1,23 @@
+import type { Services } from '../../adapters/adapters.ts';
+import { HttpError, messageOf } from '../../lib/errors.ts';
+import type { Perform } from '../../state/action.ts';
+import { type Act, noControl, type Result, read } from './protocol.ts';
+
+type Deps = Pick<Services, 'config' | 'tracker' | 'machines'>;
+
+/** Carries out an action from the hub, if this machine allows that. The hub's own check is only a courtesy. */
+export async function obey(deps: Deps, perform: Perform, act: Act, hubNow: number): Promise<Result> {
+  const { config, tracker, machines } = deps;
+  const here = machines.labelOf(machines.localId);
+  try {
+    if (!config.relay.allow_control) throw new HttpError(409, noControl(here));
+    // An interrupt that waited out a frozen machine would stop a turn that the user has never seen.
+    if (hubNow > act.expiresAt) throw new HttpError(409, `This action reached ${here} too late, and was not done.`);
+    const session = tracker.state(act.session);
+    if (!session) throw new HttpError(409, `${here} no longer has this session.`);
+    return { type: 'result', id: act.id, fields: await perform(session, read.action(act.action), 'relay') };
+  } catch (error) {
+    const status = error instanceof HttpError ? error.statusCode : 502;
+    return { type: 'result', id: act.id, refusal: { status, message: messageOf(error) } };
+  }
+}

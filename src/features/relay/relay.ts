@@ -1,0 +1,37 @@
+import type { Services } from '../../adapters/adapters.ts';
+import { type Cancel, every } from '../../lib/clock.ts';
+import type { Perform } from '../../state/action.ts';
+import type { FirstRelease } from '../../store/format-5.ts';
+import type { Service } from '../../tracker/core.ts';
+import { Hub } from './hub.ts';
+import { Uplink } from './uplink.ts';
+
+type Deps = Omit<Services, 'paths' | 'env' | 'demo'>;
+
+export interface Relay extends Service {
+  /** Passes an action on to the machine that runs the session. */
+  perform: Perform;
+  accept: Hub['accept'];
+}
+
+const SWEEP_EVERY_MS = 600_000;
+
+/** Every Headspace is a hub to the relays that call it, and with `relay.url` a relay too. */
+export function createRelay(deps: Deps, performHere: Perform, firstRelease: FirstRelease): Relay {
+  const { url } = deps.config.relay;
+  const hub = new Hub(deps, firstRelease);
+  const uplink = url === null ? undefined : new Uplink(deps, url, performHere);
+  let cancelSweep: Cancel | undefined;
+  return {
+    start() {
+      cancelSweep = every(deps.clock, SWEEP_EVERY_MS, () => hub.endAbandoned());
+      uplink?.start();
+    },
+    stop() {
+      cancelSweep?.();
+      uplink?.stop();
+    },
+    perform: (session, action, origin) => hub.perform(session, action, origin),
+    accept: (socket, wire) => hub.accept(socket, wire),
+  };
+}

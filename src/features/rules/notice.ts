@@ -1,0 +1,113 @@
+// What a rule sends. It is made only of masked text: a request's raw input never leaves by this way.
+
+import { randomUUID } from 'node:crypto';
+import type { Services } from '../../adapters/adapters.ts';
+import { textOf } from '../../lib/json.ts';
+import { maskCredentials } from '../../lib/sanitize.ts';
+import { isoTime, oneLine } from '../../lib/text.ts';
+import type { LoggedEvent } from '../../state/event.ts';
+import { callLabel } from '../../state/facts.ts';
+import type { Session, WaitingReason } from '../../state/session.ts';
+import type { EventJson, SessionView } from '../../state/view-schema.ts';
+import type { Trigger } from './trigger.ts';
+
+type Deps = Pick<Services, 'clock' | 'machines' | 'present'>;
+
+const SESSION_FIELDS = [
+  'session_id',
+  'agent_id',
+  'machine',
+  'project',
+  'cwd',
+  'title',
+  'branch',
+  'state',
+  'waiting_reason',
+  'state_since',
+  'context',
+] as const;
+
+export type Notice = {
+  version: 1;
+  /** The same on every attempt, so that a receiver can tell a repeat. */
+  id: string;
+  rule: string;
+  at: string;
+  title: string;
+  message: string;
+  urgent: boolean;
+  session: Pick<SessionView, (typeof SESSION_FIELDS)[number]> | null;
+  event: EventJson | null;
+};
+
+interface Words {
+  what: string;
+  detail: string | null | undefined;
+  urgent?: boolean;
+}
+
+const LONGEST_MESSAGE = 500;
+
+const WAITS: Record<WaitingReason, string> = {
+  permission_prompt: 'needs permission',
+  askUserQuestion: 'has a question',
+  plan_approval: 'has a plan to approve',
+  elicitation: 'needs input',
+};
+
+/** `event` is left empty: it is in the log, and is filled in when the notice is sent. */
+export function noticeOf(
+  deps: Deps,
+  rule: string,
+  trigger: Trigger,
+  about: Session | null,
+  entry?: LoggedEvent,
+): Notice {
+  const { present, machines, clock } = deps;
+  const shown = about && present.view(about);
+  const { what, detail, urgent = false } = entry ? eventWords(entry) : stateWords(trigger, shown);
+  const machineId = entry?.machineId ?? about?.machineId ?? machines.localId;
+  const where = machineId === machines.localId ? '' : ` on ${machines.labelOf(machineId)}`;
+  const session = shown && Object.fromEntries(SESSION_FIELDS.map((field) => [field, shown[field]]));
+  return {
+    version: 1,
+    id: randomUUID(),
+    rule,
+    at: isoTime(clock.now()),
+    title: oneLine(`${shown?.project ?? 'A session'}${where}${what}`),
+    message: oneLine(maskCredentials(detail || shown?.title || rule), LONGEST_MESSAGE),
+    urgent,
+    session: session as Notice['session'],
+    event: null,
+  };
+}
+
+function eventWords({ type, source, summary, data }: LoggedEvent): Words {
+  if (source !== 'headspace') return { what: `: ${type}`, detail: summary };
+  return { what: `: ${summary}`, detail: textOf(data.summary), urgent: data.outcome === 'failed' };
+}
+
+function stateWords(trigger: Trigger, shown: SessionView | null): Words {
+  const { zone, error, finished } = trigger.when;
+  const { context, last_turn: turn, state, prompt } = shown ?? {};
+  if (zone && context) {
+    const what = ` has used ${Math.floor((context.tokens * 100) / context.window)}% of its context`;
+    return { what, detail: null, urgent: context.zone === 'red' };
+  }
+  if (turn?.outcome === 'error' && (error || state === 'idle'))
+    return { what: ' hit an error', detail: [turn.error, turn.message].filter(Boolean).join(': '), urgent: true };
+  if (finished || (state === 'idle' && turn?.outcome === 'done'))
+    return { what: ' has finished', detail: turn?.message };
+  const request = shown && trigger.request(shown);
+  if (request) {
+    const { reason, tool_name, summary } = request;
+    return {
+      what: ` ${WAITS[reason]}`,
+      detail: callLabel(reason === 'permission_prompt' ? tool_name : null, summary),
+      urgent: true,
+    };
+  }
+  if (state !== 'processing') return { what: state === 'ended' ? ' has ended' : ' is idle', detail: null };
+  const call = shown && trigger.call(shown);
+  return call ? { what: ` is running ${call.name}`, detail: call.summary } : { what: ' is working', detail: prompt };
+}

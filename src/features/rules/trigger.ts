@@ -1,0 +1,104 @@
+// Whether a rule's `when` is met. A trigger is either a moment, such as an event, or something that lasts.
+
+import type { Services } from '../../adapters/adapters.ts';
+import type { When } from '../../config/rules.ts';
+import { textOf } from '../../lib/json.ts';
+import { projectOf } from '../../state/board.ts';
+import { callIn, type LoggedEvent, requestIn } from '../../state/event.ts';
+import { isFuller } from '../../state/gauge.ts';
+import type { Session } from '../../state/session.ts';
+import type { RequestView, SessionView } from '../../state/view-schema.ts';
+
+type Deps = Pick<Services, 'machines' | 'present'>;
+
+/** The episode of an `event` trigger. It fires nothing, but a notice of an event that told of a wait ends with it. */
+export const WHILE_WAITING = 'waiting';
+
+type Choices = string | true | (string | true)[] | undefined;
+type Test = (value: string | null | undefined) => boolean;
+
+/** An absent filter, or `true`, lets everything through. In a name, `*` stands for any text. */
+function testFor(choices: Choices): Test {
+  const names = [choices ?? true].flat();
+  if (names.includes(true)) return () => true;
+  const sources = names.map((name) =>
+    String(name)
+      .replace(/[^\w*]/g, '\\$&')
+      .replace(/\*+/g, '.*'),
+  );
+  const pattern = new RegExp(`^(?:${sources.join('|')})$`);
+  return (value) => pattern.test(value ?? '');
+}
+
+export class Trigger {
+  readonly when: When;
+  readonly #deps: Deps;
+  readonly #is: Record<'state' | 'reason' | 'error' | 'outcome' | 'event' | 'project' | 'machine' | 'tool', Test>;
+
+  constructor(when: When, deps: Deps) {
+    this.when = when;
+    this.#deps = deps;
+    this.#is = {
+      state: testFor(when.state),
+      reason: testFor(when.waiting_reason),
+      error: testFor(when.error),
+      outcome: testFor(when.subagent),
+      event: testFor(when.event),
+      project: testFor(when.project),
+      machine: testFor(when.machine),
+      tool: testFor(when.tool),
+    };
+  }
+
+  /** Whether an event is the moment that the rule is about. */
+  matches(logged: LoggedEvent): boolean {
+    const { type, kind, data, project, machineId, sessionId } = logged;
+    const tool = callIn(logged)?.tool ?? requestIn(logged)?.tool;
+    const { event, subagent } = this.when;
+    // Anyone can post a hook under the name of one of our own events, but not of our kind.
+    const fits =
+      kind === 'headspace'
+        ? subagent && type === 'SubagentResult' && this.#is.outcome(textOf(data.outcome))
+        : event && kind !== 'state-change' && this.#is.event(type) && this.#is.tool(tool);
+    return Boolean(fits) && sessionId !== null && this.#isHere(project, machineId);
+  }
+
+  /** Names the episode of the lasting trigger that a session is in, if it is in one. A new name is a new occasion. */
+  episodeOf(session: Session | null | undefined): string | undefined {
+    if (!session || !this.#isHere(projectOf(session), session.machineId)) return undefined;
+    const { when } = this;
+    const { state, since } = session.status;
+    if (when.event) return state === 'waiting' ? WHILE_WAITING : undefined;
+    const view = (): SessionView => this.#deps.present.view(session);
+    if (when.zone) {
+      const { context } = view();
+      return state !== 'ended' && context?.window_known && !isFuller(when.zone, context.zone) ? 'zone' : undefined;
+    }
+    if (when.error || when.finished) {
+      const turn = view().last_turn;
+      const fits = when.error ? turn?.outcome === 'error' && this.#is.error(turn.error) : turn?.outcome === 'done';
+      // It stays the same episode if the session then ends, as one run with -p does at once.
+      return fits ? 'turn' : undefined;
+    }
+    // One wait can be reported under several request ids, by the registry and then by its hook. Only an answer ends it.
+    if (this.isAboutWaitOf(session)) return this.request(view()) && `wait:${view().display.answered_at}`;
+    if (!when.state || !this.#is.state(state)) return undefined;
+    return when.tool ? this.call(view())?.id : `${state}:${since}`;
+  }
+
+  isAboutWaitOf({ status: { state } }: Session): boolean {
+    return state === 'waiting' && Boolean(this.when.waiting_reason || (this.when.state && this.#is.state(state)));
+  }
+
+  request({ requests }: SessionView): RequestView | undefined {
+    return requests.find(({ reason, tool_name }) => this.#is.reason(reason) && this.#is.tool(tool_name));
+  }
+
+  call({ running_tools }: SessionView): SessionView['running_tools'][number] | undefined {
+    return this.when.tool ? running_tools.find(({ name }) => this.#is.tool(name)) : undefined;
+  }
+
+  #isHere(project: string | null, machineId: string): boolean {
+    return this.#is.project(project) && this.#is.machine(this.#deps.machines.labelOf(machineId));
+  }
+}

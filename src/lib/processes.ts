@@ -1,0 +1,129 @@
+// What the system says of processes: from /proc where there is one, and from ps elsewhere.
+import { existsSync, readFileSync } from 'node:fs';
+import { uptime } from 'node:os';
+import { execa } from 'execa';
+import { codeOf } from './errors.ts';
+
+/** A pid alone may be reused; with its start time it names one process. */
+export interface ProcessId {
+  pid: number;
+  start: string | null;
+}
+
+export interface ProcessInfo {
+  /** Its start time as /proc or ps prints it. */
+  start: string;
+  /** The same as a time, which is only approximate. */
+  startedAt: number;
+  parent: number;
+  group: number;
+  /** The process group that its terminal gives the keyboard to. */
+  foreground: number;
+  /** Not suspended. */
+  running: boolean;
+}
+
+export interface Origin {
+  /** Its first argument, which a program may have overwritten. */
+  program: string;
+  env: Record<string, string>;
+}
+
+/** Gives undefined for a process that has gone, or is a zombie. */
+export interface ProcessTable {
+  get(pid: number): ProcessInfo | undefined;
+}
+
+interface ProcessReader {
+  /** Reads the given pids, or else all. Rejects if that cannot be done, so that nothing ends on a guess. */
+  read(pids?: number[]): Promise<ProcessTable>;
+  /** Cheap enough to ask often. */
+  isRunning(pid: number): boolean;
+  /** Empty for a process that is gone. */
+  originOf(pid: number): Promise<Origin>;
+}
+
+const TICK_MS = 10;
+const START_SLACK_MS = 5000;
+
+export const procReader: ProcessReader = {
+  async read() {
+    const bootedAt = Date.now() - uptime() * 1000;
+    return { get: (pid) => infoInProc(pid, bootedAt) };
+  },
+  isRunning: (pid) => infoInProc(pid, 0)?.running === true,
+  originOf: async (pid) => ({
+    program: readProc(pid, 'cmdline').split('\0')[0] ?? '',
+    env: variablesIn(readProc(pid, 'environ').split('\0')),
+  }),
+};
+
+export const psReader: ProcessReader = {
+  async read(pids) {
+    if (pids?.length === 0) return new Map();
+    // Our own pid is asked for too: ps fails alike when it finds none and when it is broken.
+    const which = pids ? ['-p', [process.pid, ...pids].join(',')] : ['-A'];
+    const columns = ['pid', 'stat', 'ppid', 'pgid', 'tpgid', 'lstart'].flatMap((name) => ['-o', `${name}=`]);
+    const { stdout } = await execa('ps', [...columns, ...which], { env: { LC_ALL: 'C', TZ: 'UTC' }, timeout: 5000 });
+    const rows = stdout.split('\n').map((line) => {
+      const [pid, ...fields] = line.trim().split(/\s+/);
+      const start = fields.slice(4).join(' ');
+      return [Number(pid), infoOf(fields, start, Date.parse(`${start} UTC`))] as const;
+    });
+    return new Map(rows);
+  },
+  isRunning: takesSignals,
+  async originOf(pid) {
+    const ps = async (flags: string): Promise<string> =>
+      (await execa('ps', [flags, '-o', 'command=', '-p', String(pid)], { timeout: 5000, reject: false })).stdout ?? '';
+    const [command, withEnv] = await Promise.all([ps('ww'), ps('eww')]);
+    // ps joins the variables with spaces, so a value that itself holds " NAME=" is cut there.
+    const variables = withEnv.slice(command.trimEnd().length).split(/ (?=[A-Za-z_]\w*=)/);
+    return { program: command.split(' ')[0] ?? '', env: variablesIn(variables) };
+  },
+};
+
+export const processes: ProcessReader = existsSync('/proc/self/stat') ? procReader : psReader;
+
+export function takesSignals(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** Whether `found` is the process that was known to be alive at `seenAt`, and not another with its pid. */
+export function isStill(known: ProcessId, found: ProcessInfo | undefined, seenAt: number): boolean {
+  if (!found) return false;
+  if (known.start !== null) return known.start === found.start;
+  // A start in the future means that this system's uptime cannot be trusted.
+  return found.startedAt <= seenAt + START_SLACK_MS || found.startedAt > Date.now() + START_SLACK_MS;
+}
+
+function infoInProc(pid: number, bootedAt: number): ProcessInfo | undefined {
+  const stat = readProc(pid, 'stat');
+  // The name in brackets may hold anything, so fields are counted from its end: state is the 3rd, start time the 22nd.
+  const [state, parent, group, , , foreground, ...later] = stat.slice(stat.lastIndexOf(') ') + 2).split(' ', 20);
+  const start = later[13] ?? '';
+  return infoOf([state, parent, group, foreground], start, bootedAt + Number(start) * TICK_MS);
+}
+
+function infoOf(fields: (string | undefined)[], start: string, startedAt: number): ProcessInfo | undefined {
+  const [state = '', parent, group, foreground] = fields;
+  if (!start || /^[ZX]/.test(state)) return undefined;
+  const running = !state.startsWith('T');
+  return { start, startedAt, parent: Number(parent), group: Number(group), foreground: Number(foreground), running };
+}
+
+const variablesIn = (assignments: string[]): Record<string, string> =>
+  Object.fromEntries(assignments.flatMap((text) => (text.indexOf('=') > 0 ? [text.split(/=(.*)/s, 2)] : [])));
+
+function readProc(pid: number, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
+  } catch (error) {
+    if (['ENOENT', 'ESRCH', 'EACCES'].includes(codeOf(error) ?? '')) return '';
+    throw error;
+  }
+}

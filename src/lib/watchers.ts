@@ -1,0 +1,61 @@
+import { type FSWatcher, watch } from 'node:fs';
+import { basename } from 'node:path';
+import { codeOf, messageOf } from './errors.ts';
+
+/** Watches folders as far as the system lets us. A watcher can miss changes, so its user must also look now and then. */
+export class Watchers {
+  readonly #byFolder = new Map<string, FSWatcher>();
+  readonly #onFailure: (cause: string) => void;
+  #closed = false;
+
+  constructor(onFailure: (cause: string) => void) {
+    this.#onFailure = onFailure;
+  }
+
+  get count(): number {
+    return this.#byFolder.size;
+  }
+
+  has(folder: string): boolean {
+    return this.#byFolder.has(folder);
+  }
+
+  add(folder: string, onChange: (name: string) => void): void {
+    if (this.#closed || this.has(folder)) return;
+    try {
+      const watcher = watch(folder, (event, name) => {
+        if (event === 'rename' && name === basename(folder)) this.#renew(folder, onChange);
+        if (name) onChange(name);
+      });
+      this.#byFolder.set(
+        folder,
+        watcher.on('error', () => this.remove(folder)),
+      );
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT') this.#onFailure(codeOf(error) ?? messageOf(error));
+    }
+  }
+
+  /** Stops watching a folder and those below it. */
+  remove(top: string): void {
+    for (const [folder, watcher] of this.#byFolder) {
+      if (folder !== top && !folder.startsWith(`${top}/`)) continue;
+      watcher.close();
+      this.#byFolder.delete(folder);
+    }
+  }
+
+  /** A folder's removal and a change of its mode are reported alike, and one made in its place needs a new watcher. */
+  #renew(folder: string, onChange: (name: string) => void): void {
+    const old = this.#byFolder.get(folder);
+    this.#byFolder.delete(folder);
+    this.add(folder, onChange);
+    old?.close();
+  }
+
+  close(): void {
+    this.#closed = true;
+    for (const watcher of this.#byFolder.values()) watcher.close();
+    this.#byFolder.clear();
+  }
+}

@@ -1,0 +1,108 @@
+import { type TProperties, Type } from 'typebox';
+import type { JsonObject } from '../../lib/json.ts';
+import { type Action, LONGEST_TEXT } from '../../state/action.ts';
+import { findSession, MachineQuery, SessionParams, type SessionRequest } from '../find-session.ts';
+import type { Http, Parts } from '../parts.ts';
+import { ErrorSchema } from '../plugins/errors.ts';
+import { originOf } from '../plugins/trust.ts';
+
+type Deps = Pick<Parts, 'store' | 'tracker' | 'machines' | 'control' | 'perform'>;
+
+const SESSION = '/api/sessions/:session_id';
+
+const config = { access: 'act' } as const;
+const closed = { additionalProperties: false };
+const Text = Type.String({ maxLength: LONGEST_TEXT, description: `text of at most ${LONGEST_TEXT} characters` });
+const ItemParams = Type.Object({ ...SessionParams.properties, id: Type.String() });
+const AwaySchema = Type.Object({ away: Type.Boolean({ description: 'true or false' }) });
+
+const AnswerBody = Type.Object(
+  {
+    decision: Type.Enum(['allow', 'allow_always', 'deny'], { description: 'allow, allow_always or deny' }),
+    message: Type.Optional(Text),
+    answers: Type.Optional(
+      Type.Record(
+        // A question can have several lines.
+        Type.String({ pattern: '^[\\s\\S]*$' }),
+        Type.Union([Text, Type.Array(Text)], { description: 'a string, or an array of them for a multi-select' }),
+      ),
+    ),
+  },
+  closed,
+);
+
+const DETAIL = { detail: Type.Optional(Type.String({ description: 'Why it may not have had its effect' })) };
+const CONFIRMED = { confirmed: Type.Boolean({ description: 'Whether Claude Code was seen to comply in time' }) };
+
+const STEERING: [kind: 'interrupt' | 'reload' | 'focus' | 'peek', summary: string, fields: TProperties][] = [
+  ['interrupt', 'Stops the running turn, as Escape does', CONFIRMED],
+  ['reload', "Restarts Claude Code in the session's tmux pane, and resumes the session", CONFIRMED],
+  ['focus', "Brings the session's terminal to the front", DETAIL],
+  ['peek', "Gives the text in the session's tmux pane", { text: Type.String() }],
+];
+
+export async function controlRoutes(http: Http, deps: Deps): Promise<void> {
+  const { away } = deps.control;
+  const act = async (request: SessionRequest, action: Action): Promise<JsonObject> => ({
+    status: 'ok',
+    ...(await deps.perform(findSession(deps, request), action, originOf(request))),
+  });
+  const replies = (fields: TProperties = {}): JsonObject => ({
+    200: Type.Object({ status: Type.Literal('ok'), ...fields }),
+    '4xx': ErrorSchema,
+  });
+  const ofSession = { params: SessionParams, querystring: MachineQuery, response: replies() };
+  const ofItem = { ...ofSession, params: ItemParams };
+
+  http.post(
+    `${SESSION}/requests/:id`,
+    {
+      config,
+      schema: { ...ofItem, summary: 'Answers a held request, once', body: AnswerBody, response: replies(DETAIL) },
+    },
+    (request) => act(request, { kind: 'answer', requestId: request.params.id, answer: request.body }),
+  );
+
+  http.post(
+    `${SESSION}/prompt`,
+    {
+      config,
+      schema: {
+        ...ofSession,
+        summary: 'Queues a prompt, to be typed once the session is idle',
+        body: Type.Object({ text: Text }, closed),
+        response: replies({ prompt_id: Type.String({ description: "its id among the session's queued_prompts" }) }),
+      },
+    },
+    (request) => act(request, { kind: 'prompt', text: request.body.text }),
+  );
+
+  http.post(
+    `${SESSION}/prompts/:id/cancel`,
+    { config, schema: { ...ofItem, summary: 'Withdraws a queued prompt, or dismisses a failed one' } },
+    (request) => act(request, { kind: 'cancel-prompt', promptId: request.params.id }),
+  );
+
+  for (const [kind, summary, fields] of STEERING) {
+    const schema = { ...ofSession, summary, response: replies(fields) };
+    http.post(`${SESSION}/${kind}`, { config, schema }, (request) => act(request, { kind }));
+  }
+
+  http.get(
+    '/api/away',
+    { config: { access: 'read' }, schema: { summary: 'Whether Away mode is on', response: { 200: AwaySchema } } },
+    () => ({ away: away.on }),
+  );
+
+  http.post(
+    '/api/away',
+    {
+      config,
+      schema: { summary: 'Turns Away mode on or off', body: AwaySchema, response: replies(AwaySchema.properties) },
+    },
+    async (request) => {
+      await away.set(request.body.away, originOf(request));
+      return { status: 'ok', away: away.on };
+    },
+  );
+}

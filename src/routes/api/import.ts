@@ -1,0 +1,36 @@
+import { PassThrough } from 'node:stream';
+import { messageOf } from '../../lib/errors.ts';
+import { importTranscripts } from '../../polling/import.ts';
+import type { Http, Parts } from '../parts.ts';
+
+type Deps = Pick<Parts, 'clock' | 'adapters' | 'poller'>;
+
+const PROGRESS_EVERY_MS = 100;
+
+export async function importRoutes(http: Http, { poller, adapters, clock }: Deps): Promise<void> {
+  const schema = {
+    summary: 'Reads all past transcripts',
+    description: 'Replies with JSON Lines of progress. Hanging up stops it.',
+  };
+
+  http.post('/api/import', { config: { access: 'act' }, schema }, (_request, reply) => {
+    const lines = new PassThrough();
+    const hungUp = new AbortController();
+    reply.raw.on('close', () => hungUp.abort());
+    let toldAt = 0;
+    importTranscripts(
+      poller.reader,
+      adapters,
+      (progress) => {
+        if (!progress.finished && (clock.now() - toldAt < PROGRESS_EVERY_MS || lines.writableNeedDrain)) return;
+        toldAt = clock.now();
+        lines.write(`${JSON.stringify(progress)}\n`);
+      },
+      { signal: hungUp.signal },
+    ).then(
+      () => lines.end(),
+      (error) => lines.end(`${JSON.stringify({ status: 'error', message: messageOf(error) })}\n`),
+    );
+    return reply.type('application/jsonl').send(lines);
+  });
+}

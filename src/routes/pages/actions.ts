@@ -1,0 +1,96 @@
+// What the pages' forms and buttons post. The reply is a toast, or nothing.
+
+import formbody from '@fastify/formbody';
+import type { FastifyReply } from 'fastify';
+import { Type } from 'typebox';
+import { type JsonObject, textOf } from '../../lib/json.ts';
+import { type Action, type Answer, LONGEST_TEXT } from '../../state/action.ts';
+import { escapeText } from '../../views/escape.ts';
+import { findSession, MachineQuery, SessionParams, type SessionRequest } from '../find-session.ts';
+import type { Http, PageParts } from '../parts.ts';
+import { pageSender } from '../plugins/html.ts';
+import { originOf } from '../plugins/trust.ts';
+
+const Field = Type.String({ maxLength: LONGEST_TEXT, description: `text of at most ${LONGEST_TEXT} characters` });
+
+const ItemParams = Type.Object({ ...SessionParams.properties, id: Type.String() });
+const AnswerForm = Type.Object(
+  { decision: Type.Enum(['allow', 'allow_always', 'deny']), message: Type.Optional(Field) },
+  { additionalProperties: Type.Union([Field, Type.Array(Field)]), description: 'the fields of an answer form' },
+);
+
+export async function actionRoutes(http: Http, deps: PageParts): Promise<void> {
+  await http.register(formbody);
+  const { present, adapters, control } = deps;
+  const send = pageSender(deps);
+  const schema = { hide: true, params: SessionParams, querystring: MachineQuery };
+  const act = (request: SessionRequest, action: Action): Promise<JsonObject> =>
+    deps.perform(findSession(deps, request), action, originOf(request));
+  const say = (reply: FastifyReply, words?: unknown): unknown =>
+    words ? send.fragment(reply, 'frame/toast', { words }) : reply.code(204).send();
+
+  /** The form numbers the questions and their options, so that no text of theirs has to survive a browser. */
+  function answersIn(request: SessionRequest, id: string, fields: JsonObject): Answer['answers'] {
+    const view = present.view(findSession(deps, request));
+    const asked = view.requests.find((open) => open.id === id);
+    const questions = asked && adapters.describe(view).request(asked).questions;
+    const answers = questions?.map(({ text, options }, index) => {
+      const chosen = [fields[`choice-${index}`] ?? []].flat().flatMap((place) => options[Number(place)]?.label ?? []);
+      return [text, [...chosen, textOf(fields[`other-${index}`])?.trim() || []].flat()];
+    });
+    return answers && Object.fromEntries(answers);
+  }
+
+  http.post(
+    '/sessions/:session_id/requests/:id',
+    { schema: { ...schema, params: ItemParams, body: AnswerForm } },
+    async (request, reply) => {
+      const [{ id }, { decision, message }] = [request.params, request.body];
+      const answer =
+        decision === 'deny' ? { decision, message } : { decision, answers: answersIn(request, id, request.body) };
+      const { detail } = await act(request, { kind: 'answer', requestId: id, answer });
+      // After an Allow it is all the same who said yes first.
+      return say(reply, decision !== 'allow' && detail);
+    },
+  );
+
+  http.post(
+    '/sessions/:session_id/prompt',
+    { schema: { ...schema, body: Type.Object({ text: Field }) } },
+    (request, reply) => act(request, { kind: 'prompt', text: request.body.text }).then(() => say(reply)),
+  );
+
+  http.post(
+    '/sessions/:session_id/prompts/:id/cancel',
+    { schema: { ...schema, params: ItemParams } },
+    (request, reply) => act(request, { kind: 'cancel-prompt', promptId: request.params.id }).then(() => say(reply)),
+  );
+
+  http.post('/sessions/:session_id/interrupt', { schema }, async (request, reply) => {
+    const { confirmed } = await act(request, { kind: 'interrupt' });
+    return say(reply, !confirmed && 'Escape was pressed, but the turn has not been seen to stop.');
+  });
+
+  http.post('/sessions/:session_id/focus', { schema }, async (request, reply) =>
+    say(reply, (await act(request, { kind: 'focus' })).detail),
+  );
+
+  http.post('/sessions/:session_id/reload', { schema }, async (request, reply) => {
+    const { label } = adapters.of(findSession(deps, request));
+    const { confirmed } = await act(request, { kind: 'reload' });
+    return say(
+      reply,
+      confirmed ? 'Reloaded' : `${label} is starting again. If its card does not come back, look at the pane.`,
+    );
+  });
+
+  http.post('/sessions/:session_id/peek', { schema }, async (request, reply) =>
+    reply.type('text/html; charset=utf-8').send(escapeText((await act(request, { kind: 'peek' })).text)),
+  );
+
+  http.post(
+    '/away',
+    { schema: { hide: true, body: Type.Object({ away: Type.Enum(['on', 'off']) }) } },
+    (request, reply) => control.away.set(request.body.away === 'on', originOf(request)).then(() => say(reply)),
+  );
+}

@@ -1,0 +1,44 @@
+import { Type } from 'typebox';
+import { isoTime } from '../../lib/text.ts';
+import { groupOf } from '../../state/board.ts';
+import { placeCards } from '../../views/agents/board.ts';
+import { drawCard } from '../../views/agents/draw-card.ts';
+import { statusView } from '../../views/logging/status.ts';
+import type { Http, PageParts } from '../parts.ts';
+import { CARD_SCRIPTS, pageSender } from '../plugins/html.ts';
+
+const SeenBody = Type.Object({
+  cards: Type.Array(Type.Object({ agent_id: Type.Integer(), state_since: Type.String() }), { maxItems: 1000 }),
+});
+
+export async function boardRoutes(http: Http, deps: PageParts): Promise<void> {
+  const { tracker } = deps;
+  const send = pageSender(deps);
+
+  http.get('/', { ...send.options, schema: { hide: true } }, (_, reply) => {
+    const places = Object.entries(placeCards(deps));
+    const cards = Object.fromEntries(
+      places.map(([place, sessions]) => [place, sessions.map((it) => drawCard(it, deps).html)]),
+    );
+    const data = { cards, status: statusView(deps) };
+    return send.page(reply, {
+      template: 'agents/page',
+      title: 'Agents',
+      tab: 'agents',
+      scripts: [...CARD_SCRIPTS, 'board', 'board-views'],
+      data,
+    });
+  });
+
+  // Having looked is part of reading. A card is named with the finish that was shown, so that a later one stays unseen.
+  http.post('/seen', { config: { access: 'read' }, schema: { hide: true, body: SeenBody } }, async ({ body }) => {
+    const seen = new Map<number | null, string>(body.cards.map(({ agent_id, state_since }) => [agent_id, state_since]));
+    const sessions = tracker
+      .cards()
+      .filter(
+        (session) => groupOf(session) === 'finished' && seen.get(session.cardId) === isoTime(session.status.since),
+      );
+    await Promise.all(sessions.map((session) => tracker.markSeen(session)));
+    return { status: 'ok' };
+  });
+}

@@ -1,0 +1,65 @@
+// Who may do what. Everything that is not allowed here is refused.
+import { isIP } from 'node:net';
+import type { Config } from '../../config/schema.ts';
+import { HttpError } from '../../lib/errors.ts';
+import type { Credential } from './credentials.ts';
+
+/** What a route does. `public` is only for what a browser needs in order to sign in. */
+export type Access = 'public' | 'read' | 'report' | 'act';
+
+/** The TCP port, the hook script's Unix socket, or `server.ingest_listen`. */
+export type ListenerName = 'main' | 'socket' | 'ingest';
+
+export interface Caller {
+  listener: ListenerName;
+  credential: Credential | undefined;
+  /** Both its address and the Host that it asked for are loopback. */
+  local: boolean;
+}
+
+const GRANTS: Record<Credential, Access[]> = {
+  owner: ['read', 'report', 'act'],
+  browser: ['read', 'report', 'act'],
+  cookie: ['read'],
+  ingest: ['report'],
+};
+
+export const isLoopback = (host: string): boolean =>
+  host === 'localhost' || host === '::1' || /^(::ffff:)?127(\.\d{1,3}){3}$/.test(host);
+
+/** A Host header without its port and brackets. */
+export const hostNameOf = (header: string): string =>
+  header
+    .toLowerCase()
+    .replace(/:\d+$/, '')
+    .replace(/^\[(.*)\]$/, '$1');
+
+export const hasGrant = ({ credential }: Caller, access: Access): boolean =>
+  credential !== undefined && GRANTS[credential].includes(access);
+
+/** A page on another site can point its own name at us, but not an address. */
+export function checkHost(host: string, { allowed_hosts, host: bound }: Config['server']): void {
+  if (isLoopback(host) || isIP(host) || [bound, ...allowed_hosts].some((allowed) => hostNameOf(allowed) === host))
+    return;
+  throw new HttpError(403, `Host: "${host}" is not allowed. Add it to server.allowed_hosts if it is yours.`);
+}
+
+export function checkOrigin(origin: string | undefined, hostHeader: string): void {
+  if (origin === undefined || ['http', 'https'].some((scheme) => origin === `${scheme}://${hostHeader.toLowerCase()}`))
+    return;
+  throw new HttpError(403, "Origin: expected the dashboard's own, and another site may not use Headspace.");
+}
+
+export function checkAccess(caller: Caller, access: Access, settings: Config['server']): void {
+  const { listener, credential, local } = caller;
+  if (listener === 'ingest' && access !== 'report')
+    throw new HttpError(403, 'This address (server.ingest_listen) only takes reports.');
+  if (access === 'public' || hasGrant(caller, access)) return;
+  if (credential === 'ingest') throw new HttpError(403, 'The ingest token can only report events.');
+  if (local && listener === 'main' && !settings.require_token && access !== 'act') return;
+  const file = access === 'report' ? 'ingest-token' : 'token';
+  throw new HttpError(
+    401,
+    `Authorization: expected "Bearer" and the text of the file "${file}" in Headspace's home. A browser signs in with "headspace open".`,
+  );
+}

@@ -1,0 +1,152 @@
+// From a stretch of a session's log to its turns. Whatever shows turns gets them here.
+
+import type { LoggedEvent } from './event.ts';
+import { type FactOf, factIn } from './facts.ts';
+import type { Call } from './story-calls.ts';
+
+export interface Turn {
+  /** Its first event. */
+  entry: LoggedEvent;
+  /** Null if it began on an earlier page, or with no words. */
+  prompt: string | null;
+  author: 'user' | 'system';
+  /** The report of background work that began it. */
+  notification: string | null;
+  steps: Step[];
+  /** When it ended, if it has. */
+  endedAt: number | null;
+}
+
+export interface SubagentRun {
+  kind: 'subagent';
+  entry: LoggedEvent;
+  id: string;
+  type: string | undefined;
+  steps: Step[];
+  report: string | undefined;
+}
+
+export interface Remark {
+  kind: 'reply' | 'error' | 'queued' | 'note';
+  entry: LoggedEvent;
+  text: string;
+}
+
+export type Step = (Call & { subagent?: SubagentRun }) | SubagentRun | Remark;
+
+type Prompt = Omit<FactOf<'turn-started'>, 'kind'>;
+
+/** Oldest first. */
+export function turnsOf(entries: LoggedEvent[], calls: Call[]): Turn[] {
+  const story = new Story(calls);
+  for (const entry of entries) story.add(entry);
+  return story.turns;
+}
+
+class Story {
+  readonly turns: Turn[] = [];
+  readonly #callAt: Map<LoggedEvent, Call>;
+  readonly #subagents = new Map<string, SubagentRun>();
+  /** Delegations so far whose subagent has not been heard from. */
+  #unclaimed: Extract<Step, Call>[] = [];
+  #turnId: string | undefined;
+
+  constructor(calls: Call[]) {
+    this.#callAt = new Map(calls.map((call) => [call.entry, call]));
+  }
+
+  add(entry: LoggedEvent): void {
+    const call = this.#callAt.get(entry);
+    const prompt = factIn(entry, 'turn-started');
+    if (entry.subagentId) this.#addToSubagent(entry.subagentId, entry, call);
+    else if (prompt) this.#prompt(entry, prompt);
+    else this.#addToTurn(entry, call);
+    if (call?.category === 'delegate') this.#unclaimed.push(call);
+  }
+
+  #prompt(entry: LoggedEvent, prompt: Prompt): void {
+    const { turnId } = entry;
+    const running = this.turns.at(-1);
+    // A prompt typed during a turn is reported at once, under that turn's id (queued-prompt).
+    const queued = turnId !== undefined && turnId === this.#turnId && running?.endedAt === null;
+    if (!queued) this.#begin(entry, prompt, turnId);
+    else if (prompt.author === 'user') running.steps.push({ kind: 'queued', entry, text: prompt.text ?? '' });
+  }
+
+  #addToTurn(entry: LoggedEvent, call: Call | undefined): void {
+    const ends = entry.kind === 'turn-ended';
+    const { turnId } = entry;
+    if ((call || ends) && turnId) {
+      if (this.#turnId && turnId !== this.#turnId) this.#beginQueued(entry, turnId);
+      this.#turnId = turnId;
+    }
+    const step = call ?? remarkOn(entry);
+    if (!step && !ends) return;
+    const turn = this.#current(entry);
+    if (step && !repeats(step, turn.steps.at(-1))) turn.steps.push(step);
+    if (call || ends) turn.endedAt = ends ? entry.at : null;
+  }
+
+  /** A turn that no hook announced: that of a queued prompt, if there is one. */
+  #beginQueued(entry: LoggedEvent, turnId: string): void {
+    const last = this.#current(entry);
+    const queued = last.steps.filter((step): step is Remark => step.kind === 'queued');
+    last.steps = last.steps.filter(({ kind }) => kind !== 'queued');
+    this.#begin(entry, { text: queued.map(({ text }) => text).join('\n\n'), author: 'user' }, turnId);
+  }
+
+  #addToSubagent(id: string, entry: LoggedEvent, call: Call | undefined): void {
+    const { kind } = entry;
+    const fact = kind === 'subagent-started' || kind === 'subagent-ended' ? factIn(entry, kind) : undefined;
+    // A CLI's own helpers have no type, and make no calls (auto-compact).
+    if (!this.#subagents.has(id) && !call && !fact?.type) return;
+    const subagent = this.#subagents.get(id) ?? this.#introduce(id, fact?.type ?? undefined, entry);
+    if (call) subagent.steps.push(call);
+    if (fact?.kind === 'subagent-ended') subagent.report = fact.text;
+  }
+
+  /** It goes under the call whose result names it or, while none does, the oldest that asked for its type. */
+  #introduce(id: string, type: string | undefined, entry: LoggedEvent): SubagentRun {
+    const subagent: SubagentRun = { kind: 'subagent', entry, id, type, steps: [], report: undefined };
+    this.#subagents.set(id, subagent);
+    const parent =
+      this.#unclaimed.find(({ subagentId }) => subagentId === id) ??
+      this.#unclaimed.find(({ outcome, runs }) => outcome === null && (!type || type === runs?.name));
+    this.#unclaimed = this.#unclaimed.filter((call) => call !== parent);
+    subagent.type ??= parent?.runs?.name;
+    if (parent) parent.subagent = subagent;
+    else this.#current(entry).steps.push(subagent);
+    return subagent;
+  }
+
+  #current(entry: LoggedEvent): Turn {
+    return this.turns.at(-1) ?? this.#begin(entry, { author: 'user' }, this.#turnId);
+  }
+
+  #begin(entry: LoggedEvent, { text = '', author, isReport }: Prompt, turnId: string | undefined): Turn {
+    const [prompt, notification] = isReport ? [null, text] : [text || null, null];
+    const turn = { entry, prompt, author, notification, steps: [], endedAt: null };
+    this.turns.push(turn);
+    this.#turnId = turnId;
+    this.#unclaimed = this.#unclaimed.filter(({ outcome }) => outcome !== null);
+    return turn;
+  }
+}
+
+function remarkOn(entry: LoggedEvent): Remark | undefined {
+  const { outcome, text, error } = factIn(entry, 'turn-ended') ?? {};
+  if (outcome === 'done') return text ? { kind: 'reply', entry, text } : undefined;
+  if (outcome === 'error') return { kind: 'error', entry, text: text ?? error ?? 'The turn failed.' };
+  const note = outcome === 'interrupted' ? 'Interrupted' : noteOn(entry);
+  return note ? { kind: 'note', entry, text: note } : undefined;
+}
+
+function noteOn(entry: LoggedEvent): string | undefined {
+  if (entry.kind === 'headspace' && entry.type === 'Action') return entry.summary;
+  if (factIn(entry, 'compacted')) return 'Context compacted';
+  return factIn(entry, 'started')?.resumed ? 'Session resumed' : undefined;
+}
+
+/** Two hooks tell of one compaction. */
+const repeats = (step: Step, last: Step | undefined): boolean =>
+  step.kind === 'note' && last?.kind === 'note' && step.text === last.text && step.entry.kind !== last.entry.kind;

@@ -1,0 +1,133 @@
+// What pages, the API, rules and other machines get. One schema gives the type, the OpenAPI description and the check.
+
+import { type Static, Type } from 'typebox';
+import { AnyObject, nullable, NullableText as text, IsoTime as time } from '../lib/schema.ts';
+import { BackgroundTaskSchema, ReasonSchema, TurnOutcomeSchema } from './facts.ts';
+
+export const StateSchema = Type.Enum(['idle', 'processing', 'waiting', 'ended']);
+export const SourceSchema = Type.Enum(['hook', 'registry', 'transcript', 'process', 'timeout']);
+// An event's id is its time times 1000, and must stay a safe integer.
+export const Milliseconds = Type.Number({ minimum: 0, maximum: 9e12, description: 'milliseconds since 1970' });
+
+export const UsageSchema = Type.Object({
+  input_tokens: Type.Number(),
+  output_tokens: Type.Number(),
+  cache_read_tokens: Type.Number(),
+  cache_write_tokens: Type.Number(),
+  cost_usd: nullable(Type.Number()),
+});
+
+const RequestSchema = Type.Object({
+  id: Type.String(),
+  reason: ReasonSchema,
+  tool_name: text,
+  tool_input: AnyObject,
+  summary: Type.String({ description: 'What it is about, in one line and masked.' }),
+  answerable: Type.Boolean(),
+  always: nullable(Type.Array(AnyObject)),
+  subagent_id: text,
+  selected_index: nullable(Type.Number()),
+  since: time,
+});
+
+export const SessionSchema = Type.Object({
+  session_id: Type.String(),
+  agent_id: nullable(Type.Integer()),
+  cli: Type.String({ description: 'The CLI that runs it, such as "claude".' }),
+  machine: Type.String(),
+  machine_id: Type.String(),
+  stale: Type.Boolean({ description: 'Its machine is offline, so this is the last that was heard.' }),
+  project: Type.String(),
+  cwd: text,
+  title: text,
+  branch: text,
+  model: text,
+  pid: nullable(Type.Integer()),
+  tmux_pane: text,
+  state: StateSchema,
+  waiting_reason: nullable(ReasonSchema),
+  needs_you: nullable(Type.Enum(['request', 'error'])),
+  source: SourceSchema,
+  confidence: Type.Enum(['high', 'low']),
+  hooks_missing: Type.Boolean({ description: 'It shows turns but sends no hooks.' }),
+  state_since: time,
+  started_at: time,
+  last_active_at: time,
+  ended_at: nullable(time),
+  end_reason: text,
+  duration_ms: nullable(Type.Number()),
+  prompt: text,
+  last_turn: nullable(Type.Object({ outcome: TurnOutcomeSchema, message: text, error: text, at: time })),
+  running_tools: Type.Array(
+    Type.Object({ id: Type.String(), name: Type.String(), summary: Type.String(), subagent_id: text, since: time }),
+  ),
+  requests: Type.Array(RequestSchema),
+  subagents: Type.Array(
+    Type.Object({ id: Type.String(), type: text, task: text, background: Type.Boolean(), running: Type.Boolean() }),
+  ),
+  background_tasks: Type.Array(BackgroundTaskSchema),
+  tasks: Type.Array(Type.Object({ id: Type.String(), subject: Type.String(), status: Type.String() })),
+  files_written: Type.Array(Type.String()),
+  collisions: Type.Array(
+    Type.Object({ path: Type.String(), session_id: Type.String(), agent_id: nullable(Type.Integer()) }),
+  ),
+  queued_prompts: Type.Array(
+    Type.Object({ id: Type.String(), text: Type.String(), status: Type.String(), detail: text }),
+  ),
+  unavailable: Type.Record(Type.String(), Type.String(), { description: 'Why an action cannot work, by action.' }),
+  usage: UsageSchema,
+  context: nullable(
+    Type.Object({
+      tokens: Type.Number(),
+      window: Type.Number(),
+      window_known: Type.Boolean(),
+      zone: Type.Enum(['green', 'yellow', 'orange', 'red']),
+    }),
+  ),
+});
+
+/** The API gives all of it but `display`, which is for pages, rules and the feeds. Its times are exact. */
+export const ViewSchema = Type.Object({
+  ...SessionSchema.properties,
+  display: Type.Object({
+    root: text,
+    since: Milliseconds,
+    seen_at: Milliseconds,
+    /** Calls that began before this are over. */
+    idle_at: Milliseconds,
+    /** When a wait was last answered, which tells one wait from the next. */
+    answered_at: Milliseconds,
+    /** The title is the start of the latest prompt. */
+    titled_by_prompt: Type.Boolean(),
+    compacting: Type.Boolean(),
+    finished_calls: Type.Array(Type.Object({ tool: Type.String(), subject: Type.String(), failed: Type.Boolean() })),
+    waiting_calls: Type.Array(Type.String()),
+    /** Absent until tmux has been asked. */
+    tmux: Type.Optional(
+      nullable(
+        Type.Object({ session: Type.String(), window: Type.String(), pane: Type.String(), attached: Type.Boolean() }),
+      ),
+    ),
+    /** The CLI has named a pane, which tmux here can be asked about. */
+    in_tmux: Type.Boolean(),
+    resume: text,
+  }),
+});
+
+export const EventSchema = Type.Object({
+  id: Type.Integer(),
+  at: time,
+  machine: Type.String(),
+  session_id: text,
+  project: text,
+  type: Type.String(),
+  source: Type.String(),
+  summary: Type.String(),
+  data: AnyObject,
+});
+
+export type SessionJson = Static<typeof SessionSchema>;
+export type SessionView = Static<typeof ViewSchema>;
+export type RequestView = Static<typeof RequestSchema>;
+export type EventJson = Static<typeof EventSchema>;
+export type UsageJson = Static<typeof UsageSchema>;

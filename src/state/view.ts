@@ -1,0 +1,160 @@
+// From the reducer's working state to the session that everyone else sees.
+
+import { isoTime } from '../lib/text.ts';
+import { type Unavailable, unavailableActions } from './action.ts';
+import { isRunning, lastIdleAt, lastOutcome, openCalls, sendsNoHooks, taskList } from './activity.ts';
+import { needOf, projectOf, titleOf } from './board.ts';
+import { outcomeOf } from './outcome.ts';
+import type { RelayedSession } from './session.ts';
+import { openRequests } from './status.ts';
+import type { Usage } from './usage.ts';
+import type { RequestView, SessionView, UsageJson } from './view-schema.ts';
+import type { Request, SessionState, ToolCall } from './working-state.ts';
+
+/** What a session's adapter adds to its view. */
+export interface CliTraits {
+  unsupported: Unavailable;
+  steersByPane: boolean;
+  /** The size of the context window, for as long as the CLI has not told it. */
+  assumedWindow: number | undefined;
+  /** A shell line that resumes the session. */
+  resume: string | null;
+}
+
+const FINISHED_CALLS_SHOWN = 3;
+
+/** The machine's label, its staleness and the context's zone depend on who shows it, so the presenter sets them. */
+export function viewOf(session: SessionState, traits: CliTraits): SessionView {
+  const { attributes, status, notes, context } = session;
+  const end = status.state === 'ended' ? session.end : null;
+  const turn = lastOutcome(session);
+  const last_turn = turn && { outcome: turn.kind, message: turn.message, error: turn.error, at: isoTime(turn.at) };
+
+  const window = context.window ?? traits.assumedWindow;
+  return {
+    session_id: session.id,
+    agent_id: session.cardId,
+    cli: session.cli,
+    machine: '',
+    machine_id: session.machineId,
+    stale: false,
+    project: projectOf(session),
+    cwd: attributes.cwd ?? null,
+    title: titleOf(session),
+    branch: attributes.branch ?? null,
+    model: attributes.model ?? null,
+    pid: attributes.process?.pid ?? null,
+    tmux_pane: paneOf(session),
+    state: status.state,
+    waiting_reason: status.reason,
+    needs_you: needOf(status.state, turn?.kind),
+    source: status.source,
+    confidence: status.confidence,
+    hooks_missing: sendsNoHooks(session),
+    state_since: isoTime(status.since),
+    started_at: isoTime(session.startedAt),
+    last_active_at: isoTime(session.lastActiveAt),
+    ended_at: end && isoTime(end.at),
+    end_reason: end?.reason ?? null,
+    duration_ms: end && Math.max(0, Math.round(end.at - session.startedAt)),
+    prompt: session.prompt?.text ?? null,
+    last_turn,
+    running_tools: (status.state === 'idle' ? [] : openCalls(session)).map(callView),
+    subagents: session.subagents.map((subagent) => {
+      const { id, type, task, background } = subagent;
+      return { id, type, task, background, running: isRunning(session, subagent) };
+    }),
+    background_tasks: end ? [] : session.background.tasks,
+    tasks: taskList(session).map(({ id, subject, status }) => ({ id, subject, status })),
+    files_written: session.files.map(({ path }) => path),
+    requests: openRequests(session).map(requestView),
+    collisions: (notes.collisions ?? []).map((it) => ({
+      path: it.path,
+      session_id: it.sessionId,
+      agent_id: it.cardId,
+    })),
+    queued_prompts: (notes.prompts ?? []).map(({ id, text, status, detail }) => ({ id, text, status, detail })),
+    unavailable: unavailableActions(session, traits),
+    usage: usageJson(session.usage),
+    context:
+      context.tokens === null || !window
+        ? null
+        : { tokens: context.tokens, window, window_known: context.window !== null, zone: 'green' },
+    display: displayOf(session, traits),
+  };
+}
+
+export const usageJson = ({ input, output, cacheRead, cacheWrite, cost }: Usage): UsageJson => ({
+  input_tokens: input,
+  output_tokens: output,
+  cache_read_tokens: cacheRead,
+  cache_write_tokens: cacheWrite,
+  cost_usd: cost === null ? null : Number(cost.toFixed(8)),
+});
+
+/** A view as the session that a hub keeps. */
+export function relayedSession(view: SessionView): RelayedSession {
+  const { machine_id: machineId, session_id: id, agent_id: cardId, cli, state, source, confidence, display } = view;
+  const status = { state, reason: view.waiting_reason, source, confidence, since: display.since };
+  return {
+    machineId,
+    id,
+    cli,
+    cardId,
+    status,
+    root: display.root,
+    lastActiveAt: Date.parse(view.last_active_at),
+    view,
+  };
+}
+
+function displayOf(session: SessionState, { resume }: CliTraits): SessionView['display'] {
+  const { attributes, prompt, notes } = session;
+  const finished = session.calls.filter(({ at, endedAt }) => endedAt !== null && at >= (prompt?.at ?? 0));
+  return {
+    root: session.root,
+    since: session.status.since,
+    seen_at: notes.seenAt ?? 0,
+    idle_at: lastIdleAt(session),
+    answered_at: session.answeredAt,
+    titled_by_prompt: !attributes.name && prompt?.text === session.firstPrompt?.text,
+    compacting: session.compaction !== null,
+    finished_calls: finished.slice(-FINISHED_CALLS_SHOWN).map((call) => ({
+      tool: call.tool,
+      subject: call.subject,
+      // A call's result can trail the word that it is over, and must not flash red meanwhile.
+      failed: call.ends.some(({ basis }) => basis !== 'omission') && outcomeOf(call.ends, call) !== 'ok',
+    })),
+    waiting_calls: openRequests(session).flatMap(({ callId }) => callId ?? []),
+    tmux: notes.tmux,
+    in_tmux: Boolean(attributes.terminal?.tmuxPane),
+    resume,
+  };
+}
+
+/** `session:window.pane` once tmux has been asked, and until then whatever was reported. */
+const paneOf = ({ notes: { tmux }, attributes }: SessionState): string | null =>
+  tmux
+    ? `${tmux.session}:${tmux.window}.${tmux.pane}`
+    : (attributes.reportedPane ?? attributes.terminal?.tmuxPane ?? null);
+
+const callView = ({ id, tool, subject, subagentId, at }: ToolCall): SessionView['running_tools'][number] => ({
+  id,
+  name: tool,
+  summary: subject,
+  subagent_id: subagentId,
+  since: isoTime(at),
+});
+
+const requestView = (request: Request): RequestView => ({
+  id: request.id,
+  reason: request.reason,
+  tool_name: request.tool,
+  tool_input: request.input,
+  summary: request.subject,
+  answerable: request.held,
+  always: request.grants.length > 0 ? request.grants : null,
+  subagent_id: request.subagentId,
+  selected_index: request.selectedIndex,
+  since: isoTime(request.at),
+});

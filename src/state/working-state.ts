@@ -1,0 +1,223 @@
+// The reducer's own record of a session. No page, API or relay gets it, so it can change without a change of protocol.
+
+import type { JsonObject } from '../lib/json.ts';
+import type { ProcessId } from '../lib/processes.ts';
+import type { Unavailable } from './action.ts';
+import type { Channel, LogLine } from './event.ts';
+import type { CallFields, FactOf, RequestFields } from './facts.ts';
+import type { CallEnd } from './outcome.ts';
+import { isRelayed, type Session, type Source, type WaitingReason } from './session.ts';
+import { NO_USAGE, type Usage } from './usage.ts';
+
+/** Stored with each state. A change that a default in `newSession` cannot cover raises it, and needs a migration. */
+export const STATE_VERSION = 2;
+
+/** What a source says about a session in passing. None of it is identity. */
+export interface Attributes {
+  cwd?: string;
+  branch?: string;
+  /** A name that the user or the CLI gave the session. */
+  name?: string;
+  version?: string;
+  /** This version reports neither an approval nor an early Esc. */
+  silentApprovals?: boolean;
+  entrypoint?: string;
+  /** A program runs it, not a person. */
+  embedded?: boolean;
+  /** The CLI said that nobody is at its terminal. */
+  headless?: boolean;
+  model?: string;
+  /** The named agent that the session runs as. */
+  agentType?: string;
+  transcriptPath?: string;
+  /** A pane that a payload named. It is shown, and never acted on. */
+  reportedPane?: string;
+  /** Set only from the outbox or the registry, as is `terminal`. */
+  process?: ProcessId;
+  /** `terminalId` is the terminal program's own id for the tab, such as ITERM_SESSION_ID. */
+  terminal?: { tmuxSocket: string | null; tmuxPane: string | null; terminalId: string | null };
+}
+
+export interface ToolCall extends Pick<CallFields, 'tool' | 'category' | 'subject' | 'fingerprint' | 'server'> {
+  id: string;
+  subagentId: string | null;
+  source: Source;
+  at: number;
+  /** It has passed its permission check. */
+  cleared: boolean;
+  /** A permission request was reported for it. */
+  asked: boolean;
+  /** It was seen to run. */
+  ran: boolean;
+  /** Kept while it may still turn out to be waiting, to show what for. */
+  input: JsonObject | null;
+  endedAt: number | null;
+  ends: CallEnd[];
+}
+
+export interface Request extends RequestFields {
+  /** Neither masked nor cut. The store keeps it apart from everything else. */
+  input: JsonObject;
+  /** What "always allow" would grant, in the CLI's own shape. */
+  grants: JsonObject[];
+  callId: string | null;
+  subagentId: string | null;
+  turnId: string | null;
+  at: number;
+  source: Source;
+  /** When its dialog came up; null while a held hook keeps it off the screen. */
+  shownAt: number | null;
+  /** The CLI is waiting for an answer from us now. */
+  held: boolean;
+  /** It cannot be told from another request, or is not known in full, so an answer might allow the wrong thing. */
+  doubtful: boolean;
+}
+
+export interface Subagent extends Omit<FactOf<'subagent-linked'>, 'kind'> {
+  startedAt: number;
+  endedAt: number | null;
+}
+
+export type BackgroundTask = NonNullable<FactOf<'turn-ended'>['background']>[number];
+
+export type Task = FactOf<'tasks-listed'>['tasks'][number] & { at: number };
+
+export interface TurnOutcome {
+  kind: NonNullable<FactOf<'turn-ended'>['outcome']>;
+  at: number;
+  message: string | null;
+  error: string | null;
+}
+
+/** A reply that may or may not have ended its turn: old transcripts do not say. */
+export interface TentativeReply {
+  at: number;
+  text: string;
+  line: LogLine;
+}
+
+/** The CLI's own live status. */
+export interface RegistryReading {
+  status: 'idle' | 'busy' | 'permission' | 'input' | 'panel';
+  /** When the status last changed. */
+  at: number;
+  readAt: number;
+}
+
+export interface QueuedPrompt {
+  id: string;
+  text: string;
+  status: 'queued' | 'sent' | 'delivered' | 'failed';
+  /** What it is waiting for, or why it failed. */
+  detail: string | null;
+  at: number;
+}
+
+/** What the features have worked out about a session. */
+export interface Notes {
+  /** When the user last looked at it. */
+  seenAt?: number;
+  tmux?: { session: string; window: string; pane: string; attached: boolean } | null;
+  /** Why each action that needs its pane cannot work. */
+  unavailable?: Unavailable;
+  prompts?: QueuedPrompt[];
+  collisions?: { path: string; sessionId: string; cardId: number | null }[];
+}
+
+/** The latest time at which each source said a thing; 0 for never. */
+export type TimeBySource = Record<'hook' | 'transcript', number>;
+
+/**
+ * Apart from `status`, it holds facts with their times, and the latest of each kind wins.
+ * That is why the order of delivery does not matter, and why what is still open is worked out, not stored.
+ */
+export interface SessionState extends Session {
+  version: typeof STATE_VERSION;
+  attributes: Attributes;
+  startedAt: number;
+  lastHookAt: number;
+  /** The channels by which its events have come. */
+  channels: Channel[];
+  /** The latest start of a process for it: a first one or a resume. */
+  revivedAt: number;
+  /** An end that is `presumed` was reported by nothing, so any sign of life undoes it. */
+  end: { at: number; source: Source; reason: string | null; presumed: boolean } | null;
+
+  busyAt: TimeBySource;
+  idleAt: TimeBySource & { registry: number };
+  /** Recent turns, oldest first. */
+  turns: { id: string; endedAt: number | null }[];
+  outcomes: Partial<Record<TurnOutcome['kind'], TurnOutcome>>;
+  /** When a hook of the user's own refused the end of a turn, and the end that such a refusal would be about. */
+  stopBlockedAt: number;
+  firstStopAt: number;
+  tentativeReply: TentativeReply | null;
+  compaction: { at: number; manual: boolean } | null;
+  firstPrompt: { text: string; at: number } | null;
+  prompt: { text: string; at: number; turnId: string | null } | null;
+
+  calls: ToolCall[];
+  /** Requests that were reported and not closed. `openRequests` gives those that the user faces. */
+  requests: Request[];
+  /** The latest request since the user's last prompt, which a hint may yet repeat. */
+  asked: { at: number; reason: WaitingReason } | null;
+  answeredAt: number;
+  subagents: Subagent[];
+  background: { at: number; tasks: BackgroundTask[] };
+  tasks: Task[];
+  /** Paths written, oldest first. */
+  files: { path: string; at: number }[];
+
+  registry: RegistryReading | null;
+  context: { tokens: number | null; at: number; window: number | null };
+  usage: Usage;
+  notes: Notes;
+}
+
+/** Whether its state is kept here, and not on a relay. */
+export const isOwn = (session: Session): session is SessionState => !isRelayed(session);
+
+export function newSession(
+  { machineId, id, cli }: Pick<Session, 'machineId' | 'id' | 'cli'>,
+  at: number,
+  source: Source,
+): SessionState {
+  return {
+    version: STATE_VERSION,
+    machineId,
+    id,
+    cli,
+    cardId: null,
+    status: { state: 'idle', reason: null, source, confidence: 'low', since: at },
+    attributes: {},
+    root: null,
+    startedAt: at,
+    lastActiveAt: at,
+    lastHookAt: 0,
+    channels: [],
+    revivedAt: 0,
+    end: null,
+    busyAt: { hook: 0, transcript: 0 },
+    idleAt: { hook: 0, transcript: 0, registry: 0 },
+    turns: [],
+    outcomes: {},
+    stopBlockedAt: 0,
+    firstStopAt: 0,
+    tentativeReply: null,
+    compaction: null,
+    firstPrompt: null,
+    prompt: null,
+    calls: [],
+    requests: [],
+    asked: null,
+    answeredAt: 0,
+    subagents: [],
+    background: { at: 0, tasks: [] },
+    tasks: [],
+    files: [],
+    registry: null,
+    context: { tokens: null, at: 0, window: null },
+    usage: NO_USAGE,
+    notes: {},
+  };
+}

@@ -1,0 +1,96 @@
+import { isLeading } from './connection.js';
+import { all, one, setText } from './dom.js';
+import './key.js';
+import { onUpdate } from './live.js';
+import { toast } from './toast.js';
+
+/** @typedef {import('./update.js').Alert} Alert */
+
+// It is shared, so that a tab which takes over the stream does not repeat what another has told.
+const TOLD = 'headspace.told';
+const CHIME_HERTZ = [660, 880];
+
+const title = document.title.replace(/^\(\d+\) /, '');
+const switches = /** @type {HTMLInputElement[]} */ (all('#alerts input'));
+/** @type {AudioContext | undefined} */
+let audio;
+let count = Number(one('#needs-you span')?.textContent ?? 0);
+
+/** @param {string} name */
+const isOn = (name) => localStorage.getItem(`headspace.${name}`) === 'on';
+
+function showCount() {
+  // A tab in the background must not go on claiming that nobody waits.
+  const lost = document.documentElement.dataset.connection === 'lost';
+  document.title = lost ? `Disconnected · ${title}` : count > 0 ? `(${count}) ${title}` : title;
+  one('#needs-you')?.toggleAttribute('hidden', count === 0);
+  setText(one('#needs-you span'), String(count));
+  const mark =
+    count > 0
+      ? `<rect width="32" height="32" rx="8" fill="#f5b942"/><text x="16" y="24" text-anchor="middle" font-family="sans-serif" font-size="22" font-weight="700">${count > 9 ? '9+' : count}</text>`
+      : '<circle cx="16" cy="16" r="12" fill="none" stroke="#7079e8" stroke-width="4"/><circle cx="16" cy="16" r="4" fill="#7079e8"/>';
+  const svg = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32">${mark}</svg>`;
+  one('link[rel=icon]')?.setAttribute('href', `data:image/svg+xml,${encodeURIComponent(svg)}`);
+}
+
+/** @param {Alert[]} alerts */
+function tell(alerts) {
+  const told = localStorage.getItem(TOLD)?.split(' ') ?? [];
+  localStorage.setItem(TOLD, alerts.map(({ id }) => id).join(' '));
+  const fresh = alerts.filter(({ id }) => !told.includes(id));
+  if (fresh.length > 0 && isOn('sound')) chime();
+  const isWatching = !document.hidden && document.hasFocus();
+  if (isOn('notify') && !isWatching && globalThis.Notification?.permission === 'granted') fresh.forEach(notify);
+}
+
+/** @param {Alert} alert */
+function notify({ id, cardId, title, body }) {
+  const notification = new Notification(title, { body, tag: id });
+  notification.onclick = () => {
+    notification.close();
+    window.focus();
+    const card = one(`#card-${cardId}`);
+    if (card?.checkVisibility()) card.focus();
+    else location.assign(`/agents/${cardId}`);
+  };
+}
+
+function chime() {
+  audio ??= new AudioContext();
+  audio.resume();
+  for (const [index, frequency] of CHIME_HERTZ.entries()) {
+    const start = audio.currentTime + index * 0.13;
+    const note = new OscillatorNode(audio, { frequency });
+    const volume = new GainNode(audio);
+    volume.gain.setValueAtTime(0.12, start).exponentialRampToValueAtTime(0.001, start + 0.45);
+    note.connect(volume).connect(audio.destination);
+    note.start(start);
+    note.stop(start + 0.45);
+  }
+}
+
+/** @param {HTMLInputElement} box */
+async function choose(box) {
+  if (box.name === 'notify' && box.checked && (await globalThis.Notification?.requestPermission()) !== 'granted') {
+    box.checked = false;
+    toast('This browser does not allow notifications here. They need localhost or HTTPS, and its permission.');
+  }
+  localStorage.setItem(`headspace.${box.name}`, box.checked ? 'on' : 'off');
+  if (box.name === 'sound' && box.checked) chime();
+}
+
+function showChoices() {
+  for (const box of switches) box.checked = isOn(box.name);
+}
+
+for (const box of switches) box.addEventListener('change', () => choose(box));
+addEventListener('storage', showChoices);
+showChoices();
+showCount();
+document.addEventListener('headspace:connection', showCount);
+onUpdate(({ alerts }) => {
+  if (!alerts) return;
+  count = alerts.length;
+  showCount();
+  if (isLeading()) tell(alerts);
+});

@@ -1,0 +1,121 @@
+// A browser has six connections to a host, so all tabs share one stream. The tab that was shown last holds it and
+// passes each message on. Taking it over starts a new stream, whose first message brings every tab up to date.
+
+/** @typedef {import('./update.js').Update} Update */
+
+const NAME = 'headspace.stream';
+const RETRY_MS = 1000;
+// The server speaks every two seconds.
+const SILENCE_MS = 7000;
+
+const channel = new BroadcastChannel(NAME);
+/** @type {(update: Update | null) => void} */
+let deliver;
+/** @type {EventSource | undefined} */
+let stream;
+/** @type {AbortController | undefined} */
+let claim;
+let retry = 0;
+let heardAt = Date.now();
+let latest = 0;
+let leading = false;
+
+/** True in one tab at a time. */
+export const isLeading = () => leading;
+
+/** @param {typeof deliver} listener It gets null when the connection is lost. */
+export function connect(listener) {
+  deliver = listener;
+  channel.onmessage = ({ data }) => leading || isOutdated(data) || hear(data);
+  document.addEventListener('visibilitychange', followVisibility);
+  setInterval(watch, 1000);
+  if (document.hidden) queueForLead(false);
+  else takeLead();
+}
+
+/** @param {Update | null} update */
+function hear(update) {
+  heardAt = Date.now();
+  latest = update?.now ?? latest;
+  deliver(update);
+}
+
+/**
+ * A tab that has lost the lead can still pass on what it had received before.
+ * @param {Update | null} update
+ */
+const isOutdated = (update) => update !== null && !update.first && update.now < latest;
+
+/** @param {Update | null} update */
+function share(update) {
+  // Without locks each shown tab has a stream of its own.
+  if (navigator.locks) channel.postMessage(update);
+  hear(update);
+}
+
+/** After a sleep, or with a frozen server or leader, no error comes: only silence. */
+function watch() {
+  if (Date.now() - heardAt < SILENCE_MS || (document.hidden && !leading)) return;
+  hear(null);
+  takeLead();
+}
+
+function followVisibility() {
+  if (!document.hidden) takeLead();
+  else if (!navigator.locks) resign();
+}
+
+function takeLead() {
+  heardAt = Date.now();
+  if (leading || !navigator.locks) open();
+  else queueForLead(true);
+}
+
+/**
+ * Browsers offer locks on localhost and over HTTPS only.
+ * @param {boolean} steal
+ */
+function queueForLead(steal) {
+  claim?.abort();
+  claim = new AbortController();
+  const { signal } = claim;
+  const holdForEver = () => new Promise(open);
+  navigator.locks?.request(NAME, steal ? { steal } : { signal }, holdForEver).catch(() => {
+    if (signal.aborted) return;
+    resign();
+    queueForLead(false);
+  });
+}
+
+function open() {
+  resign();
+  leading = true;
+  stream = new EventSource('/stream');
+  /** @type {Pick<Update, 'fragments' | 'rows'>} */
+  let html = { fragments: {} };
+  stream.onmessage = ({ data }) => Object.assign(html.fragments, { [data.match(/hx-target="(.*?)"/)[1]]: data });
+  stream.addEventListener('rows', ({ data }) => Object.assign(html, { rows: data }));
+  stream.addEventListener('state', ({ data }) => {
+    share({ ...JSON.parse(data), ...html });
+    html = { fragments: {} };
+  });
+  // EventSource would give up for good at a 503.
+  stream.onerror = () => {
+    stream?.close();
+    share(null);
+    retry = setTimeout(reopen, RETRY_MS);
+  };
+}
+
+async function reopen() {
+  open();
+  // An EventSource does not tell why it failed. If this browser has been signed out, the page itself will say so.
+  const health = await fetch('/health', { signal: AbortSignal.timeout(RETRY_MS) }).catch(() => undefined);
+  if (health?.status === 401) location.reload();
+}
+
+function resign() {
+  leading = false;
+  clearTimeout(retry);
+  stream?.close();
+}

@@ -1,0 +1,26 @@
+/** An agent that needs the user. */
+export interface Alert {
+  /** The same for as long as one wait or failure lasts. */
+  id: string;
+  cardId: number;
+  title: string;
+  body: string;
+}
+
+/** The stream's fragments and rows, with the `state` event that follows them. The first has everything, and each later one what has changed. */
+export interface Update {
+  first: boolean;
+  now: number;
+  /** The assets' version. */
+  version: string;
+  /** The newest event in the order of commit. */
+  seq: number;
+  /** The `seq` of the update before, after which `rows` begin. */
+  after: number;
+  rows?: string;
+  /** Each is an <hx-partial>, by the selector of its target. */
+  fragments: Record<string, string>;
+  /** The ids of the cards in each place, in order. */
+  board?: Record<string, string[]>;
+  alerts?: Alert[];
+}

@@ -1,0 +1,57 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { expect, onTestFinished } from 'vitest';
+import { testApp } from '../../support/app.ts';
+
+/** The settings of a relay that forwards to `url`. */
+export const relayingTo = (hub, name = 'box', url = hub.url) => ({
+  HEADSPACE_SERVER_MACHINE: name,
+  HEADSPACE_RELAY_URL: url,
+  HEADSPACE_RELAY_TOKEN: hub.ingestToken(),
+});
+
+export const testHub = (options = {}) => testApp({ env: { HEADSPACE_SERVER_MACHINE: 'desk' }, ...options });
+
+export const problemsOf = (app) => app.parts.problems.all().map(({ message }) => message);
+
+export const hubShows = (hub, id: string, fields: object) => expect.poll(() => hub.session(id)).toMatchObject(fields);
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** Forwards a port on loopback, as a tunnel does, and can be cut. `listen` may make a TLS server. */
+export async function tunnelTo(url: string, listen = createServer) {
+  const ends = new Set();
+  const state = { open: true, replies: true };
+  const server = listen((near) => {
+    if (!state.open) return near.destroy();
+    const far = connect(Number(new URL(url).port), '127.0.0.1');
+    const close = () => {
+      near.destroy();
+      far.destroy();
+    };
+    for (const end of [near, far]) ends.add(end.on('error', close).on('close', close));
+    near.pipe(far);
+    far.on('data', (chunk) => state.replies && near.write(chunk));
+  });
+  const cut = () => {
+    state.open = false;
+    for (const end of ends) end.destroy();
+  };
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => {
+    cut();
+    server.close();
+  });
+  return {
+    url: `http://127.0.0.1:${server.address().port}`,
+    cut,
+    loseReplies: () => Object.assign(state, { replies: false }),
+    mend: () => Object.assign(state, { open: true, replies: true }),
+  };
+}

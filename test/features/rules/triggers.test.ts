@@ -1,0 +1,139 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { transcriptLines } from '../../support/lines.ts';
+import { appendTranscript } from '../../support/stand-in.ts';
+import { ASK, rulesApp, target } from './support.ts';
+
+/** One webhook rule for each `when`, and what has been sent since the last look. */
+async function watching(whens: Record<string, object>) {
+  const hook = await target();
+  const app = await rulesApp(Object.entries(whens).map(([name, when]) => ({ name, when, do: { webhook: hook.url } })));
+  async function sent(afterMs = 0) {
+    await app.settle(afterMs);
+    return hook.requests
+      .splice(0)
+      .map(({ body }) => `${body.rule} | ${body.title} | ${body.message}`)
+      .sort();
+  }
+  return { app, claude: app.claude(), sent };
+}
+
+test('each trigger fires once, on its own occasion', async () => {
+  const { app, claude, sent } = await watching({
+    state: { state: ['processing', 'ended'] },
+    reason: { waiting_reason: 'askUserQuestion' },
+    finished: { finished: true },
+    error: { error: 'rate_*' },
+    zone: { zone: 'orange' },
+    subagent: { subagent: 'completed' },
+    event: { event: 'PostToolUseFailure' },
+  });
+  await claude.prompt('Ship it');
+  await claude.fail('Bash', { command: 'make' }, { context_window: { context_window_size: 1000 } });
+  expect(await sent()).toEqual(['event | shop: PostToolUseFailure | Bash: make', 'state | shop is working | Ship it']);
+
+  for (const tokens of [600, 850, 900]) await claude.use(tokens);
+  await claude.report('SubagentStop', { agent_id: 'x', agent_type: 'Explore', last_assistant_message: 'Found it' });
+  expect(await sent(2000)).toEqual([
+    'subagent | shop: Explore completed | Found it',
+    'zone | shop has used 85% of its context | Ship it',
+  ]);
+
+  await claude.report('PermissionRequest', {
+    tool_name: 'AskUserQuestion',
+    tool_input: { questions: [{ question: 'Now?' }] },
+  });
+  await claude.report('Notification', { notification_type: 'permission_prompt' });
+  expect(await sent()).toEqual(['reason | shop has a question | Now?']);
+
+  await claude.report('StopFailure', { error: 'rate_limit', last_assistant_message: 'Try later' });
+  await app.claude('b').report('StopFailure', { error: 'overloaded' });
+  await app.claude('c').report('Stop', { last_assistant_message: 'Shipped' });
+  await app.claude('c').report('SessionEnd');
+  expect(await sent()).toEqual([
+    'error | shop hit an error | rate_limit: Try later',
+    'finished | shop has finished | Shipped',
+    'state | shop has ended | state',
+  ]);
+});
+
+test('a project, a machine and a tool each narrow a rule', async () => {
+  const { app, claude, sent } = await watching({
+    project: { state: 'waiting', project: ['blog', 'c++*'] },
+    machine: { state: 'waiting', machine: 'box' },
+    tool: { state: 'waiting', tool: 'mcp__*' },
+    event: { event: '*', tool: 'Edit', project: 'shop' },
+  });
+  app.parts.machines.see({ id: 'far', name: 'box', kind: 'remote', lastSeenAt: app.clock.now() });
+  await claude.report('PermissionRequest', ASK);
+  await app.claude('b').report('PermissionRequest', { ...ASK, cwd: '/work/c++17' });
+  await app.claude('c', { machineId: 'far' }).report('PermissionRequest', ASK);
+  await app.claude('d').report('PermissionRequest', { tool_name: 'mcp__db__drop' });
+  await app.claude('e').succeed('Edit');
+  await app.claude('f').succeed('Edit', {}, { cwd: '/work/blog' });
+  expect(await sent()).toEqual([
+    'event | shop: PostToolUse | Edit',
+    'machine | shop on box needs permission | Bash: npm publish',
+    'project | c++17 needs permission | Bash: npm publish',
+    'tool | shop needs permission | mcp__db__drop',
+  ]);
+});
+
+test('"after" fires only for a wait that has lasted, and counts again from each answer', async () => {
+  const { app, claude, sent } = await watching({ slow: { state: 'waiting', after: 60 } });
+  const next = { tool_name: 'Bash', tool_input: { command: 'git push' } };
+  await app.claude('answered').report('PermissionRequest', ASK);
+  await claude.report('PermissionRequest', ASK);
+  await claude.report('PermissionRequest', next);
+  expect(await sent(59_000)).toEqual([]);
+  await app.claude('answered').report('PostToolUse', ASK);
+  expect(await sent(1000)).toEqual(['slow | shop needs permission | Bash: npm publish']);
+  await claude.report('PostToolUse', ASK);
+  expect(await sent(59_000)).toEqual([]);
+  expect(await sent(1000)).toEqual(['slow | shop needs permission | Bash: git push']);
+  expect(await sent(120_000)).toEqual([]);
+});
+
+test('a tool and "after" catch one call that runs long', async () => {
+  const { claude, sent } = await watching({ long: { state: 'processing', tool: 'Bash', after: 30 } });
+  await claude.report('PreToolUse', { ...ASK, tool_use_id: '1' });
+  expect(await sent(20_000)).toEqual([]);
+  await claude.report('PostToolUse', { ...ASK, tool_use_id: '1' });
+  await claude.report('PreToolUse', { ...ASK, tool_use_id: '2' });
+  expect(await sent(20_000)).toEqual([]);
+  expect(await sent(10_000)).toEqual(['long | shop is running Bash | npm publish']);
+});
+
+test('nothing fires for a backlog, for imported history, or for a wait that is answered at once', async () => {
+  const { app, claude, sent } = await watching({
+    waits: { state: 'waiting' },
+    events: { event: ['Stop', 'PermissionRequest'] },
+    done: { finished: true },
+  });
+  const receive = (name, session_id, fields) =>
+    app.parts.receive({
+      name,
+      payload: { session_id, ...ASK },
+      machineId: app.parts.machines.localId,
+      trusted: true,
+      ...fields,
+    });
+  await receive('PermissionRequest', 'late', { at: app.clock.now() - 60_000 });
+  await receive('Stop', 'drained', { backlog: true });
+  await Promise.all([receive('PermissionRequest', 'quick'), receive('PostToolUse', 'quick')]);
+  const yesterday = app.clock.now() - 86_400_000;
+  const { prompt, reply } = transcriptLines(() => yesterday);
+  appendTranscript(join(app.user.paths.projects, '-old', 'old.jsonl'), [prompt('Hi'), reply('Done')], yesterday);
+  await (await app.act('/api/import')).text();
+  expect(await app.events({ type: 'Stop' })).toHaveLength(2);
+  expect(await sent(1000)).toEqual([]);
+
+  await claude.report('Stop');
+  expect(await sent()).toHaveLength(2);
+});
+
+test('a hook that is posted under the name of one of our own events is no subagent result', async () => {
+  const { claude, sent } = await watching({ subagent: { subagent: true } });
+  await claude.report('SubagentResult', { outcome: 'completed' });
+  expect(await sent()).toEqual([]);
+});
