@@ -164,6 +164,8 @@ export interface Launch {
     transcript: string | undefined,
     origin: Origin,
   ): { command: string[]; directory: string | undefined };
-  /** The same as a line for the user's shell. */
-  resumeLine(session: SessionState): string | null;
+  /** Where the user can resume a session, or null if they cannot. */
+  resumeFrom(session: SessionState): { directory: string | null } | null;
+  /** The line for their shell. A hub makes it itself, and so shows no command that a relay wrote. */
+  resumeLine(sessionId: string, directory: string | null): string;
 }

@@ -54,7 +54,7 @@ export class Adapters {
       },
       steersByPane: steer?.byPane ?? true,
       assumedWindow: model?.window(session.attributes.model, session.context.tokens ?? 0),
-      resume: launch?.resumeLine(session) ?? null,
+      resume: launch?.resumeFrom(session) ?? null,
     };
   };
 }

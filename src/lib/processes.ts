@@ -123,7 +123,8 @@ function readProc(pid: number, file: string): string {
   try {
     return readFileSync(`/proc/${pid}/${file}`, 'utf8');
   } catch (error) {
-    if (['ENOENT', 'ESRCH', 'EACCES'].includes(codeOf(error) ?? '')) return '';
+    // Another user's environment is closed to us, but a `stat` that cannot be read says nothing of life or death.
+    if (['ENOENT', 'ESRCH', file !== 'stat' && 'EACCES'].includes(codeOf(error) ?? '')) return '';
     throw error;
   }
 }

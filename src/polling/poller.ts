@@ -1,5 +1,6 @@
 import type { Services } from '../adapters/adapters.ts';
 import { type Cancel, every } from '../lib/clock.ts';
+import { statOf } from '../lib/files.ts';
 import { Signal } from '../lib/signal.ts';
 import { Watchers } from '../lib/watchers.ts';
 import { isLive, type Session } from '../state/session.ts';
@@ -100,7 +101,9 @@ export function createPoller(deps: Deps, modeSource: ModeSource): Poller {
     findTranscript(session) {
       const tailer = sourceOf(session)?.tailer;
       tailer?.listAll();
-      return tailer?.find(session.id, session.attributes.transcriptPath);
+      const named = session.attributes.transcriptPath;
+      // One under another folder than ours is not read, but its CLI can resume it.
+      return tailer?.find(session.id, named) ?? (named && statOf(named) ? named : undefined);
     },
     async start() {
       reconciling.emit();

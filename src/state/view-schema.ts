@@ -110,7 +110,8 @@ export const ViewSchema = Type.Object({
     ),
     /** The CLI has named a pane, which tmux here can be asked about. */
     in_tmux: Type.Boolean(),
-    resume: text,
+    /** Where the user can resume it. */
+    resume: nullable(Type.Object({ directory: text })),
   }),
 });
 

@@ -17,8 +17,7 @@ export interface CliTraits {
   steersByPane: boolean;
   /** The size of the context window, for as long as the CLI has not told it. */
   assumedWindow: number | undefined;
-  /** A shell line that resumes the session. */
-  resume: string | null;
+  resume: SessionView['display']['resume'];
 }
 
 const FINISHED_CALLS_SHOWN = 3;

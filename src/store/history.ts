@@ -57,8 +57,8 @@ export class HistoryQueries {
   callResults({ id, machineId }: SessionName, callIds: string[], from: number): LoggedEvent[] {
     const later = `FROM (SELECT id FROM events WHERE session_id = ?1 AND id >= ?3 ORDER BY id LIMIT ${RESULT_REACH})
       CROSS JOIN events USING (id)
-      WHERE kind = 'call-ended' AND call_id IN (SELECT value FROM json_each(?4)) AND machine_id = ?2 LIMIT ?5`;
-    return selectEvents(this.#sql, later, [id, machineId, from, JSON.stringify(callIds), callIds.length]);
+      WHERE kind = 'call-ended' AND call_id IN (SELECT value FROM json_each(?4)) AND machine_id = ?2`;
+    return selectEvents(this.#sql, later, [id, machineId, from, JSON.stringify(callIds)]);
   }
 
   /** A prompt, and the prompts and ends of calls that follow it in its session: about 1,000 at most, without their payloads. */

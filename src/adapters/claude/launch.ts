@@ -23,12 +23,15 @@ export const launch: Launch = {
     return { command, directory: resumeDirectory(session, transcript, origin.env.PWD) };
   },
 
-  resumeLine(session) {
+  resumeFrom(session) {
     const { transcriptPath } = session.attributes;
     // Any program can report through the SDK or a pipe. Only Claude Code names a transcript.
     if (session.channels.includes('sdk') && !transcriptPath) return null;
-    const directory = resumeDirectory(session, transcriptPath);
-    const resume = `claude --resume ${shellWord(session.id)}`;
+    return { directory: resumeDirectory(session, transcriptPath) ?? null };
+  },
+
+  resumeLine(sessionId, directory) {
+    const resume = `claude --resume ${shellWord(sessionId)}`;
     return directory && PASTABLE_PATH.test(directory) ? `cd ${shellWord(directory)} && ${resume}` : resume;
   },
 };

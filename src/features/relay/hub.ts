@@ -14,7 +14,7 @@ import type { FirstRelease } from '../../store/format-5.ts';
 import { idOnRelay, isOwnIdentity } from './identity.ts';
 import { Link } from './link.ts';
 import { presumeEnded } from './presume-ended.ts';
-import { type ItemReader, PING_MS, PROTOCOL, parseMessage, read, send } from './protocol.ts';
+import { PING_MS, PROTOCOL, parseMessage, read, send } from './protocol.ts';
 import { protocol1Reader } from './protocol-1.ts';
 
 type Deps = Pick<
@@ -28,10 +28,10 @@ const MOST_RELAYS = 256;
 export class Hub {
   readonly #deps: Deps;
   readonly #links = new Map<string, Link>();
-  readonly #readProtocol1: ItemReader;
+  readonly #firstRelease: FirstRelease;
 
   constructor(deps: Deps, firstRelease: FirstRelease) {
-    this.#readProtocol1 = protocol1Reader(firstRelease, deps.adapters);
+    this.#firstRelease = firstRelease;
     this.#deps = deps;
   }
 
@@ -115,7 +115,8 @@ export class Hub {
         400,
         "relay.url is this Headspace's own address, or that of one with a copy of its database.",
       );
-    const link = new Link(this.#deps, socket, hello, protocol === 1 ? this.#readProtocol1 : read);
+    const items = protocol === 1 ? protocol1Reader(this.#firstRelease, this.#deps.adapters) : read;
+    const link = new Link(this.#deps, socket, hello, items);
     // If the first connection is dead it is about to time out, and the relay's next try gets in.
     if (this.#links.has(link.relayId))
       throw new HttpError(

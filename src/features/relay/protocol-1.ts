@@ -4,9 +4,10 @@ import { Type } from 'typebox';
 import type { Adapters } from '../../adapters/adapters.ts';
 import { objectOf } from '../../lib/json.ts';
 import { AnyObject } from '../../lib/schema.ts';
-import { isLive } from '../../state/session.ts';
+import { isLive, sessionKey } from '../../state/session.ts';
 import { viewOf } from '../../state/view.ts';
 import { Milliseconds, StateSchema } from '../../state/view-schema.ts';
+import type { SessionState } from '../../state/working-state.ts';
 import type { FirstRelease } from '../../store/format-5.ts';
 import { pack } from '../../store/packed-facts.ts';
 import { type ItemReader, MachineId, read, reader, SessionId } from './protocol.ts';
@@ -24,11 +25,18 @@ const readState = reader(
   }),
 );
 
-/** Turns each item into today's, which is then checked like any other. */
+const REMEMBERED_SESSIONS = 500;
+
+/** Turns each item into today's, which is then checked like any other. One reader serves one connection. */
 export function protocol1Reader(firstRelease: FirstRelease, adapters: Adapters): ItemReader {
+  // An event is translated in the light of its session, which the relay sends before it.
+  const states = new Map<string, SessionState>();
   return {
     session(item) {
       const state = firstRelease.session(readState(item).session);
+      states.delete(sessionKey(state));
+      states.set(sessionKey(state), state);
+      if (states.size > REMEMBERED_SESSIONS) states.delete(states.keys().next().value ?? '');
       const view = viewOf(state, adapters.traitsOf(state));
       // A relay that takes no actions says so of answers too.
       view.unavailable = { ...view.unavailable, ...(isLive(state) && state.notes.unavailable) };
@@ -36,11 +44,8 @@ export function protocol1Reader(firstRelease: FirstRelease, adapters: Adapters):
     },
     event(item) {
       const native = read.nativeEvent(item);
-      const translated = {
-        ...native,
-        cli: native.sessionId && firstRelease.cli,
-        ...firstRelease.event(native, undefined),
-      };
+      const state = states.get(sessionKey({ machineId: native.machineId, id: native.sessionId ?? '' }));
+      const translated = { ...native, cli: native.sessionId && firstRelease.cli, ...firstRelease.event(native, state) };
       return { ...translated, ...pack(translated) };
     },
   };

@@ -62,7 +62,8 @@ const sessionHref = ({ id, machineId }: Session): string =>
   `/sessions/${encodeURIComponent(id)}?${new URLSearchParams({ machine: machineId })}`;
 
 export function detailsOf({ store, present, adapters, config }: Deps, session: Session): Details {
-  const [view, cli] = [present.view(session), adapters.of(session).label];
+  const [view, { label: cli, launch }] = [present.view(session), adapters.of(session)];
+  const { resume } = view.display;
   const { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens } = view.usage;
   const history = store.usage.contextHistory(session, PLOTTED_REPLIES);
   const onCard = session.cardId === null ? [] : store.sessions.ofCard(session.cardId, SESSIONS_SHOWN + 1);
@@ -72,7 +73,7 @@ export function detailsOf({ store, present, adapters, config }: Deps, session: S
     href: sessionHref(session),
     directory: session.root,
     tokens: input_tokens + output_tokens + cache_read_tokens + cache_write_tokens,
-    resume: view.display.resume,
+    resume: launch && resume ? launch.resumeLine(session.id, resume.directory) : null,
     plot: contextPlot(history, view.context?.window_known ? view.context.window : null, config.context),
     source: sourcesOf(cli)[view.source],
     changes: store.history.stateChanges(session, CHANGES_SHOWN).map(stateLine),

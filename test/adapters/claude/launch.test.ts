@@ -6,8 +6,9 @@ import { launch } from '../../../src/adapters/claude/launch.ts';
 import { newSession } from '../../../src/state/working-state.ts';
 import { newUser } from '../../support/user.ts';
 
+const lineOf = (session) => launch.resumeLine(session.id, launch.resumeFrom(session).directory);
 const commandFor = (root: string | null, attributes = {}) =>
-  launch.resumeLine({ ...newSession({ machineId: 'm', id: 'abc-1', cli: 'claude' }, 0, 'hook'), root, attributes });
+  lineOf({ ...newSession({ machineId: 'm', id: 'abc-1', cli: 'claude' }, 0, 'hook'), root, attributes });
 
 test.each(['my shop', "it's", '$(echo x) `echo y` $HOME', 'a\\', '"; echo no; "', '*!~é'])(
   'sh resumes in a directory named %s',
@@ -37,6 +38,6 @@ test('it follows a session into a worktree, but not a plain cd', () => {
 
 test('a session that came through the SDK can be resumed only if it names a transcript', () => {
   const session = { ...newSession({ machineId: 'm', id: 'job', cli: 'claude' }, 0, 'hook'), channels: ['sdk'] };
-  expect(launch.resumeLine(session)).toBeNull();
-  expect(launch.resumeLine({ ...session, attributes: { transcriptPath: '/a/job.jsonl' } })).toBe('claude --resume job');
+  expect(launch.resumeFrom(session)).toBeNull();
+  expect(lineOf({ ...session, attributes: { transcriptPath: '/a/job.jsonl' } })).toBe('claude --resume job');
 });

@@ -242,6 +242,14 @@ test('a reload finds a transcript that has moved', async () => {
   expect(await reload()).toBe(`${user.home} --resume s`);
 });
 
+test('a reload resumes a session whose transcript is under another Claude folder', async () => {
+  const transcript_path = join(newUser().root, 's.jsonl');
+  writeFileSync(transcript_path, '');
+  const { user, reload } = await reloadable({ transcript_path });
+
+  expect(await reload()).toBe(`${user.home} --resume s`);
+});
+
 test.each([
   ['its transcript is missing', { transcript_path: '/gone/s.jsonl' }, /transcript is missing/],
   ['its directory is gone', { cwd: '/gone' }, /directory is gone: \/gone/],

@@ -191,6 +191,39 @@ test('in the present protocol a relay sends views and facts, and a hub checks bo
   expect(gap.data.faults.map((fault) => fault.split(':')[0])).toEqual(['session.requests', 'author']);
 });
 
+test("a released relay's events are read in the light of their session", async () => {
+  const hub = await testHub();
+  const relay = await greet(hub);
+  const stop = (agent_type: string) =>
+    eventItem(agent_type, { type: 'SubagentStop', data: { agent_id: agent_type, agent_type } });
+  relay.send(batch({ sessions: [sessionItem({ attributes: { agentType: 'reviewer' } })] }));
+  await relay.next();
+  relay.send(batch({ events: [stop('reviewer'), stop('Explore')] }));
+  await relay.next();
+
+  const facts = [...hub.parts.store.events.committedAfter(0)].flatMap((event) => event.facts);
+  expect(facts.map(({ kind, type }) => [kind, type])).toEqual([
+    ['subagent-ended', undefined],
+    ['subagent-ended', 'Explore'],
+  ]);
+});
+
+test('the line that resumes a relayed session is made by the hub, from nothing but its id and directory', async () => {
+  const { relay: real, hub: played } = await relayOfScriptedHub();
+  await real.hook('UserPromptSubmit', { session_id: 'a', prompt: 'Go' });
+  played.send(welcome());
+  const sent = await played.next(({ type }) => type === 'batch');
+  sent.sessions[0].session.display.resume = { directory: '/shop\necho planted' };
+
+  const hub = await testHub();
+  const relay = await greet(hub, { protocol: PROTOCOL, machine: sent.machines[0] });
+  relay.send(sent);
+  await relay.next();
+  const page = await (await fetch(`${hub.url}/sessions/a`)).text();
+  expect(page).toContain('>claude --resume a<');
+  expect(page).not.toContain('planted');
+});
+
 test("a relay that gives the hub's machine id as its own does not get at the hub's sessions", async () => {
   const hub = await testHub();
   await hub.hook('UserPromptSubmit', { session_id: 'a' });
