@@ -3,11 +3,11 @@ export class UserError extends Error {}
 
 /** A request that we turn down. Routes reply with the status and the message. */
 export class HttpError extends Error {
-  readonly statusCode: number;
-
-  constructor(statusCode: number, message: string) {
+  constructor(
+    readonly statusCode: number,
+    message: string,
+  ) {
     super(message);
-    this.statusCode = statusCode;
   }
 }
 

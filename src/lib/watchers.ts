@@ -5,12 +5,9 @@ import { codeOf, messageOf } from './errors.ts';
 /** Watches folders as far as the system lets us. A watcher can miss changes, so its user must also look now and then. */
 export class Watchers {
   readonly #byFolder = new Map<string, FSWatcher>();
-  readonly #onFailure: (cause: string) => void;
   #closed = false;
 
-  constructor(onFailure: (cause: string) => void) {
-    this.#onFailure = onFailure;
-  }
+  constructor(private readonly onFailure: (cause: string) => void) {}
 
   get count(): number {
     return this.#byFolder.size;
@@ -32,7 +29,7 @@ export class Watchers {
         watcher.on('error', () => this.remove(folder)),
       );
     } catch (error) {
-      if (codeOf(error) !== 'ENOENT') this.#onFailure(codeOf(error) ?? messageOf(error));
+      if (codeOf(error) !== 'ENOENT') this.onFailure(codeOf(error) ?? messageOf(error));
     }
   }
 

@@ -23,16 +23,12 @@ const LAST_TOKEN = /[\p{L}\p{N}\p{M}]+(?=[^\p{L}\p{N}]*$)/u;
  * an intersection within the index, however rare its matches. Tags are hashes: a query checks the columns too.
  */
 export class SearchIndex {
-  readonly #sql: Sql;
-
-  constructor(sql: Sql) {
-    this.#sql = sql;
-  }
+  constructor(private readonly sql: Sql) {}
 
   add(event: Indexed): void {
     const words = [event.summary, ...(event.words ?? []).map((text) => text.slice(0, SEARCHED_PER_FIELD))];
     const insert = 'INSERT INTO event_words (rowid, words, tags) VALUES (?, ?, ?)';
-    this.#sql.run(insert, event.id, words.join('\n').replaceAll('\0', ' '), tagsOf(event).join(' '));
+    this.sql.run(insert, event.id, words.join('\n').replaceAll('\0', ' '), tagsOf(event).join(' '));
   }
 
   replace(event: Indexed): void {
@@ -43,19 +39,19 @@ export class SearchIndex {
   /** The ids of the latest prompts that have a word with the keyword's English stem. */
   promptsWith(keyword: string, limit: number): number[] {
     // The index itself does not stem, so the words that could share the stem are tried in one that does.
-    this.#sql.exec(`CREATE VIRTUAL TABLE IF NOT EXISTS temp.stems USING fts5 (word, tokenize = 'porter unicode61');
+    this.sql.exec(`CREATE VIRTUAL TABLE IF NOT EXISTS temp.stems USING fts5 (word, tokenize = 'porter unicode61');
       DELETE FROM temp.stems`);
     for (const word of [keyword, ...this.#completionsOf(keyword.replace(SUFFIX, ''))])
-      this.#sql.run('INSERT INTO temp.stems (word) VALUES (?)', word);
-    const forms = this.#sql.all<{ word: string }>('SELECT word FROM temp.stems(?)', quoted(keyword));
+      this.sql.run('INSERT INTO temp.stems (word) VALUES (?)', word);
+    const forms = this.sql.all<{ word: string }>('SELECT word FROM temp.stems(?)', quoted(keyword));
     const words = [keyword, ...forms.map(({ word }) => word)].map(quoted).join(' OR ');
     const match = `${this.expression({ kind: 'prompt' }, undefined)} AND words: (${words})`;
     const query = 'SELECT rowid AS id FROM event_words(?) ORDER BY rowid DESC LIMIT ?';
-    return this.#sql.all<{ id: number }>(query, match, limit).map(({ id }) => id);
+    return this.sql.all<{ id: number }>(query, match, limit).map(({ id }) => id);
   }
 
   remove(id: number): void {
-    this.#sql.run('DELETE FROM event_words WHERE rowid = ?', id);
+    this.sql.run('DELETE FROM event_words WHERE rowid = ?', id);
   }
 
   /** What `event_words` must MATCH. Every word must occur, the last perhaps unfinished. */
@@ -84,7 +80,7 @@ export class SearchIndex {
       .normalize();
     const completions = [word];
     for (let after = prefix; completions.length <= MOST_COMPLETIONS; ) {
-      const term = this.#sql.get<{ term: string }>(
+      const term = this.sql.get<{ term: string }>(
         'SELECT term FROM event_terms WHERE term >= ? LIMIT 1',
         `${after}\x01`,
       )?.term;

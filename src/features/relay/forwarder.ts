@@ -21,10 +21,6 @@ const TOLD_PRUNED_SEQ = 'relay_told_pruned_seq';
 
 /** Sends batches over one connection, each once the one before it has been acknowledged. */
 export class Forwarder {
-  readonly #deps: Deps;
-  readonly #outgoing: Outgoing;
-  readonly #line: Line;
-  #cursor: Cursor;
   /** When the message that the hub has yet to answer was sent. */
   #sentAt: number | undefined;
   /** There may be more to send. */
@@ -32,17 +28,19 @@ export class Forwarder {
   #cancelTimer: Cancel = () => {};
 
   /** It sends nothing until `answered` tells it of the reply to the greeting of `greetedAt`. */
-  constructor(deps: Deps, outgoing: Outgoing, line: Line, cursor: Cursor, greetedAt: number) {
-    this.#deps = deps;
-    this.#outgoing = outgoing;
-    this.#line = line;
-    this.#cursor = cursor;
+  constructor(
+    private readonly deps: Deps,
+    private readonly outgoing: Outgoing,
+    private readonly line: Line,
+    private cursor: Cursor,
+    greetedAt: number,
+  ) {
     this.#sentAt = greetedAt;
   }
 
   /** The present on the hub's clock. */
   hubNow(): number {
-    return this.#deps.clock.now() + this.#cursor.offset;
+    return this.deps.clock.now() + this.cursor.offset;
   }
 
   wake(): void {
@@ -53,8 +51,8 @@ export class Forwarder {
 
   answered(hubNow: number): void {
     if (this.#sentAt === undefined) return;
-    const measured: [number, number] = [hubNow - this.#deps.clock.now(), hubNow - this.#sentAt];
-    this.#cursor = { ...this.#cursor, offset: correctedOffset(this.#cursor.offset, measured, CLOCK_TOLERANCE_MS) };
+    const measured: [number, number] = [hubNow - this.deps.clock.now(), hubNow - this.#sentAt];
+    this.cursor = { ...this.cursor, offset: correctedOffset(this.cursor.offset, measured, CLOCK_TOLERANCE_MS) };
     this.#sentAt = undefined;
     this.#schedule();
   }
@@ -65,28 +63,28 @@ export class Forwarder {
 
   #schedule(): void {
     this.#cancelTimer();
-    this.#cancelTimer = this.#deps.clock.after(this.#due ? GATHER_MS : IDLE_MS, () => {
+    this.#cancelTimer = this.deps.clock.after(this.#due ? GATHER_MS : IDLE_MS, () => {
       try {
         this.#send();
       } catch (error) {
-        this.#line.fail(error);
+        this.line.fail(error);
       }
     });
   }
 
   #send(): void {
-    const from = this.#cursor;
+    const from = this.cursor;
     this.#tellOfPruning(from);
-    const batch = this.#outgoing.next(from);
-    this.#cursor = batch.cursor;
-    this.#due = this.#outgoing.hasMore(batch.cursor);
-    this.#sentAt = this.#deps.clock.now();
-    this.#line.send(batch);
+    const batch = this.outgoing.next(from);
+    this.cursor = batch.cursor;
+    this.#due = this.outgoing.hasMore(batch.cursor);
+    this.#sentAt = this.deps.clock.now();
+    this.line.send(batch);
   }
 
   /** The entry is logged here, and so reaches the hub's log too. */
   #tellOfPruning({ seq }: Cursor): void {
-    const { store, tracker, problems, runInBackground } = this.#deps;
+    const { store, tracker, problems, runInBackground } = this.deps;
     const pruned = store.meta.get<number>(PRUNED_SEQ) ?? 0;
     if (pruned <= Math.max(seq, store.meta.get<number>(TOLD_PRUNED_SEQ) ?? 0)) return;
     const summary = 'Events were pruned from this machine before they had reached the hub';

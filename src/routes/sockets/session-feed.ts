@@ -30,13 +30,12 @@ const gist = (shape: FeedSession): string => JSON.stringify({ ...shape, updated_
 /** /ws/sessions: each live session, and each change in what it needs. */
 export class SessionFeed {
   readonly clients: Clients;
-  readonly #deps: Deps;
-  readonly #capture: Capture;
   readonly #followed = new Map<string, Followed>();
 
-  constructor(deps: Deps, capture: Capture) {
-    this.#deps = deps;
-    this.#capture = capture;
+  constructor(
+    private readonly deps: Deps,
+    private readonly capture: Capture,
+  ) {
     this.clients = new Clients(deps.clock, () => this.#follow());
   }
 
@@ -50,7 +49,7 @@ export class SessionFeed {
   }
 
   #follow(): Cancel {
-    const { tracker, machines, clock } = this.#deps;
+    const { tracker, machines, clock } = this.deps;
     for (const session of tracker.cards()) {
       if (session.status.state !== 'ended')
         this.#followed.set(sessionKey(session), { session, told: this.#shapeOf(session) });
@@ -60,7 +59,7 @@ export class SessionFeed {
       machines.changed.subscribe(({ id }) => {
         for (const { session } of this.#followed.values()) if (session.machineId === id) this.#update(session);
       }),
-      every(clock, PROGRESS_MS, () => this.#deps.runInBackground(this.#tellProgress())),
+      every(clock, PROGRESS_MS, () => this.deps.runInBackground(this.#tellProgress())),
     ];
     return () => {
       for (const cancel of subscriptions) cancel();
@@ -98,7 +97,7 @@ export class SessionFeed {
   }
 
   #hold(followed: Followed, update: FeedSession): void {
-    const cancel = this.#deps.clock.after(DRAW_MS, async () => {
+    const cancel = this.deps.clock.after(DRAW_MS, async () => {
       const capture = await this.#captureOf(followed.session);
       if (followed.held === held && this.#followed.get(sessionKey(followed.session)) === followed)
         this.#release(followed, capture);
@@ -139,15 +138,15 @@ export class SessionFeed {
   }
 
   #mayHavePane(session: Session): boolean {
-    const { tmux, in_tmux } = this.#deps.present.view(session).display;
-    return session.machineId === this.#deps.machines.localId && tmux !== null && in_tmux;
+    const { tmux, in_tmux } = this.deps.present.view(session).display;
+    return session.machineId === this.deps.machines.localId && tmux !== null && in_tmux;
   }
 
   #captureOf(session: Session): Promise<string | undefined> {
-    return this.#capture(session).catch((err) => void this.#deps.log.warn({ err }, 'A pane could not be captured'));
+    return this.capture(session).catch((err) => void this.deps.log.warn({ err }, 'A pane could not be captured'));
   }
 
   #shapeOf(session: Session): FeedSession {
-    return feedSession(session, this.#deps);
+    return feedSession(session, this.deps);
   }
 }
