@@ -2,6 +2,7 @@ import { type TProperties, Type } from 'typebox';
 import type { JsonObject } from '../../lib/json.ts';
 import { type Action, LONGEST_TEXT } from '../../state/action.ts';
 import { findSession, MachineQuery, SessionParams, type SessionRequest } from '../find-session.ts';
+import { acts, reads } from '../options.ts';
 import type { Http, Parts } from '../parts.ts';
 import { ErrorSchema } from '../plugins/errors.ts';
 import { originOf } from '../plugins/trust.ts';
@@ -10,7 +11,6 @@ type Deps = Pick<Parts, 'store' | 'tracker' | 'machines' | 'control' | 'perform'
 
 const SESSION = '/api/sessions/:session_id';
 
-const config = { access: 'act' } as const;
 const closed = { additionalProperties: false };
 const Text = Type.String({ maxLength: LONGEST_TEXT, description: `text of at most ${LONGEST_TEXT} characters` });
 const ItemParams = Type.Object({ ...SessionParams.properties, id: Type.String() });
@@ -54,52 +54,41 @@ export async function controlRoutes(http: Http, deps: Deps): Promise<void> {
   const ofSession = { params: SessionParams, querystring: MachineQuery, response: replies() };
   const ofItem = { ...ofSession, params: ItemParams };
 
-  http.post(
-    `${SESSION}/requests/:id`,
-    {
-      config,
-      schema: { ...ofItem, summary: 'Answers a held request, once', body: AnswerBody, response: replies(DETAIL) },
-    },
-    (request) => act(request, { kind: 'answer', requestId: request.params.id, answer: request.body }),
+  const answer = acts({
+    ...ofItem,
+    summary: 'Answers a held request, once',
+    body: AnswerBody,
+    response: replies(DETAIL),
+  });
+  http.post(`${SESSION}/requests/:id`, answer, (request) =>
+    act(request, { kind: 'answer', requestId: request.params.id, answer: request.body }),
   );
 
-  http.post(
-    `${SESSION}/prompt`,
-    {
-      config,
-      schema: {
-        ...ofSession,
-        summary: 'Queues a prompt, to be typed once the session is idle',
-        body: Type.Object({ text: Text }, closed),
-        response: replies({ prompt_id: Type.String({ description: "its id among the session's queued_prompts" }) }),
-      },
-    },
-    (request) => act(request, { kind: 'prompt', text: request.body.text }),
-  );
+  const prompt = acts({
+    ...ofSession,
+    summary: 'Queues a prompt, to be typed once the session is idle',
+    body: Type.Object({ text: Text }, closed),
+    response: replies({ prompt_id: Type.String({ description: "its id among the session's queued_prompts" }) }),
+  });
+  http.post(`${SESSION}/prompt`, prompt, (request) => act(request, { kind: 'prompt', text: request.body.text }));
 
-  http.post(
-    `${SESSION}/prompts/:id/cancel`,
-    { config, schema: { ...ofItem, summary: 'Withdraws a queued prompt, or dismisses a failed one' } },
-    (request) => act(request, { kind: 'cancel-prompt', promptId: request.params.id }),
+  const cancel = acts({ ...ofItem, summary: 'Withdraws a queued prompt, or dismisses a failed one' });
+  http.post(`${SESSION}/prompts/:id/cancel`, cancel, (request) =>
+    act(request, { kind: 'cancel-prompt', promptId: request.params.id }),
   );
 
   for (const [kind, summary, fields] of STEERING) {
-    const schema = { ...ofSession, summary, response: replies(fields) };
-    http.post(`${SESSION}/${kind}`, { config, schema }, (request) => act(request, { kind }));
+    const options = acts({ ...ofSession, summary, response: replies(fields) });
+    http.post(`${SESSION}/${kind}`, options, (request) => act(request, { kind }));
   }
 
-  http.get(
-    '/api/away',
-    { config: { access: 'read' }, schema: { summary: 'Whether Away mode is on', response: { 200: AwaySchema } } },
-    () => ({ away: away.on }),
-  );
+  const isAway = reads({ summary: 'Whether Away mode is on', response: { 200: AwaySchema } });
+  http.get('/api/away', isAway, () => ({ away: away.on }));
 
+  const response = replies(AwaySchema.properties);
   http.post(
     '/api/away',
-    {
-      config,
-      schema: { summary: 'Turns Away mode on or off', body: AwaySchema, response: replies(AwaySchema.properties) },
-    },
+    acts({ summary: 'Turns Away mode on or off', body: AwaySchema, response }),
     async (request) => {
       await away.set(request.body.away, originOf(request));
       return { status: 'ok', away: away.on };

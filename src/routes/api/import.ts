@@ -1,6 +1,7 @@
 import { PassThrough } from 'node:stream';
 import { messageOf } from '../../lib/errors.ts';
 import { importTranscripts } from '../../polling/import.ts';
+import { acts } from '../options.ts';
 import type { Http, Parts } from '../parts.ts';
 
 type Deps = Pick<Parts, 'clock' | 'adapters' | 'poller'>;
@@ -13,7 +14,7 @@ export async function importRoutes(http: Http, { poller, adapters, clock }: Deps
     description: 'Replies with JSON Lines of progress. Hanging up stops it.',
   };
 
-  http.post('/api/import', { config: { access: 'act' }, schema }, (_request, reply) => {
+  http.post('/api/import', acts(schema), (_request, reply) => {
     const lines = new PassThrough();
     const hungUp = new AbortController();
     reply.raw.on('close', () => hungUp.abort());

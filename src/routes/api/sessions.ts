@@ -1,15 +1,15 @@
 import { Type } from 'typebox';
+import { NullableText } from '../../lib/schema.ts';
 import { inDashboardOrder } from '../../state/board.ts';
 import { usageJson } from '../../state/view.ts';
 import { EventSchema, SessionSchema, UsageSchema } from '../../state/view-schema.ts';
 import { EventFilterQuery, eventFilterFrom } from '../event-filter.ts';
 import { findSession, MachineQuery, SessionParams } from '../find-session.ts';
+import { reads } from '../options.ts';
 import type { Http, Parts } from '../parts.ts';
 import { ErrorSchema } from '../plugins/errors.ts';
 
 type Deps = Pick<Parts, 'store' | 'tracker' | 'machines' | 'present'>;
-
-const config = { access: 'read' } as const;
 
 const EventsQuery = Type.Object({
   ...EventFilterQuery.properties,
@@ -31,81 +31,46 @@ const UsageQuery = Type.Object({
 export async function sessionRoutes(http: Http, deps: Deps): Promise<void> {
   const { tracker, store, machines, present } = deps;
 
-  http.get(
-    '/api/agents',
-    {
-      config,
-      schema: {
-        summary: "Each card's newest session, in dashboard order",
-        response: { 200: Type.Object({ agents: Type.Array(SessionSchema) }) },
-      },
-    },
-    () => ({ agents: inDashboardOrder(tracker.cards()).map((session) => present.json(session)) }),
-  );
+  const agents = reads({
+    summary: "Each card's newest session, in dashboard order",
+    response: { 200: Type.Object({ agents: Type.Array(SessionSchema) }) },
+  });
+  http.get('/api/agents', agents, () => ({ agents: inDashboardOrder(tracker.cards()).map((it) => present.json(it)) }));
 
-  http.get(
-    '/api/sessions/:session_id',
-    {
-      config,
-      schema: {
-        summary: 'One session, ended ones too',
-        params: SessionParams,
-        querystring: MachineQuery,
-        response: { 200: SessionSchema, '4xx': ErrorSchema },
-      },
-    },
-    (request) => present.json(findSession(deps, request)),
-  );
+  const session = reads({
+    summary: 'One session, ended ones too',
+    params: SessionParams,
+    querystring: MachineQuery,
+    response: { 200: SessionSchema, '4xx': ErrorSchema },
+  });
+  http.get('/api/sessions/:session_id', session, (request) => present.json(findSession(deps, request)));
 
-  http.get(
-    '/api/events',
-    {
-      config,
-      schema: {
-        summary: 'The event log, newest first',
-        description:
-          'Payloads are whole, except that a string is cut at 64 KB with a marker and well-known credential shapes are masked.',
-        querystring: EventsQuery,
-        response: {
-          200: Type.Object({ events: Type.Array(EventSchema), next: Type.Union([Type.String(), Type.Null()]) }),
-          '4xx': ErrorSchema,
-        },
-      },
-    },
-    ({ query }) => {
-      const before = query.before === undefined ? undefined : Number(query.before);
-      const { entries, next } = store.events.page(eventFilterFrom(query, machines), query.limit ?? 100, before);
-      return { events: entries.map((entry) => present.event(entry)), next: next === null ? null : String(next) };
-    },
-  );
+  const events = reads({
+    summary: 'The event log, newest first',
+    description:
+      'Payloads are whole, except that a string is cut at 64 KB with a marker and well-known credential shapes are masked.',
+    querystring: EventsQuery,
+    response: { 200: Type.Object({ events: Type.Array(EventSchema), next: NullableText }), '4xx': ErrorSchema },
+  });
+  http.get('/api/events', events, ({ query }) => {
+    const before = query.before === undefined ? undefined : Number(query.before);
+    const { entries, next } = store.events.page(eventFilterFrom(query, machines), query.limit ?? 100, before);
+    return { events: entries.map((entry) => present.event(entry)), next: next === null ? null : String(next) };
+  });
 
-  http.get(
-    '/api/usage',
-    {
-      config,
-      schema: {
-        summary: 'Tokens and cost',
-        description: 'A group has its name under "key", and again under the name of the grouping.',
-        querystring: UsageQuery,
-        response: {
-          200: Type.Object({
-            totals: UsageSchema,
-            groups: Type.Array(Type.Object({ key: Type.String(), ...UsageSchema.properties })),
-          }),
-          '4xx': ErrorSchema,
-        },
-      },
-    },
-    ({ query: { by = 'day', session_id, machine, since } }) => {
-      const { totals, groups } = store.usage.report(by, {
-        sessionId: session_id,
-        machineId: machine && machines.idFor(machine),
-        since,
-      });
-      return {
-        totals: usageJson(totals),
-        groups: groups.map((group) => ({ key: group.key, [by]: group.key, ...usageJson(group) })),
-      };
-    },
-  );
+  const Group = Type.Object({ key: Type.String(), ...UsageSchema.properties });
+  const usage = reads({
+    summary: 'Tokens and cost',
+    description: 'A group has its name under "key", and again under the name of the grouping.',
+    querystring: UsageQuery,
+    response: { 200: Type.Object({ totals: UsageSchema, groups: Type.Array(Group) }), '4xx': ErrorSchema },
+  });
+  http.get('/api/usage', usage, ({ query: { by = 'day', session_id, machine, since } }) => {
+    const filter = { sessionId: session_id, machineId: machine && machines.idFor(machine), since };
+    const { totals, groups } = store.usage.report(by, filter);
+    return {
+      totals: usageJson(totals),
+      groups: groups.map((group) => ({ key: group.key, [by]: group.key, ...usageJson(group) })),
+    };
+  });
 }

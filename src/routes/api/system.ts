@@ -3,13 +3,14 @@ import { Type } from 'typebox';
 import { VERSION } from '../../config/version.ts';
 import { IsoTime } from '../../lib/schema.ts';
 import { isoTime } from '../../lib/text.ts';
+import { acts, reads } from '../options.ts';
 import type { Http, Parts } from '../parts.ts';
 import { ErrorSchema } from '../plugins/errors.ts';
 import { cookieName } from '../plugins/trust.ts';
 
 type Deps = Pick<Parts, 'clock' | 'machines' | 'credentials' | 'listeners'>;
 
-const YEAR_SECONDS = 365 * 86_400;
+const COOKIE = { path: '/', maxAge: 365 * 86_400, httpOnly: true, sameSite: 'strict' } as const;
 
 const MachineSchema = Type.Object({
   machine: Type.String({ description: 'Its label, which no other machine here has.' }),
@@ -23,8 +24,7 @@ export async function systemRoutes(http: Http, { credentials, listeners, machine
   http.register(fastifyCookie);
 
   const response = { 200: Type.Object({ machines: Type.Array(MachineSchema) }) };
-  const schema = { summary: 'This machine, and those that report to it', response };
-  http.get('/api/machines', { config: { access: 'read' }, schema }, () => ({
+  http.get('/api/machines', reads({ summary: 'This machine, and those that report to it', response }), () => ({
     machines: machines.all().map(({ id, label, kind, online, lastSeenAt }) => ({
       machine: label,
       machine_id: id,
@@ -33,59 +33,29 @@ export async function systemRoutes(http: Http, { credentials, listeners, machine
       last_seen_at: isoTime(kind === 'local' ? clock.now() : lastSeenAt),
     })),
   }));
-  http.get(
-    '/health',
-    {
-      config: { access: 'read' },
-      schema: {
-        summary: 'Answers once the watchers run',
-        response: {
-          200: Type.Object({
-            status: Type.Literal('ok'),
-            version: Type.String(),
-            pid: Type.Integer(),
-            url: Type.String(),
-          }),
-        },
-      },
-    },
-    () => ({ status: 'ok' as const, version: VERSION, pid: process.pid, url: listeners.url }),
-  );
+  const [text, status] = [Type.String(), Type.Literal('ok')];
+  const health = reads({
+    summary: 'Answers once the watchers run',
+    response: { 200: Type.Object({ status, version: text, pid: Type.Integer(), url: text }) },
+  });
+  http.get('/health', health, () => ({ status: status.const, version: VERSION, pid: process.pid, url: listeners.url }));
 
-  http.get('/openapi.json', { config: { access: 'read' }, schema: { hide: true } }, () => http.swagger());
+  http.get('/openapi.json', reads({ hide: true }), () => http.swagger());
 
-  http.post(
-    '/api/sign-in-links',
-    {
-      config: { access: 'act' },
-      schema: {
-        summary: 'Makes a link that signs one browser in, once',
-        response: { 200: Type.Object({ url: Type.String() }), '4xx': ErrorSchema },
-      },
-    },
-    () => ({ url: listeners.url + credentials.signInPath() }),
-  );
+  const link = acts({
+    summary: 'Makes a link that signs one browser in, once',
+    response: { 200: Type.Object({ url: text }), '4xx': ErrorSchema },
+  });
+  http.post('/api/sign-in-links', link, () => ({ url: listeners.url + credentials.signInPath() }));
 
-  http.post(
-    '/api/keys',
-    {
-      config: { access: 'public' },
-      bodyLimit: 1024,
-      schema: {
-        summary: "Trades a sign-in link's code for a browser's key",
-        body: Type.Object({ code: Type.String({ description: "a sign-in link's code" }) }),
-        response: { 200: Type.Object({ key: Type.String() }), '4xx': ErrorSchema },
-      },
-    },
-    async (request, reply) => {
-      const { key, cookie } = await credentials.redeem(request.body.code);
-      reply.setCookie(cookieName(request), cookie, {
-        path: '/',
-        maxAge: YEAR_SECONDS,
-        httpOnly: true,
-        sameSite: 'strict',
-      });
-      return { key };
-    },
-  );
+  const schema = {
+    summary: "Trades a sign-in link's code for a browser's key",
+    body: Type.Object({ code: Type.String({ description: "a sign-in link's code" }) }),
+    response: { 200: Type.Object({ key: text }), '4xx': ErrorSchema },
+  };
+  http.post('/api/keys', { config: { access: 'public' }, bodyLimit: 1024, schema }, async (request, reply) => {
+    const { key, cookie } = await credentials.redeem(request.body.code);
+    reply.setCookie(cookieName(request), cookie, COOKIE);
+    return { key };
+  });
 }

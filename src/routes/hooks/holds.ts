@@ -7,36 +7,30 @@ import { senderOf } from './sender.ts';
 type Deps = Pick<Parts, 'paths' | 'clock' | 'machines' | 'control'>;
 
 export async function holdRoutes(http: Http, deps: Deps): Promise<void> {
-  http.post(
-    '/hook/hold/:id',
-    {
-      config: { access: 'report' },
-      schema: {
-        summary: "The hook script's poll for the answer to a held request",
-        description: 'Within 5 s: 200 with the JSON to print, 202 to poll again, or 204 to exit in silence.',
-        params: Type.Object({ id: Type.String() }),
-      },
-    },
-    (request, reply) => {
-      const { machineId, trusted } = senderOf(request, deps);
-      if (!trusted) return void reply.code(204).send();
-      deps.control.poll(request.params.id, {
-        machineId,
-        reply: (told) => send(reply, told),
-        onClose: (listener) => reply.raw.once('close', listener),
-      });
-    },
-  );
+  const schema = {
+    summary: "The hook script's poll for the answer to a held request",
+    description: 'Within 5 s: 200 with the JSON to print, 202 to poll again, or 204 to exit in silence.',
+    params: Type.Object({ id: Type.String() }),
+  };
+  http.post('/hook/hold/:id', { config: { access: 'report' }, schema }, (request, reply) => {
+    const { machineId, trusted } = senderOf(request, deps);
+    if (!trusted) return void reply.code(204).send();
+    deps.control.poll(request.params.id, {
+      machineId,
+      reply: (given) => send(reply, given),
+      onClose: (listener) => reply.raw.once('close', listener),
+    });
+  });
 }
 
-function send(reply: FastifyReply, told: PollReply): Promise<boolean> {
+function send(reply: FastifyReply, given: PollReply): Promise<boolean> {
   const { raw } = reply;
   if (raw.destroyed || !raw.socket?.writable) return Promise.resolve(false);
   return new Promise((resolve) => {
     const { socket } = raw;
     raw.once('finish', () => resolve(!socket?.errored));
     raw.once('close', () => resolve(false));
-    if (typeof told === 'object') reply.send(told);
-    else reply.code(told === 'again' ? 202 : 204).send();
+    if (typeof given === 'object') reply.send(given);
+    else reply.code(given === 'again' ? 202 : 204).send();
   });
 }

@@ -6,6 +6,7 @@ import { SenderClocks } from '../../hooks/sender-clocks.ts';
 import { HookStatusSchema } from '../../hooks/status.ts';
 import { StateSchema } from '../../state/view-schema.ts';
 import type { OwnChange } from '../../tracker/change.ts';
+import { reads } from '../options.ts';
 import type { Http, Parts } from '../parts.ts';
 import { ErrorSchema } from '../plugins/errors.ts';
 import { holdRoutes } from './holds.ts';
@@ -54,14 +55,8 @@ export async function hookRoutes(http: Http, deps: Deps): Promise<void> {
     http.post(`/hooks/${cli}`, { ...options, schema: { ...schema, summary } }, take(undefined, cli));
   }
 
-  http.get(
-    '/hook/status',
-    {
-      config: { access: 'read' },
-      schema: { summary: 'How hooks have been arriving', response: { 200: HookStatusSchema } },
-    },
-    () => deps.hookStatus.report(),
-  );
+  const status = reads({ summary: 'How hooks have been arriving', response: { 200: HookStatusSchema } });
+  http.get('/hook/status', status, () => deps.hookStatus.report());
 }
 
 function replyTo(change: OwnChange | Ignored): Static<typeof ReplySchema> {

@@ -26,7 +26,7 @@ export function senderOf(request: FastifyRequest, { machines, paths }: Deps): Se
   const name = headerOf(request, 'machine') ?? (caller.local ? undefined : (socket.remoteAddress ?? 'unknown'));
   const id = headerOf(request, 'machine-id');
   // HEADSPACE_URL may lead from this machine back to it. As another's, a session would get a second card by polling.
-  const hasOurName = name === hostname();
+  const hasOurName = name !== undefined && name === hostname();
   if (hasOurName && id !== undefined && id === readIfThere(paths.senderId)?.toString().trim())
     return { machineId: machines.localId, trusted: hasGrant(caller, 'report') };
   // Without that proof of being in our home, the ingest token is worth no more about this machine than no token.

@@ -54,44 +54,33 @@ export async function agentRoutes(http: Http, deps: PageParts): Promise<void> {
     send.page(reply, sessionPage(sessionOn(params.agent_id))),
   );
 
-  http.get(
-    '/agents/:agent_id/changes',
-    { ...options, schema: { hide: true, params: AgentParams, querystring: ChangesQuery } },
-    ({ params, query: { from, seq } }, reply) => {
-      const session = sessionOn(params.agent_id);
-      const recent = from === undefined ? undefined : storyOf(deps, session, { from });
-      // The recent turns may have outgrown a page, the card may have passed to another session, or an event that was
-      // committed since the page last asked may belong to an earlier turn.
-      const whole =
-        !recent ||
-        recent.first !== from ||
-        store.events.page({ sessionId: session.id, afterSeq: seq }, 1, from).entries.length > 0;
-      const story = whole ? storyOf(deps, session, {}) : recent;
-      return send.fragment(reply, 'agent/changes', { ...about(session), whole, story });
-    },
-  );
+  const changes = { ...options, schema: { hide: true, params: AgentParams, querystring: ChangesQuery } };
+  http.get('/agents/:agent_id/changes', changes, ({ params, query: { from, seq } }, reply) => {
+    const session = sessionOn(params.agent_id);
+    const recent = from === undefined ? undefined : storyOf(deps, session, { from });
+    // The recent turns may have outgrown a page, the card may have passed to another session, or an event that was
+    // committed since the page last asked may belong to an earlier turn.
+    const whole =
+      !recent ||
+      recent.first !== from ||
+      store.events.page({ sessionId: session.id, afterSeq: seq }, 1, from).entries.length > 0;
+    const story = whole ? storyOf(deps, session, {}) : recent;
+    return send.fragment(reply, 'agent/changes', { ...about(session), whole, story });
+  });
 
-  http.get(
-    '/sessions/:session_id',
-    { ...options, schema: { hide: true, params: SessionParams, querystring: SessionQuery } },
-    (request, reply) => {
-      const [session, { before }] = [findSession(deps, request), request.query];
-      if (before === undefined && isOnCard(session)) return reply.redirect(`/agents/${session.cardId}`);
-      return send.page(reply, sessionPage(session, before));
-    },
-  );
+  const past = { ...options, schema: { hide: true, params: SessionParams, querystring: SessionQuery } };
+  http.get('/sessions/:session_id', past, (request, reply) => {
+    const [session, { before }] = [findSession(deps, request), request.query];
+    if (before === undefined && isOnCard(session)) return reply.redirect(`/agents/${session.cardId}`);
+    return send.page(reply, sessionPage(session, before));
+  });
 
-  http.get(
-    '/calls/:event_id',
-    { ...options, schema: { hide: true, params: Type.Object({ event_id: EventId }) } },
-    ({ params }, reply) => {
-      const entry = store.events.get(params.event_id);
-      const [call] = pairCalls(entry ? [entry] : []);
-      if (!call) throw new HttpError(404, `There is no tool call ${params.event_id} in the log.`);
-      return send.fragment(reply, 'agent/call-detail', {
-        ...detailOf(call, null, WHOLE, adapters.describe(call.entry)),
-        whole: true,
-      });
-    },
-  );
+  const ofCall = { ...options, schema: { hide: true, params: Type.Object({ event_id: EventId }) } };
+  http.get('/calls/:event_id', ofCall, ({ params }, reply) => {
+    const entry = store.events.get(params.event_id);
+    const [call] = pairCalls(entry ? [entry] : []);
+    if (!call) throw new HttpError(404, `There is no tool call ${params.event_id} in the log.`);
+    const detail = detailOf(call, null, WHOLE, adapters.describe(call.entry));
+    return send.fragment(reply, 'agent/call-detail', { ...detail, whole: true });
+  });
 }
