@@ -44,6 +44,7 @@ test('at 390 px nothing scrolls sideways, however long the text', async () => {
   expect([await overflow(), await spilling()]).toEqual([0, 0]);
   await visit(page, await app.signInLink());
   expect([await overflow(), await spilling()]).toEqual([0, 0]);
+  expect(await page.$eval('.top-bar nav', (tabs) => tabs.scrollWidth - tabs.clientWidth)).toBe(0);
   expect(await violations(page)).toEqual([]);
   await page.getByRole('button', { name: 'List' }).click();
   expect([await overflow(), await spilling()]).toEqual([0, 0]);

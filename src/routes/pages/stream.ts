@@ -6,6 +6,8 @@ import type { Http, PageParts } from '../parts.ts';
 
 // A browser needs one, however many tabs it has.
 const MOST_STREAMS = 64;
+// A page of the first release reads every unnamed message as JSON, and reloads at a version that is not its own.
+const RELOAD_OLD_PAGE = 'data: {"version":"newer"}\n\n';
 
 export async function streamRoutes(http: Http, deps: PageParts): Promise<void> {
   const { control } = deps;
@@ -29,6 +31,7 @@ export async function streamRoutes(http: Http, deps: PageParts): Promise<void> {
       'cache-control': 'no-store, no-transform',
       'x-accel-buffering': 'no',
     });
+    reply.raw.write(RELOAD_OLD_PAGE);
     if (!reply.raw.destroyed) broadcast.add(reply.raw);
   });
 }

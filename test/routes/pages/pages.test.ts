@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
@@ -23,7 +24,7 @@ async function follow(app) {
       const [, event] = /^event: (.*)/.exec(message) ?? [];
       const data = message.replace(/^event: .*\n|^data: /gm, '');
       const [, id, fragment] = /^<hx-partial hx-target="#(.*?)".*?>(.*)<\/hx-partial>$/s.exec(data) ?? [];
-      if (event === undefined) html.fragments[id] = fragment;
+      if (event === undefined) Object.assign(html.fragments, id && { [id]: fragment });
       else if (event === 'rows') html.rows = data;
       else html = updates.push({ ...JSON.parse(data), ...html }) && { fragments: {} };
     }
@@ -33,6 +34,12 @@ async function follow(app) {
 }
 
 const cardsIn = ({ fragments }) => Object.keys(fragments).filter((id) => id.startsWith('card-'));
+
+test('a stream begins with what makes a page of the first release reload', async () => {
+  const app = await testApp();
+  const [chunk] = await once((await get(`${app.url}/stream`)).setEncoding('utf8'), 'data');
+  expect(JSON.parse(/^data: (.*)\n\n/.exec(chunk)[1])).toEqual({ version: 'newer' });
+});
 
 test('a foreign Host or Origin, and JSON sent as text, are refused', async () => {
   const app = await testApp();

@@ -93,7 +93,10 @@ function open() {
   stream = new EventSource('/stream');
   /** @type {Pick<Update, 'fragments' | 'rows'>} */
   let html = { fragments: {} };
-  stream.onmessage = ({ data }) => Object.assign(html.fragments, { [data.match(/hx-target="(.*?)"/)[1]]: data });
+  stream.onmessage = ({ data }) => {
+    const [, target] = data.match(/^<hx-partial hx-target="(.*?)"/) ?? [];
+    if (target) html.fragments[target] = data;
+  };
   stream.addEventListener('rows', ({ data }) => Object.assign(html, { rows: data }));
   stream.addEventListener('state', ({ data }) => {
     share({ ...JSON.parse(data), ...html });
