@@ -12,16 +12,16 @@ import {
   rmSync,
   statSync,
 } from 'node:fs';
-import { homedir, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 // The second is for a package that another user installed, such as root.
-const CACHES = [
-  join(ROOT, 'node_modules/.cache/headspace'),
-  join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'headspace'),
-];
+const { HOME, XDG_CACHE_HOME = HOME && join(HOME, '.cache') } = process.env;
+const CACHES = [join(ROOT, 'node_modules/.cache'), XDG_CACHE_HOME].flatMap((base) =>
+  base ? join(base, 'headspace') : [],
+);
 // The compiled code holds TypeBox and the paths of the other packages, so it depends on what is installed.
 const MANIFESTS = ['package.json', 'package-lock.json', 'node_modules/.package-lock.json', 'bin/compile.js'];
 const KEPT_MS = 86_400_000;
@@ -29,9 +29,14 @@ const KEPT_MS = 86_400_000;
 /** The URL of the compiled command, for the source as it is now. */
 export async function compiledMain() {
   const hash = sourceHash();
-  const kept = CACHES.map((cache) => join(cache, hash)).find((folder) => existsSync(join(folder, 'main.mjs')));
-  const folder = kept ?? (await compileFor(hash));
-  return pathToFileURL(join(folder, 'main.mjs')).href;
+  const [shipped, ...own] = CACHES.map((cache) => join(cache, hash, 'main.mjs'));
+  // Under sudo, HOME may be another user's, whose files root must not run.
+  const usable = [
+    shipped,
+    ...own.filter((file) => statSync(file, { throwIfNoEntry: false })?.uid === process.getuid?.()),
+  ];
+  const kept = usable.find((file) => file && existsSync(file));
+  return pathToFileURL(kept ?? join(await compileFor(hash), 'main.mjs')).href;
 }
 
 function sourceHash() {

@@ -41,7 +41,7 @@ export interface App {
 
 export interface AppSetup extends Setup {
   adapters: Adapters;
-  /** Hears how far the upgrade of an older database has come. */
+  /** Is told how far the upgrade of an older database has come. */
   onUpgrade?: Upgrade['onProgress'];
 }
 

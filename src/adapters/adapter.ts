@@ -129,7 +129,7 @@ export type WatchHost = Pick<Core, 'tracker' | 'machines' | 'clock' | 'runInBack
 export interface Watch {
   /** Looks at everything, at the start and then at each reconciliation. */
   scan(): Promise<void>;
-  /** Hears each change of one of this machine's sessions of the CLI. */
+  /** Called at each change of one of this machine's sessions of the CLI. */
   onChange(session: SessionState): void;
   stop(): void;
 }

@@ -8,10 +8,12 @@ import { type Describe, PLAIN_DESCRIBE } from './describe.ts';
 
 /** The adapters that this Headspace has, by their CLI. */
 export class Adapters {
+  readonly all: Adapter[];
   /** Hooks that name no CLI are the first one's. */
   readonly usual: Adapter;
 
-  constructor(readonly all: [Adapter, ...Adapter[]]) {
+  constructor(all: [Adapter, ...Adapter[]]) {
+    this.all = all;
     this.usual = all[0];
   }
 

@@ -47,9 +47,9 @@ async function importThroughServer(paths: Paths, onProgress: OnProgress): Promis
   const input = await callServer(paths, 'POST', '/api/import');
   try {
     for await (const line of createInterface({ input })) {
-      const told: ImportProgress | { message: string } = JSON.parse(line);
-      if ('message' in told) throw new UserError(told.message);
-      onProgress(told);
+      const update: ImportProgress | { message: string } = JSON.parse(line);
+      if ('message' in update) throw new UserError(update.message);
+      onProgress(update);
     }
   } catch (error) {
     throw new UserError(`The import broke off: ${messageOf(error)}. Run it again to go on from there.`);

@@ -46,6 +46,6 @@ The brief is ${state(context.brief)} (context.brief): after a compaction, Claude
 Each is a switch in ${paths.config}.
 `);
   } catch (error) {
-    say(`The server will not start until this is mended: ${messageOf(error)}`);
+    say(`The server will not start until this is fixed: ${messageOf(error)}`);
   }
 }

@@ -45,7 +45,7 @@ program
 
 program
   .command('doctor')
-  .description('check the installation, and say how to mend it')
+  .description('check the installation, and say how to fix it')
   .action(async () => (await import('./doctor/doctor.ts')).doctor());
 
 program

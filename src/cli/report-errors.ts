@@ -1,6 +1,6 @@
 import { UserError } from '../lib/errors.ts';
 
-/** Runs a command. An error that the user can mend is printed without a stack. */
+/** Runs a command. An error that the user can fix is printed without a stack. */
 export async function reportingErrors(run: () => Promise<unknown>): Promise<void> {
   try {
     await run();

@@ -92,7 +92,7 @@ function detailOf({ state, requests, running_tools, prompt, last_turn }: Session
   return last_turn?.message ?? last_turn?.error ?? '';
 }
 
-const askedBy = ({ reason, tool_name, summary = '' }: RequestView): string =>
+const askedBy = ({ reason, tool_name, summary }: RequestView): string =>
   callLabel(reason === 'permission_prompt' ? tool_name : null, summary);
 
 const plain = (text: string, length?: number): string => oneLine(escapeControls(oneLine(text)), length);

@@ -13,14 +13,17 @@ const DROPS_SHOWN_MS = 7 * DAY_MS;
 
 /** Events that did not make it. Each kind is told from what is on disk, so that a restart hides none. */
 export class Losses {
+  readonly #deps: Deps;
   #lastCause: string | undefined;
   #serial = 0;
 
-  constructor(private readonly deps: Deps) {}
+  constructor(deps: Deps) {
+    this.#deps = deps;
+  }
 
   /** Never throws: a file that cannot be moved stays where it is, and must not hold up those after it. */
   setAside({ name, path }: Listed, cause: string): void {
-    const { paths, clock, log, problems } = this.deps;
+    const { paths, clock, log, problems } = this.#deps;
     try {
       mkdirSync(paths.setAside, { recursive: true });
       renameSync(path, join(paths.setAside, `${clock.now()}-${this.#serial++}-${name.slice(0, 40)}`));
@@ -39,7 +42,7 @@ export class Losses {
   }
 
   report(): void {
-    const { paths, clock } = this.deps;
+    const { paths, clock } = this.#deps;
     const droppedAt = statSync(paths.dropped, { throwIfNoEntry: false })?.mtimeMs;
     const isRecent = droppedAt !== undefined && clock.now() - droppedAt < DROPS_SHOWN_MS;
     if (droppedAt !== undefined && !isRecent) rmSync(paths.dropped, { force: true });
@@ -48,12 +51,12 @@ export class Losses {
   }
 
   #show(key: string, message: string | undefined): void {
-    if (message) this.deps.problems.report(key, message);
-    else this.deps.problems.clear(key);
+    if (message) this.#deps.problems.report(key, message);
+    else this.#deps.problems.clear(key);
   }
 
   #aboutSetAside(): string | undefined {
-    const folder = this.deps.paths.setAside;
+    const folder = this.#deps.paths.setAside;
     const count = existsSync(folder) ? readdirSync(folder).length : 0;
     if (count === 0) return undefined;
     const events = count === 1 ? '1 hook event' : `${count}${count < FILES_KEPT ? '' : ' or more'} hook events`;
@@ -62,7 +65,7 @@ export class Losses {
   }
 
   #aboutDropped(at: number): string {
-    const file = this.deps.paths.dropped;
+    const file = this.#deps.paths.dropped;
     const count = readFileSync(file, 'utf8')
       .split('\n')
       .reduce((sum, line) => sum + (Number(line) || 0), 0);

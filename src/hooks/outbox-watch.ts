@@ -7,14 +7,15 @@ type Deps = Pick<Services, 'paths' | 'clock' | 'problems'>;
 
 /** Keeps the outbox in being, and watched. */
 export class OutboxWatch {
+  readonly #deps: Deps;
+  readonly #onChange: () => void;
   readonly #watchers: Watchers;
   /** While the folder is held open, one that is made in its place cannot get its inode. */
   #held: { descriptor: number; inode: number } | undefined;
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly onChange: () => void,
-  ) {
+  constructor(deps: Deps, onChange: () => void) {
+    this.#deps = deps;
+    this.#onChange = onChange;
     this.#watchers = new Watchers((cause) =>
       deps.problems.report(
         'outbox-watch',
@@ -24,7 +25,7 @@ export class OutboxWatch {
   }
 
   ensure(): void {
-    const { paths, problems, clock } = this.deps;
+    const { paths, problems, clock } = this.#deps;
     const inode = statSync(paths.outbox, { throwIfNoEntry: false })?.ino;
     if (this.#held && inode !== this.#held.inode) {
       problems.report(
@@ -38,12 +39,12 @@ export class OutboxWatch {
       const descriptor = openSync(paths.outbox, 'r');
       this.#held = { descriptor, inode: fstatSync(descriptor).ino };
     }
-    this.#watchers.add(paths.outbox, this.onChange);
+    this.#watchers.add(paths.outbox, this.#onChange);
     if (this.#watchers.has(paths.outbox)) problems.clear('outbox-watch');
   }
 
   close(): void {
-    this.#watchers.remove(this.deps.paths.outbox);
+    this.#watchers.remove(this.#deps.paths.outbox);
     if (this.#held) closeSync(this.#held.descriptor);
     this.#held = undefined;
   }

@@ -25,6 +25,8 @@ const SHORTAGES = ['EMFILE', 'ENFILE', 'ENOMEM'];
 
 /** Commits the hook script's files, once each and oldest first, and only then deletes them. */
 export class Outbox implements Service {
+  readonly #deps: Deps;
+  readonly #receive: Receiver;
   readonly #watch: OutboxWatch;
   readonly #losses: Losses;
   /** What became of events whose scripts have yet to ask, by file name. */
@@ -36,10 +38,9 @@ export class Outbox implements Service {
   #cancelSweeps: Cancel = () => {};
   #phase: 'starting' | 'running' | 'stopped' = 'starting';
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly receive: Receiver,
-  ) {
+  constructor(deps: Deps, receive: Receiver) {
+    this.#deps = deps;
+    this.#receive = receive;
     this.#watch = new OutboxWatch(deps, () => void this.#drain());
     this.#losses = new Losses(deps);
   }
@@ -47,7 +48,7 @@ export class Outbox implements Service {
   async start(): Promise<void> {
     await this.#sweep();
     this.#phase = 'running';
-    this.#cancelSweeps = every(this.deps.clock, SWEEP_MS, () => void this.#sweep());
+    this.#cancelSweeps = every(this.#deps.clock, SWEEP_MS, () => void this.#sweep());
   }
 
   async stop(): Promise<void> {
@@ -69,13 +70,13 @@ export class Outbox implements Service {
   }
 
   #sweep(): Promise<void> {
-    const now = this.deps.clock.now();
+    const now = this.#deps.clock.now();
     for (const [name, { at }] of this.#unclaimed) if (now - at > UNCLAIMED_MS) this.#unclaimed.delete(name);
     this.#failure = undefined;
     try {
       this.#losses.report();
     } catch (err) {
-      this.deps.log.debug({ err }, 'Cannot tell what the outbox has lost');
+      this.#deps.log.debug({ err }, 'Cannot tell what the outbox has lost');
     }
     return this.#drain();
   }
@@ -92,7 +93,7 @@ export class Outbox implements Service {
   }
 
   async #pass(): Promise<void> {
-    const { paths, problems } = this.deps;
+    const { paths, problems } = this.#deps;
     try {
       this.#watch.ensure();
       const { files, more } = listInOrder(paths.outbox);
@@ -113,12 +114,12 @@ export class Outbox implements Service {
 
   /** Reads and submits before it first waits, so a batch is one transaction, in its order. */
   async #take(file: Listed): Promise<void> {
-    const { clock, machines, adapters } = this.deps;
+    const { clock, machines, adapters } = this.#deps;
     const backlog = this.#phase === 'starting';
     try {
       const event = readEvent(file, clock.now(), adapters);
       if (!event) return;
-      const change = await this.receive({ ...event, backlog, machineId: machines.localId, trusted: true });
+      const change = await this.#receive({ ...event, backlog, machineId: machines.localId, trusted: true });
       if (!backlog) this.#keepForScript(file.name, change);
     } catch (error) {
       const mayPass = error instanceof HttpError ? error.statusCode === 503 : SHORTAGES.includes(codeOf(error) ?? '');
@@ -136,7 +137,7 @@ export class Outbox implements Service {
     // Names are reused, and an earlier file's reply is not this one's.
     this.#unclaimed.delete(name);
     if ('ignored' in change || change.repeated || !change.event.reply) return;
-    this.#unclaimed.set(name, { change, at: this.deps.clock.now() });
+    this.#unclaimed.set(name, { change, at: this.#deps.clock.now() });
     const [oldest = ''] = this.#unclaimed.keys();
     if (this.#unclaimed.size > UNCLAIMED_KEPT) this.#unclaimed.delete(oldest);
   }

@@ -37,10 +37,12 @@ const TALLY = 'hook_tally';
 export class HookStatus {
   /** Fires when a hook ends the fallback. Silence ends `hooks_active` at the mode's `until`. */
   readonly activated = new Signal();
+  readonly #deps: Deps;
   #lastFreshAt: number | null = null;
   #discarded = 0;
 
-  constructor(private readonly deps: Deps) {
+  constructor(deps: Deps) {
+    this.#deps = deps;
     deps.tracker.addEffect((changes) => this.#count(changes));
     deps.tracker.subscribe((change) => {
       if (change.delivery !== 'live' || !hookIn(change)) return;
@@ -51,7 +53,7 @@ export class HookStatus {
   }
 
   mode(): HybridMode {
-    return hybridMode(this.#lastFreshAt, this.deps.clock.now(), this.deps.config.hooks);
+    return hybridMode(this.#lastFreshAt, this.#deps.clock.now(), this.#deps.config.hooks);
   }
 
   countDiscarded(): void {
@@ -59,7 +61,7 @@ export class HookStatus {
   }
 
   report(): Static<typeof HookStatusSchema> {
-    const { config, adapters, clock, problems } = this.deps;
+    const { config, adapters, clock, problems } = this.#deps;
     const { count, lastAt, last } = this.#tally();
     const { mode, interval } = this.mode();
     return {
@@ -79,7 +81,7 @@ export class HookStatus {
   }
 
   #tally(): Tally {
-    return this.deps.store.meta.get(TALLY) ?? { count: 0, lastAt: {} };
+    return this.#deps.store.meta.get(TALLY) ?? { count: 0, lastAt: {} };
   }
 
   #count(changes: Change[]): void {
@@ -92,7 +94,7 @@ export class HookStatus {
       tally.lastAt[name] = Math.max(tally.lastAt[name] ?? 0, at);
       if (at >= (tally.last?.at ?? 0)) tally.last = { name, at };
     }
-    this.deps.store.meta.set(TALLY, tally);
+    this.#deps.store.meta.set(TALLY, tally);
   }
 }
 

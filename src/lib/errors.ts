@@ -1,13 +1,13 @@
-/** A failure that the user can mend. The command line prints its message alone, with no stack. */
+/** A failure that the user can fix. The command line prints its message alone, with no stack. */
 export class UserError extends Error {}
 
 /** A request that we turn down. Routes reply with the status and the message. */
 export class HttpError extends Error {
-  constructor(
-    readonly statusCode: number,
-    message: string,
-  ) {
+  readonly statusCode: number;
+
+  constructor(statusCode: number, message: string) {
     super(message);
+    this.statusCode = statusCode;
   }
 }
 

@@ -14,11 +14,13 @@ const PROBLEMS_KEPT = 50;
 export class Problems {
   readonly changed = new Signal();
   readonly #byKey = new Map<string, Problem>();
+  readonly #clock: Clock;
+  readonly #log: Logger;
 
-  constructor(
-    private readonly clock: Clock,
-    private readonly log: Logger,
-  ) {}
+  constructor(clock: Clock, log: Logger) {
+    this.#clock = clock;
+    this.#log = log;
+  }
 
   all(): Problem[] {
     return [...this.#byKey.values()];
@@ -27,8 +29,8 @@ export class Problems {
   /** Replaces whatever was reported under that key. */
   report(key: string, message: string): void {
     if (this.#byKey.get(key)?.message === message) return;
-    this.log.warn({ problem: key }, message);
-    this.#byKey.set(key, { key, message, at: this.clock.now() });
+    this.#log.warn({ problem: key }, message);
+    this.#byKey.set(key, { key, message, at: this.#clock.now() });
     for (const oldest of [...this.#byKey.keys()].slice(0, -PROBLEMS_KEPT)) this.#byKey.delete(oldest);
     this.changed.emit();
   }

@@ -46,12 +46,11 @@ const PANE_FORMAT =
 
 /** One tmux server. Every failure is a 409 that quotes tmux. */
 export class Tmux {
+  readonly #socket: string;
   readonly #path: string | undefined;
 
-  constructor(
-    private readonly socket: string,
-    env: { PATH?: string },
-  ) {
+  constructor(socket: string, env: { PATH?: string }) {
+    this.#socket = socket;
     this.#path = env.PATH;
   }
 
@@ -113,7 +112,7 @@ export class Tmux {
     const tmux = findOnPath('tmux', this.#path);
     if (!tmux) throw new HttpError(409, "tmux is not on Headspace's PATH.");
     const options = { input, env: { PATH }, extendEnv: false, timeout: TIMEOUT_MS, reject: false };
-    const result = await execa(tmux, ['-u', '-S', this.socket, ...args], options);
+    const result = await execa(tmux, ['-u', '-S', this.#socket, ...args], options);
     if (!result.failed) return result.stdout;
     const cause = result.timedOut ? 'it did not answer' : result.stderr || result.stdout || result.code;
     throw new HttpError(409, `tmux ${args[0]} failed: ${oneLine(cause ?? `exit code ${result.exitCode}`)}.`);

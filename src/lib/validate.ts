@@ -40,7 +40,7 @@ function faultInSection(shape: JsonObject, section: unknown, path: string[]): Va
   return undefined;
 }
 
-/** A quick check of what a client sent, which gives the refusal that names the field and what was expected. */
+/** A quick check of what a client sent, which gives the error that names the field and what was expected. */
 export function checkerFor(schema: TSchema, whole: string): (value: unknown) => HttpError | undefined {
   const compiled = Compile(schema);
   return (value) => {

@@ -5,9 +5,12 @@ import { codeOf, messageOf } from './errors.ts';
 /** Watches folders as far as the system lets us. A watcher can miss changes, so its user must also look now and then. */
 export class Watchers {
   readonly #byFolder = new Map<string, FSWatcher>();
+  readonly #onFailure: (cause: string) => void;
   #closed = false;
 
-  constructor(private readonly onFailure: (cause: string) => void) {}
+  constructor(onFailure: (cause: string) => void) {
+    this.#onFailure = onFailure;
+  }
 
   get count(): number {
     return this.#byFolder.size;
@@ -29,7 +32,7 @@ export class Watchers {
         watcher.on('error', () => this.remove(folder)),
       );
     } catch (error) {
-      if (codeOf(error) !== 'ENOENT') this.onFailure(codeOf(error) ?? messageOf(error));
+      if (codeOf(error) !== 'ENOENT') this.#onFailure(codeOf(error) ?? messageOf(error));
     }
   }
 

@@ -7,20 +7,22 @@ type Deps = Pick<Services, 'clock' | 'tracker'>;
 
 /** Ends the sessions whose process has gone. */
 export class Liveness {
+  readonly #deps: Deps;
+  readonly #catchUp: (session: SessionState) => Promise<void>;
   /** When the last probe found each session alive. */
   #aliveAt = new Map<string, number>();
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly catchUp: (session: SessionState) => Promise<void>,
-  ) {}
+  constructor(deps: Deps, catchUp: (session: SessionState) => Promise<void>) {
+    this.#deps = deps;
+    this.#catchUp = catchUp;
+  }
 
   async probe(sessions: SessionState[]): Promise<void> {
     const probed = sessions.flatMap((session) =>
       session.attributes.process ? { session, process: session.attributes.process } : [],
     );
     const running = await processes.read(probed.map(({ process }) => process.pid));
-    const now = this.deps.clock.now();
+    const now = this.#deps.clock.now();
     const aliveBefore = this.#aliveAt;
     this.#aliveAt = new Map();
     const reports = probed.flatMap(({ session, process }) => {
@@ -38,8 +40,8 @@ export class Liveness {
 
   /** It ended when it was last known to run, which after a night with no server is not now. */
   async #end(session: SessionState, process: ProcessId, aliveAt: number): Promise<void> {
-    await this.catchUp(session);
-    const { lastActiveAt, revivedAt } = this.deps.tracker.state(session) ?? session;
+    await this.#catchUp(session);
+    const { lastActiveAt, revivedAt } = this.#deps.tracker.state(session) ?? session;
     const at = Math.max(aliveAt, lastActiveAt, revivedAt);
     await this.#report(
       session,
@@ -53,7 +55,7 @@ export class Liveness {
     seen: Pick<SessionEvent, 'at' | 'facts' | 'attributes'>,
     justNow = true,
   ): Promise<void> {
-    const { tracker, clock } = this.deps;
+    const { tracker, clock } = this.#deps;
     const delivery = justNow ? 'live' : deliveryAt(seen.at, clock.now());
     await tracker.submit({
       cli,

@@ -18,7 +18,11 @@ const SWEEP_STEPS = 5;
 
 /** Finds one CLI's transcripts that are live or recent, and has them read as they grow. */
 export class Tailer {
+  readonly #deps: Deps;
+  readonly #adapter: TranscriptAdapter;
   readonly #transcripts: Transcripts;
+  readonly #reader: TranscriptReader;
+  readonly #watchers: Watchers;
   /** Each session's main file. Folder names are lossy, so a session is found by its id. */
   readonly #fileOf = new Map<string, string>();
   readonly #listedAt = new Map<string, number>();
@@ -26,26 +30,25 @@ export class Tailer {
   readonly #waiting = new Map<string, Promise<void>>();
   #sweep: Iterator<unknown> = [].values();
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly adapter: TranscriptAdapter,
-    private readonly reader: TranscriptReader,
-    private readonly watchers: Watchers,
-  ) {
+  constructor(deps: Deps, adapter: TranscriptAdapter, reader: TranscriptReader, watchers: Watchers) {
+    this.#deps = deps;
+    this.#adapter = adapter;
     this.#transcripts = adapter.transcripts;
+    this.#reader = reader;
+    this.#watchers = watchers;
   }
 
   /** Looks for new folders, and for new files in those that are not watched. */
   discover(): void {
     const { root } = this.#transcripts;
     // On a new machine the root appears only with the first session.
-    this.watchers.add(dirname(root), (name) => name === basename(root) && this.discover());
-    this.watchers.add(root, (name) =>
+    this.#watchers.add(dirname(root), (name) => name === basename(root) && this.discover());
+    this.#watchers.add(root, (name) =>
       this.#transcripts.folders().includes(root) ? this.#onChange(root, name) : this.#listFolders(),
     );
     if (this.#hasChanged(root)) this.#listFolders();
     for (const folder of this.#listedAt.keys()) {
-      if (folder !== root && !this.watchers.has(folder) && this.#hasChanged(folder)) this.#listSessions(folder);
+      if (folder !== root && !this.#watchers.has(folder) && this.#hasChanged(folder)) this.#listSessions(folder);
     }
   }
 
@@ -97,7 +100,7 @@ export class Tailer {
   release({ id }: Session): void {
     const main = this.#fileOf.get(id);
     const top = main && this.#topFolderOf(main);
-    if (top) this.watchers.remove(top);
+    if (top) this.#watchers.remove(top);
   }
 
   /** The folder beside a main file, under which its subagents' files are. */
@@ -109,13 +112,13 @@ export class Tailer {
   #read(key: string, sessionId: string, paths: () => string[]): Promise<void> {
     const reading =
       this.#waiting.get(key) ??
-      this.reader.read(
+      this.#reader.read(
         sessionId,
         () => {
           this.#waiting.delete(key);
           return paths();
         },
-        { adapter: this.adapter },
+        { adapter: this.#adapter },
       );
     this.#waiting.set(key, reading);
     return reading;
@@ -125,13 +128,13 @@ export class Tailer {
     const main = this.#fileOf.get(id);
     if (!main) return false;
     const file = transcriptAt(this.#transcripts, main, id);
-    return status.state !== 'idle' || !file || this.reader.unreadBytes(file) > 0;
+    return status.state !== 'idle' || !file || this.#reader.unreadBytes(file) > 0;
   }
 
   #watchSubagents(id: string, folders: string[]): void {
-    const { runInBackground } = this.deps;
+    const { runInBackground } = this.#deps;
     for (const folder of folders) {
-      this.watchers.add(folder, (name) => {
+      this.#watchers.add(folder, (name) => {
         const path = join(folder, name);
         runInBackground(name.endsWith(EXTENSION) ? this.#read(path, id, () => [path]) : this.catchUp({ id }));
       });
@@ -141,13 +144,13 @@ export class Tailer {
   #listFolders(): void {
     for (const folder of this.#transcripts.folders()) {
       // A CLI may keep its sessions in the root itself, which has just been found changed.
-      if (folder === this.#transcripts.root || (!this.watchers.has(folder) && this.#hasChanged(folder)))
+      if (folder === this.#transcripts.root || (!this.#watchers.has(folder) && this.#hasChanged(folder)))
         this.#listSessions(folder);
     }
   }
 
   #listSessions(folder: string): void {
-    if (this.watchers.count < MOST_WATCHERS) this.watchers.add(folder, (name) => this.#onChange(folder, name));
+    if (this.#watchers.count < MOST_WATCHERS) this.#watchers.add(folder, (name) => this.#onChange(folder, name));
     for (const [id, path] of sessionsIn(this.#transcripts, folder))
       if (this.#fileOf.get(id) !== path) this.#examine(id, path);
   }
@@ -156,15 +159,15 @@ export class Tailer {
     const id = this.#transcripts.sessionOf(join(folder, name));
     if (id) this.#examine(id, join(folder, name));
     // The folder for a session's subagents has appeared.
-    else if (this.#fileOf.has(name)) this.deps.runInBackground(this.catchUp({ id: name }));
+    else if (this.#fileOf.has(name)) this.#deps.runInBackground(this.catchUp({ id: name }));
   }
 
   #examine(id: string, path: string): void {
     const file = transcriptAt(this.#transcripts, path, id);
     if (!file) return;
-    const isRecent = this.deps.clock.now() - file.modifiedAt < RECENT_MS;
+    const isRecent = this.#deps.clock.now() - file.modifiedAt < RECENT_MS;
     if (isRecent || !this.#fileOf.has(id)) this.#fileOf.set(id, path);
-    if (isRecent && this.reader.unreadBytes(file) > 0) this.deps.runInBackground(this.catchUp({ id }));
+    if (isRecent && this.#reader.unreadBytes(file) > 0) this.#deps.runInBackground(this.catchUp({ id }));
   }
 
   *#sweepAll(): Generator<void> {
@@ -184,7 +187,7 @@ export class Tailer {
   }
 
   #isLive(id: string): boolean {
-    const { tracker, machines } = this.deps;
+    const { tracker, machines } = this.#deps;
     return isLive(tracker.session(machines.localId, id));
   }
 }

@@ -1,4 +1,4 @@
-import type { TranscriptLine, Transcripts } from '../adapters/adapter.ts';
+import type { Adapter, TranscriptLine, Transcripts } from '../adapters/adapter.ts';
 import type { Services } from '../adapters/adapters.ts';
 import { digest } from '../lib/digest.ts';
 import { parseObject } from '../lib/json.ts';
@@ -23,31 +23,35 @@ export class TranscriptEvents {
   broken = 0;
   /** The CLI's cost figure, if no reply has come after it. */
   closingCost: SessionEvent | undefined;
+  readonly #deps: Deps;
+  readonly #adapter: Adapter;
+  readonly #file: TranscriptFile;
   readonly #translate: ReturnType<Transcripts['reader']>;
+  readonly #price: Pricer;
+  readonly #importing: boolean;
   readonly #replies = new Map<string, Reply>();
   #events: SessionEvent[] = [];
   #attributes: Attributes = {};
   #isLive = false;
   #at = 0;
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly adapter: TranscriptAdapter,
-    private readonly file: TranscriptFile,
-    private readonly price: Pricer,
-    private readonly importing: boolean,
-  ) {
+  constructor(deps: Deps, adapter: TranscriptAdapter, file: TranscriptFile, price: Pricer, importing: boolean) {
+    this.#deps = deps;
+    this.#adapter = adapter;
+    this.#file = file;
     this.#translate = adapter.transcripts.reader({
       ...file,
       callStart: (id) => factIn(deps.store.events.callStart(file.sessionId, id) ?? { facts: [] }, 'call-started'),
     });
+    this.#price = price;
+    this.#importing = importing;
   }
 
   from(lines: (string | null)[]): SessionEvent[] {
-    const { tracker, machines, clock } = this.deps;
-    const session = tracker.session(machines.localId, this.file.sessionId);
+    const { tracker, machines, clock } = this.#deps;
+    const session = tracker.session(machines.localId, this.#file.sessionId);
     this.#isLive = isLive(session);
-    this.#at ||= session?.lastActiveAt ?? Math.min(this.file.modifiedAt, clock.now());
+    this.#at ||= session?.lastActiveAt ?? Math.min(this.#file.modifiedAt, clock.now());
     this.#events = [];
     for (const text of lines) {
       const line = text === null || isTooDeep(text) ? undefined : parseObject(text);
@@ -64,7 +68,7 @@ export class TranscriptEvents {
 
   #read(line: TranscriptLine | undefined): void {
     if (!line) return;
-    if (line.at) this.#at = Math.min(line.at, this.deps.clock.now());
+    if (line.at) this.#at = Math.min(line.at, this.#deps.clock.now());
     this.#attributes = line.attributes ?? this.#attributes;
     if (line.reply) this.#keepReply(line.reply);
     if (line.cost) {
@@ -85,7 +89,7 @@ export class TranscriptEvents {
     const known = this.#replies.get(id);
     for (const field of ['input', 'output', 'cacheRead', 'cacheWrite'] as const)
       most[field] = Math.max(most[field], known?.[field] ?? 0);
-    const cost = this.price(this.adapter.model?.provider, model, this.#at, most);
+    const cost = this.#price(this.#adapter.model?.provider, model, this.#at, most);
     this.#replies.set(id, { id, model, subagentId: subagentId ?? null, at: this.#at, cost, ...most });
     this.closingCost = undefined;
   }
@@ -102,12 +106,12 @@ export class TranscriptEvents {
   }
 
   #add({ facts, line, exact, subagentId, turnId, passive, attributes: own }: Translation, at: number): SessionEvent {
-    const now = this.deps.clock.now();
-    const isHistory = !this.#isLive && (this.importing || now - at > RECENT_MS);
+    const now = this.#deps.clock.now();
+    const isHistory = !this.#isLive && (this.#importing || now - at > RECENT_MS);
     const event: SessionEvent = {
-      cli: this.adapter.cli,
-      machineId: this.deps.machines.localId,
-      sessionId: this.file.sessionId,
+      cli: this.#adapter.cli,
+      machineId: this.#deps.machines.localId,
+      sessionId: this.#file.sessionId,
       delivery: isHistory ? 'import' : deliveryAt(at, now),
       trusted: true,
       source: 'transcript',

@@ -24,18 +24,21 @@ export interface Reading {
   /** How much one commit takes in. More is quicker, where no hook waits. */
   chunkBytes?: number;
   onBytes?(count: number): void;
-  /** Hears of lines and files that could not be read. By default the Logging tab does. */
+  /** Is told of lines and files that could not be read. By default the Logging tab does. */
   onFault?(message: string): void;
 }
 
 /** Reads transcripts on from their stored offsets. An offset is committed with the events before it. */
 export class TranscriptReader {
+  readonly #deps: Deps;
   /** The reading under way for each session; the next one waits for it. */
   readonly #turns = new Map<string, Promise<unknown>>();
   readonly #stopping = new AbortController();
   #pricer: Promise<Pricer> | undefined;
 
-  constructor(private readonly deps: Deps) {}
+  constructor(deps: Deps) {
+    this.#deps = deps;
+  }
 
   get stopped(): boolean {
     return this.#stopping.signal.aborted;
@@ -63,7 +66,7 @@ export class TranscriptReader {
   }
 
   async #readAll(sessionId: string, paths: string[], reading: Reading): Promise<void> {
-    const adapter = reading.adapter ?? this.deps.adapters.usual;
+    const adapter = reading.adapter ?? this.#deps.adapters.usual;
     if (!hasTranscripts(adapter)) return;
     let closingCost: SessionEvent | undefined;
     for (const path of paths) {
@@ -72,16 +75,16 @@ export class TranscriptReader {
       if (!file || this.unreadBytes(file) === 0 || !isInside(path, adapter.transcripts.root)) continue;
       const events = await this.#readFile(adapter, file, reading);
       // The CLI's figure covers its subagents too, so it is shared out again once theirs are counted.
-      if (closingCost) await this.deps.tracker.submit(closingCost);
+      if (closingCost) await this.#deps.tracker.submit(closingCost);
       closingCost ??= events.closingCost;
     }
   }
 
   async #readFile(adapter: TranscriptAdapter, file: TranscriptFile, reading: Reading): Promise<TranscriptEvents> {
-    const { tracker, store, problems, clock } = this.deps;
+    const { tracker, store, problems, clock } = this.#deps;
     const { importing = false, onBytes, onFault = (message) => problems.report('transcript', message) } = reading;
     this.#pricer ??= loadPricer();
-    const events = new TranscriptEvents(this.deps, adapter, file, await this.#pricer, importing);
+    const events = new TranscriptEvents(this.#deps, adapter, file, await this.#pricer, importing);
     let handle: FileHandle | undefined;
     try {
       handle = await open(file.path);
@@ -116,7 +119,7 @@ export class TranscriptReader {
 
   /** A file that is shorter than its offset has been written anew. */
   #offsetOf({ cursor, size }: TranscriptFile): number {
-    const offset = this.deps.store.progress.cursor(cursor) ?? 0;
+    const offset = this.#deps.store.progress.cursor(cursor) ?? 0;
     return offset > size ? 0 : offset;
   }
 

@@ -15,19 +15,22 @@ const MOST_CONNECTIONS = 1024;
 
 /** The listeners through which requests reach the one Fastify instance. */
 export class Listeners {
+  readonly #deps: Deps;
   readonly #bySocket = new WeakMap<Socket, ListenerName>();
   readonly #servers: Server[] = [];
   /** The dashboard's address, once it listens. */
   url = '';
 
-  constructor(private readonly deps: Deps) {}
+  constructor(deps: Deps) {
+    this.#deps = deps;
+  }
 
   of(socket: Socket): ListenerName {
     return this.#bySocket.get(socket) ?? 'main';
   }
 
   async open(http: FastifyInstance): Promise<void> {
-    const { config, paths } = this.deps;
+    const { config, paths } = this.#deps;
     const { host, port, ingest_listen: ingest } = config.server;
 
     http.server.maxConnections = MOST_CONNECTIONS;
@@ -54,7 +57,7 @@ export class Listeners {
 
   close(): void {
     for (const server of this.#servers) server.close().closeAllConnections();
-    rmSync(this.deps.paths.socket, { force: true });
+    rmSync(this.#deps.paths.socket, { force: true });
   }
 
   #add(http: FastifyInstance, listener: ListenerName): Server {

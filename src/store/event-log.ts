@@ -43,15 +43,15 @@ export function insertEvent(sql: Sql, event: LoggedEvent, channels: number, dedu
 
 /** Writes the event log. */
 export class EventLog {
+  readonly #sql: Sql;
+  readonly #index: SearchIndex;
   #highestId: number;
   #lastSeq: number;
 
   /** `seqFloor` keeps sequence numbers rising after the newest events have been pruned. */
-  constructor(
-    private readonly sql: Sql,
-    private readonly index: SearchIndex,
-    seqFloor: number,
-  ) {
+  constructor(sql: Sql, index: SearchIndex, seqFloor: number) {
+    this.#sql = sql;
+    this.#index = index;
     this.#highestId = this.#number('SELECT max(id) AS value FROM events') ?? 0;
     this.#lastSeq = Math.max(seqFloor, this.committedSeq());
   }
@@ -67,15 +67,15 @@ export class EventLog {
 
   append(event: NewEvent, channel?: Channel, dedupe?: DedupeKey): LoggedEvent {
     const logged = Object.assign(event, { id: this.#freeId(event.at), seq: ++this.#lastSeq });
-    insertEvent(this.sql, logged, channel ? CHANNEL_BITS[channel] : 0, dedupe?.key ?? null);
-    this.index.add(logged);
+    insertEvent(this.#sql, logged, channel ? CHANNEL_BITS[channel] : 0, dedupe?.key ?? null);
+    this.#index.add(logged);
     return logged;
   }
 
   /** If the event has come by another channel already, notes this one on it and gives the source that came first. */
   mergeDuplicate(event: NewEvent, channel: Channel, dedupe: DedupeKey): LoggedEvent['source'] | undefined {
     const { at, machineId, sessionId, source, trusted } = event;
-    const row = this.sql.get<Pick<LoggedEvent, 'id' | 'source'> & { trusted: number }>(
+    const row = this.#sql.get<Pick<LoggedEvent, 'id' | 'source'> & { trusted: number }>(
       `WITH near AS (
          SELECT * FROM (SELECT id, dedupe_key FROM events WHERE session_id = ?1 AND id BETWEEN ?9 AND ?3 ORDER BY id DESC LIMIT ${DEDUPE_REACH})
          UNION ALL
@@ -97,11 +97,11 @@ export class EventLog {
       idAt(at + (dedupe.turnId ? TURN_MS : dedupe.laterMs)),
     );
     if (!row) return undefined;
-    this.sql.run('UPDATE events SET channels = channels | ? WHERE id = ?', CHANNEL_BITS[channel], row.id);
+    this.#sql.run('UPDATE events SET channels = channels | ? WHERE id = ?', CHANNEL_BITS[channel], row.id);
     // A hook's payload says more than a transcript's line, and a trusted report replaces one that anyone could have sent.
     if (trusted && (!row.trusted || (row.source === 'transcript' && source === 'hook'))) {
-      this.sql.run(`UPDATE events SET (${CONTENT}) = (${CONTENT_VALUES}) WHERE id = ?`, ...contentOf(event), row.id);
-      this.index.replace({ ...event, id: row.id });
+      this.#sql.run(`UPDATE events SET (${CONTENT}) = (${CONTENT_VALUES}) WHERE id = ?`, ...contentOf(event), row.id);
+      this.#index.replace({ ...event, id: row.id });
     }
     return row.source;
   }
@@ -125,6 +125,6 @@ export class EventLog {
   }
 
   #number(query: string, ...values: number[]): number | undefined {
-    return this.sql.get<{ value: number | null }>(query, ...values)?.value ?? undefined;
+    return this.#sql.get<{ value: number | null }>(query, ...values)?.value ?? undefined;
   }
 }

@@ -44,26 +44,29 @@ function eventFrom({ translation, ...row }: EventRow): LoggedEvent {
 
 /** Reads the event log. */
 export class EventQueries {
-  constructor(
-    private readonly sql: Sql,
-    private readonly index: SearchIndex,
-  ) {}
+  readonly #sql: Sql;
+  readonly #index: SearchIndex;
+
+  constructor(sql: Sql, index: SearchIndex) {
+    this.#sql = sql;
+    this.#index = index;
+  }
 
   get(id: number): LoggedEvent | undefined {
-    return selectEvents(this.sql, 'FROM events WHERE id = ?', [id])[0];
+    return selectEvents(this.#sql, 'FROM events WHERE id = ?', [id])[0];
   }
 
   /** The start of a tool call. */
   callStart(sessionId: string, callId: string): LoggedEvent | undefined {
     const from = `FROM events INDEXED BY events_by_session
       WHERE session_id = ? AND call_id = ? AND kind = 'call-started' AND trusted ORDER BY id DESC LIMIT 1`;
-    return selectEvents(this.sql, from, [sessionId, callId])[0];
+    return selectEvents(this.#sql, from, [sessionId, callId])[0];
   }
 
   /** In the order of commit, a few at a time. */
   *committedAfter(seq: number): Generator<LoggedEvent> {
     for (let last: number | undefined = seq; last !== undefined; ) {
-      const events = selectEvents(this.sql, 'FROM events WHERE seq > ? ORDER BY seq LIMIT 50', [last]);
+      const events = selectEvents(this.#sql, 'FROM events WHERE seq > ? ORDER BY seq LIMIT 50', [last]);
       yield* events;
       last = events.at(-1)?.seq;
     }
@@ -84,7 +87,7 @@ export class EventQueries {
 
   /** A machine's latest events that a CLI gave rise to, newest first, with the size of each payload. */
   latestHooks(machineId: string, limit: number): { id: number; bytes: number }[] {
-    return this.sql.all(
+    return this.#sql.all(
       `SELECT id, octet_length(data) AS bytes FROM events
        WHERE machine_id = ? AND kind NOT IN ('state-change', 'headspace') ORDER BY id DESC LIMIT ?`,
       machineId,
@@ -103,10 +106,10 @@ export class EventQueries {
     const [tables, id] = hasOwnIndex
       ? ['events WHERE', 'id']
       : ['event_words CROSS JOIN events ON id = event_words.rowid WHERE event_words MATCH ? AND', 'event_words.rowid'];
-    return this.sql.all(
+    return this.#sql.all(
       `SELECT id, octet_length(data) AS size FROM ${tables} ${id} < ? AND ${id} >= ? AND +seq > ? ${conditions}
        ORDER BY ${id} DESC LIMIT ?`,
-      ...(hasOwnIndex ? [] : [this.index.expression(filter, search)]),
+      ...(hasOwnIndex ? [] : [this.#index.expression(filter, search)]),
       before,
       this.#lowestIdAfter(afterSeq),
       afterSeq,
@@ -119,7 +122,7 @@ export class EventQueries {
   #lowestIdAfter(seq: number): number {
     if (seq === 0) return 0;
     const { lowest = null, count = 0 } =
-      this.sql.get<{ lowest: number | null; count: number }>(
+      this.#sql.get<{ lowest: number | null; count: number }>(
         `SELECT min(id) AS lowest, count(*) AS count FROM (SELECT id FROM events WHERE seq > ? ORDER BY seq LIMIT ${MOST_NEW})`,
         seq,
       ) ?? {};

@@ -24,12 +24,16 @@ const RESULT_REACH = 20_000;
 
 /** Reads one session's part of the event log, for its page. */
 export class HistoryQueries {
-  constructor(private readonly sql: Sql) {}
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
 
   /** A session's last turns in a range, oldest entry first. A turn is split only if it fills a page alone. */
   turns({ id, machineId }: SessionName, { from = 0, before = Number.MAX_SAFE_INTEGER }: EventRange): EventPage {
     const inRange = `FROM events WHERE ${OF_SESSION} AND id >= ?3 AND id < ?4 AND ${TELLS_OF_TURNS}`;
-    const outline = this.sql.all<Outline>(
+    const outline = this.#sql.all<Outline>(
       `SELECT id, kind, octet_length(data) AS bytes ${inRange} ORDER BY id DESC LIMIT ${PAGE.events + 1}`,
       id,
       machineId,
@@ -38,7 +42,7 @@ export class HistoryQueries {
     );
     const length = pageLength(outline);
     const first = outline[length - 1]?.id ?? before;
-    const entries = selectEvents(this.sql, `${inRange} ORDER BY id`, [id, machineId, first, before]);
+    const entries = selectEvents(this.#sql, `${inRange} ORDER BY id`, [id, machineId, first, before]);
     return { entries, next: length < outline.length ? first : null };
   }
 
@@ -46,7 +50,7 @@ export class HistoryQueries {
   stateChanges({ id, machineId }: SessionName, limit: number): LoggedEvent[] {
     const from = `FROM events INDEXED BY state_changes_by_session
       WHERE ${OF_SESSION} AND kind = 'state-change' ORDER BY id DESC LIMIT ?3`;
-    return selectEvents(this.sql, from, [id, machineId, limit]);
+    return selectEvents(this.#sql, from, [id, machineId, limit]);
   }
 
   /** The results of these calls that were logged from an event on. */
@@ -54,7 +58,7 @@ export class HistoryQueries {
     const later = `FROM (SELECT id FROM events WHERE session_id = ?1 AND id >= ?3 ORDER BY id LIMIT ${RESULT_REACH})
       CROSS JOIN events USING (id)
       WHERE kind = 'call-ended' AND call_id IN (SELECT value FROM json_each(?4)) AND machine_id = ?2`;
-    return selectEvents(this.sql, later, [id, machineId, from, JSON.stringify(callIds)]);
+    return selectEvents(this.#sql, later, [id, machineId, from, JSON.stringify(callIds)]);
   }
 
   /** A prompt, and the prompts and ends of calls that follow it in its session: about 1,000 at most, without their payloads. */
@@ -65,7 +69,7 @@ export class HistoryQueries {
     let after: number | undefined = eventId - 1;
     // Most turns are short, so the first read is too.
     for (let limit = 16; after !== undefined && limit <= 512; limit *= 2) {
-      const events = selectEvents(this.sql, from, [eventId, after, limit], { payloads: false });
+      const events = selectEvents(this.#sql, from, [eventId, after, limit], { payloads: false });
       yield* events;
       after = events[limit - 1]?.id;
     }

@@ -10,31 +10,35 @@ const LANES = `SELECT day, agent_id AS cardId, project, title, until, working_ms
 
 /** The totals that Insights is drawn from. Days are YYYY-MM-DD, and a range includes both ends. */
 export class InsightStore {
-  constructor(private readonly sql: Sql) {}
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
 
   lane(day: string, cardId: number): Lane | undefined {
-    return this.sql.get(`${LANES} WHERE day = ? AND agent_id = ?`, day, cardId);
+    return this.#sql.get(`${LANES} WHERE day = ? AND agent_id = ?`, day, cardId);
   }
 
   lanes(day: string): Lane[] {
-    return this.sql.all(`${LANES} WHERE day = ?`, day);
+    return this.#sql.all(`${LANES} WHERE day = ?`, day);
   }
 
   saveLane(lane: Lane): void {
     const { day, cardId, project, title, until, workingMs, waitingMs, waits, longestWaitMs, minutes } = lane;
     const values = [day, cardId, project, title, until, workingMs, waitingMs, waits, longestWaitMs, minutes];
     const columns = 'day, agent_id, project, title, until, working_ms, waiting_ms, waits, longest_wait_ms, minutes';
-    this.sql.run(`INSERT OR REPLACE INTO lanes (${columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, ...values);
+    this.#sql.run(`INSERT OR REPLACE INTO lanes (${columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, ...values);
   }
 
   waitingByDay(first: string, last: string): { day: string; waitingMs: number }[] {
     const query = 'SELECT day, sum(waiting_ms) AS waitingMs FROM lanes WHERE day BETWEEN ? AND ? GROUP BY day';
-    return this.sql.all(query, first, last);
+    return this.#sql.all(query, first, last);
   }
 
   /** One row for each day, project and model. */
   usage(first: string, last: string): UsageCell[] {
-    return this.sql.all(
+    return this.#sql.all(
       `SELECT day, project, model, sum(input) AS input, sum(output) AS output, sum(cache_read) AS cacheRead,
               sum(cache_write) AS cacheWrite, iif(count(cost) = count(*), sum(cost), NULL) AS cost
        FROM usage WHERE day BETWEEN ? AND ? GROUP BY day, project, model`,
@@ -46,6 +50,6 @@ export class InsightStore {
   /** Deletes lanes of the days before a time's own, and gives how many. */
   prune(before: number, limit: number): number {
     const query = 'DELETE FROM lanes WHERE rowid IN (SELECT rowid FROM lanes WHERE day < ? LIMIT ?)';
-    return this.sql.run(query, dayOf(before), limit).changes;
+    return this.#sql.run(query, dayOf(before), limit).changes;
   }
 }

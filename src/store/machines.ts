@@ -9,14 +9,18 @@ export interface MachineRecord {
 }
 
 export class MachineStore {
-  constructor(private readonly sql: Sql) {}
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
 
   all(): MachineRecord[] {
-    return this.sql.all('SELECT id, name, kind, last_seen_at AS lastSeenAt FROM machines ORDER BY rowid');
+    return this.#sql.all('SELECT id, name, kind, last_seen_at AS lastSeenAt FROM machines ORDER BY rowid');
   }
 
   save({ id, name, kind, lastSeenAt }: MachineRecord): void {
-    this.sql.run(
+    this.#sql.run(
       `INSERT INTO machines (id, name, kind, last_seen_at) VALUES (?, ?, ?, ?)
        ON CONFLICT DO UPDATE SET name = excluded.name, last_seen_at = excluded.last_seen_at`,
       id,
@@ -28,7 +32,7 @@ export class MachineStore {
 
   /** Deletes other machines that have left nothing here. Throw-away containers would pile up otherwise. */
   prune(before: number, limit: number): number {
-    return this.sql.run(
+    return this.#sql.run(
       `DELETE FROM machines WHERE id IN (
          SELECT id FROM machines WHERE kind != 'local' AND last_seen_at < ?
            AND NOT EXISTS (SELECT 1 FROM events WHERE machine_id = machines.id)

@@ -2,15 +2,19 @@ import type { Sql } from './sql.ts';
 
 /** Small values that belong to no session. */
 export class MetaStore {
-  constructor(private readonly sql: Sql) {}
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
 
   get<Value>(key: string): Value | undefined {
-    const row = this.sql.get<{ value: string }>('SELECT value FROM meta WHERE key = ?', key);
+    const row = this.#sql.get<{ value: string }>('SELECT value FROM meta WHERE key = ?', key);
     return row && JSON.parse(row.value);
   }
 
   set(key: string, value: unknown): void {
-    this.sql.run(
+    this.#sql.run(
       'INSERT INTO meta (key, value) VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value',
       key,
       JSON.stringify(value),

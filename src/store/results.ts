@@ -36,7 +36,11 @@ export interface StoredResult {
 const OF_SESSION = 'session_id = ? AND machine_id = ?';
 
 export class ResultStore {
-  constructor(private readonly sql: Sql) {}
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
 
   get({ id, machineId }: SessionName, key: string): StoredResult | undefined {
     return this.#load(`${OF_SESSION} AND key = ?`, id, machineId, key)[0];
@@ -56,7 +60,7 @@ export class ResultStore {
   }
 
   save({ sessionId, machineId, key, at, dueAt, record }: StoredResult): void {
-    this.sql.run(
+    this.#sql.run(
       'INSERT OR REPLACE INTO subagent_results (session_id, machine_id, key, at, due_at, record) VALUES (?, ?, ?, ?, ?, ?)',
       sessionId,
       machineId,
@@ -69,7 +73,7 @@ export class ResultStore {
 
   /** The size of a subagent's conversation at its last reply, which is what a CLI gives as its tokens. */
   lastReplyTokens({ sessionId, machineId, key }: StoredResult): number | undefined {
-    return this.sql.get<{ tokens: number }>(
+    return this.#sql.get<{ tokens: number }>(
       `SELECT input + output + cache_read + cache_write AS tokens FROM replies
        WHERE ${OF_SESSION} AND subagent_id = ? ORDER BY at DESC LIMIT 1`,
       sessionId,
@@ -80,7 +84,7 @@ export class ResultStore {
 
   /** Deletes up to `limit` results from before a time, and gives how many. */
   prune(before: number, limit: number): number {
-    return this.sql.run(
+    return this.#sql.run(
       'DELETE FROM subagent_results WHERE rowid IN (SELECT rowid FROM subagent_results WHERE at < ? LIMIT ?)',
       before,
       limit,
@@ -88,7 +92,7 @@ export class ResultStore {
   }
 
   #load(condition: string, ...values: (string | number)[]): StoredResult[] {
-    return this.sql
+    return this.#sql
       .all<Omit<StoredResult, 'record'> & { record: string }>(
         `SELECT session_id AS sessionId, machine_id AS machineId, key, at, due_at AS dueAt, record
          FROM subagent_results WHERE ${condition}`,

@@ -13,28 +13,32 @@ export interface Prunable {
 
 /** Deletes old events, and gives their room back to the disk. */
 export class Retention implements Prunable {
-  constructor(
-    private readonly sql: Sql,
-    private readonly meta: MetaStore,
-    private readonly index: SearchIndex,
-  ) {}
+  readonly #sql: Sql;
+  readonly #meta: MetaStore;
+  readonly #index: SearchIndex;
+
+  constructor(sql: Sql, meta: MetaStore, index: SearchIndex) {
+    this.#sql = sql;
+    this.#meta = meta;
+    this.#index = index;
+  }
 
   prune(before: number, limit: number): number {
-    const gone = this.sql.all<{ id: number; seq: number }>(
+    const gone = this.#sql.all<{ id: number; seq: number }>(
       'DELETE FROM events WHERE id IN (SELECT id FROM events WHERE id < ? ORDER BY id LIMIT ?) RETURNING id, seq',
       idAt(before),
       limit,
     );
     if (gone.length === 0) return 0;
-    for (const { id } of gone) this.index.remove(id);
-    this.meta.set(PRUNED_SEQ, Math.max(this.meta.get<number>(PRUNED_SEQ) ?? 0, ...gone.map(({ seq }) => seq)));
+    for (const { id } of gone) this.#index.remove(id);
+    this.#meta.set(PRUNED_SEQ, Math.max(this.#meta.get<number>(PRUNED_SEQ) ?? 0, ...gone.map(({ seq }) => seq)));
     return gone.length;
   }
 
   /** A time that the oldest `count` events come before; undefined if there are none. */
   timeAfterOldest(count: number): number | undefined {
     const query = 'SELECT max(at) + 1 AS at FROM (SELECT at FROM events ORDER BY id LIMIT ?)';
-    return this.sql.get<{ at: number | null }>(query, count)?.at ?? undefined;
+    return this.#sql.get<{ at: number | null }>(query, count)?.at ?? undefined;
   }
 
   bytesUsed(): number {
@@ -44,11 +48,11 @@ export class Retention implements Prunable {
   /** Shortens the file by at most so many free pages, and gives how many went. */
   shrink(pages: number): number {
     const free = this.#pragma('freelist_count');
-    this.sql.exec(`PRAGMA incremental_vacuum(${pages})`);
+    this.#sql.exec(`PRAGMA incremental_vacuum(${pages})`);
     return free - this.#pragma('freelist_count');
   }
 
   #pragma(name: string): number {
-    return this.sql.get<Record<string, number>>(`PRAGMA ${name}`)?.[name] ?? 0;
+    return this.#sql.get<Record<string, number>>(`PRAGMA ${name}`)?.[name] ?? 0;
   }
 }

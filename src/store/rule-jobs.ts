@@ -16,10 +16,14 @@ export interface RuleJob {
 
 /** The queue of each rule. It is bounded by its writer, so it needs no pruning. */
 export class RuleJobStore {
-  constructor(private readonly sql: Sql) {}
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
 
   add({ rule, machineId, sessionId, dueAt, episode, eventId, notice }: Omit<RuleJob, 'id' | 'attempts'>): void {
-    this.sql.run(
+    this.#sql.run(
       `INSERT INTO rule_jobs (rule, machine_id, session_id, due_at, episode, event_id, attempts, notice)
        VALUES (?, ?, ?, ?, ?, ?, 0, ?)`,
       rule,
@@ -47,7 +51,7 @@ export class RuleJobStore {
   }
 
   update({ id, episode, attempts, notice }: RuleJob): void {
-    this.sql.run(
+    this.#sql.run(
       'UPDATE rule_jobs SET episode = ?, attempts = ?, notice = ? WHERE id = ?',
       episode,
       attempts,
@@ -57,12 +61,12 @@ export class RuleJobStore {
   }
 
   remove({ id }: RuleJob): void {
-    this.sql.run('DELETE FROM rule_jobs WHERE id = ?', id);
+    this.#sql.run('DELETE FROM rule_jobs WHERE id = ?', id);
   }
 
   /** Deletes a session's jobs that depend on an episode. */
   withdraw(rule: string, { id, machineId }: SessionName): void {
-    this.sql.run(
+    this.#sql.run(
       'DELETE FROM rule_jobs WHERE rule = ? AND session_id = ? AND machine_id = ? AND episode IS NOT NULL',
       rule,
       id,
@@ -72,7 +76,7 @@ export class RuleJobStore {
 
   /** Deletes the oldest jobs beyond a number, and gives how many. */
   trim(rule: string, kept: number): number {
-    return this.sql.run(
+    return this.#sql.run(
       'DELETE FROM rule_jobs WHERE id IN (SELECT id FROM rule_jobs WHERE rule = ? ORDER BY due_at DESC, id DESC LIMIT -1 OFFSET ?)',
       rule,
       kept,
@@ -82,21 +86,21 @@ export class RuleJobStore {
   /** Deletes what belongs to rules that are gone, and gives how many jobs that was. */
   keepOnly(rules: string[]): number {
     const gone = 'rule NOT IN (SELECT value FROM json_each(?))';
-    this.sql.run(`DELETE FROM rule_pauses WHERE ${gone}`, JSON.stringify(rules));
-    return this.sql.run(`DELETE FROM rule_jobs WHERE ${gone}`, JSON.stringify(rules)).changes;
+    this.#sql.run(`DELETE FROM rule_pauses WHERE ${gone}`, JSON.stringify(rules));
+    return this.#sql.run(`DELETE FROM rule_jobs WHERE ${gone}`, JSON.stringify(rules)).changes;
   }
 
   pausedUntil(rule: string): number {
-    return this.sql.get<{ until: number }>('SELECT until FROM rule_pauses WHERE rule = ?', rule)?.until ?? 0;
+    return this.#sql.get<{ until: number }>('SELECT until FROM rule_pauses WHERE rule = ?', rule)?.until ?? 0;
   }
 
   pause(rule: string, until: number): void {
-    this.sql.run('INSERT OR REPLACE INTO rule_pauses (rule, until) VALUES (?, ?)', rule, until);
+    this.#sql.run('INSERT OR REPLACE INTO rule_pauses (rule, until) VALUES (?, ?)', rule, until);
   }
 
   /** Whether the last that a session told us, by a hook or its transcript, is trusted. */
   lastWordIsTrusted({ machineId, sessionId }: RuleJob): boolean {
-    const row = this.sql.get<{ trusted: number }>(
+    const row = this.#sql.get<{ trusted: number }>(
       `SELECT trusted FROM events INDEXED BY events_by_session
        WHERE session_id = ? AND machine_id = ? AND source IN ('hook', 'transcript') AND kind <> 'state-change'
        ORDER BY id DESC LIMIT 1`,
@@ -108,7 +112,7 @@ export class RuleJobStore {
 
   /** Passes over the jobs that depend on an episode on one of the `offline` machines. */
   #load(rule: string, offline: string[], rest: string, ...values: number[]): RuleJob[] {
-    return this.sql
+    return this.#sql
       .all<Omit<RuleJob, 'notice'> & { notice: string | null }>(
         `SELECT id, rule, machine_id AS machineId, session_id AS sessionId, due_at AS dueAt, episode,
                 event_id AS eventId, attempts, notice FROM rule_jobs

@@ -13,7 +13,8 @@ interface Tags {
 type Indexed = Omit<LoggedEvent, 'seq'>;
 
 const SEARCHED_PER_FIELD = 16_384;
-const SUFFIX = /(?<=.{3})(?:(?<=(.))\1?(?:ing|ed)|ations?|ions?|ments?|ies|es|ers?|[esy])$/;
+const SUFFIX = /(?<=.{2})(?:(?<=(.))\1?(?:ing|ed)|ations?|ions?|ments?|ies|es|ers?|[esy])$/;
+const ENDINGS = 'e s es ed ing y ies ied er ers ion ions ation ations ment ments'.split(' ');
 const MOST_WORDS = 16;
 const MOST_COMPLETIONS = 40;
 const LAST_TOKEN = /[\p{L}\p{N}\p{M}]+(?=[^\p{L}\p{N}]*$)/u;
@@ -23,12 +24,16 @@ const LAST_TOKEN = /[\p{L}\p{N}\p{M}]+(?=[^\p{L}\p{N}]*$)/u;
  * an intersection within the index, however rare its matches. Tags are hashes: a query checks the columns too.
  */
 export class SearchIndex {
-  constructor(private readonly sql: Sql) {}
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
 
   add(event: Indexed): void {
     const words = [event.summary, ...(event.words ?? []).map((text) => text.slice(0, SEARCHED_PER_FIELD))];
     const insert = 'INSERT INTO event_words (rowid, words, tags) VALUES (?, ?, ?)';
-    this.sql.run(insert, event.id, words.join('\n').replaceAll('\0', ' '), tagsOf(event).join(' '));
+    this.#sql.run(insert, event.id, words.join('\n').replaceAll('\0', ' '), tagsOf(event).join(' '));
   }
 
   replace(event: Indexed): void {
@@ -39,19 +44,21 @@ export class SearchIndex {
   /** The ids of the latest prompts that have a word with the keyword's English stem. */
   promptsWith(keyword: string, limit: number): number[] {
     // The index itself does not stem, so the words that could share the stem are tried in one that does.
-    this.sql.exec(`CREATE VIRTUAL TABLE IF NOT EXISTS temp.stems USING fts5 (word, tokenize = 'porter unicode61');
+    this.#sql.exec(`CREATE VIRTUAL TABLE IF NOT EXISTS temp.stems USING fts5 (word, tokenize = 'porter unicode61');
       DELETE FROM temp.stems`);
-    for (const word of [keyword, ...this.#completionsOf(keyword.replace(SUFFIX, ''))])
-      this.sql.run('INSERT INTO temp.stems (word) VALUES (?)', word);
-    const forms = this.sql.all<{ word: string }>('SELECT word FROM temp.stems(?)', quoted(keyword));
+    const start = keyword.replace(SUFFIX, '');
+    const usual = ENDINGS.flatMap((ending) => [start + ending, start + start.slice(-1) + ending]);
+    for (const word of new Set([keyword, ...usual, ...this.#completionsOf(start)]))
+      this.#sql.run('INSERT INTO temp.stems (word) VALUES (?)', word);
+    const forms = this.#sql.all<{ word: string }>('SELECT word FROM temp.stems(?)', quoted(keyword));
     const words = [keyword, ...forms.map(({ word }) => word)].map(quoted).join(' OR ');
     const match = `${this.expression({ kind: 'prompt' }, undefined)} AND words: (${words})`;
     const query = 'SELECT rowid AS id FROM event_words(?) ORDER BY rowid DESC LIMIT ?';
-    return this.sql.all<{ id: number }>(query, match, limit).map(({ id }) => id);
+    return this.#sql.all<{ id: number }>(query, match, limit).map(({ id }) => id);
   }
 
   remove(id: number): void {
-    this.sql.run('DELETE FROM event_words WHERE rowid = ?', id);
+    this.#sql.run('DELETE FROM event_words WHERE rowid = ?', id);
   }
 
   /** What `event_words` must MATCH. Every word must occur, the last perhaps unfinished. */
@@ -80,7 +87,7 @@ export class SearchIndex {
       .normalize();
     const completions = [word];
     for (let after = prefix; completions.length <= MOST_COMPLETIONS; ) {
-      const term = this.sql.get<{ term: string }>(
+      const term = this.#sql.get<{ term: string }>(
         'SELECT term FROM event_terms WHERE term >= ? LIMIT 1',
         `${after}\x01`,
       )?.term;

@@ -10,12 +10,13 @@ const BY_NAME = 'session_id = ? AND machine_id = ?';
 const REVISION_FLOOR = 'session_revision';
 
 export class SessionStore {
+  readonly #sql: Sql;
+  readonly #meta: MetaStore;
   #lastRevision: number;
 
-  constructor(
-    private readonly sql: Sql,
-    private readonly meta: MetaStore,
-  ) {
+  constructor(sql: Sql, meta: MetaStore) {
+    this.#sql = sql;
+    this.#meta = meta;
     const highest = sql.get<{ revision: number | null }>('SELECT max(revision) AS revision FROM sessions')?.revision;
     this.#lastRevision = Math.max(highest ?? 0, meta.get<number>(REVISION_FLOOR) ?? 0);
   }
@@ -32,7 +33,7 @@ export class SessionStore {
   /** The machines that have a session with this id. */
   machinesWith(id: string): string[] {
     const query = 'SELECT machine_id AS machineId FROM sessions WHERE session_id = ?';
-    return this.sql.all<{ machineId: string }>(query, id).map(({ machineId }) => machineId);
+    return this.#sql.all<{ machineId: string }>(query, id).map(({ machineId }) => machineId);
   }
 
   /** The sessions that a card has had, newest first. */
@@ -51,40 +52,40 @@ export class SessionStore {
 
   /** The log's last event when a session was saved. */
   savedSeq({ id, machineId }: SessionName): number {
-    return this.sql.get<{ seq: number }>(`SELECT seq FROM sessions WHERE ${BY_NAME}`, id, machineId)?.seq ?? Infinity;
+    return this.#sql.get<{ seq: number }>(`SELECT seq FROM sessions WHERE ${BY_NAME}`, id, machineId)?.seq ?? Infinity;
   }
 
   /** The sessions that have been saved since a revision, in that order. */
   savedAfter(revision: number, limit: number): (SessionName & { revision: number })[] {
     const query = 'SELECT revision, machine_id AS machineId, session_id AS id FROM sessions WHERE revision > ?';
-    return this.sql.all(`${query} ORDER BY revision LIMIT ?`, revision, limit);
+    return this.#sql.all(`${query} ORDER BY revision LIMIT ?`, revision, limit);
   }
 
   /** `previous` tells which of its requests are stored already. */
   save(session: Session, previous: Session | undefined): void {
-    writeSession(this.sql, session, previous, ++this.#lastRevision);
+    writeSession(this.#sql, session, previous, ++this.#lastRevision);
   }
 
   /** Its card goes too, if it is the newest there. */
   delete({ machineId, id, cardId }: Session): void {
-    this.meta.set(REVISION_FLOOR, this.#lastRevision);
-    this.sql.run(`DELETE FROM sessions WHERE ${BY_NAME}`, id, machineId);
-    this.sql.run('DELETE FROM agents WHERE id = ? AND session_id = ?', cardId, id);
+    this.#meta.set(REVISION_FLOOR, this.#lastRevision);
+    this.#sql.run(`DELETE FROM sessions WHERE ${BY_NAME}`, id, machineId);
+    this.#sql.run('DELETE FROM agents WHERE id = ? AND session_id = ?', cardId, id);
   }
 
   /** Makes a session the newest on a card, or on a new card, whose id it gives. */
   assignCard({ machineId, id }: SessionName, cardId: number | null): number {
     const insert = 'INSERT OR REPLACE INTO agents (id, machine_id, session_id) VALUES (?, ?, ?)';
-    return this.sql.run(insert, cardId, machineId, id).lastInsertRowid;
+    return this.#sql.run(insert, cardId, machineId, id).lastInsertRowid;
   }
 
   #load(which: string, ...values: SqlValue[]): Session[] {
-    return this.sql.all<{ record: string }>(`SELECT record FROM sessions ${which}`, ...values).map(({ record }) => {
+    return this.#sql.all<{ record: string }>(`SELECT record FROM sessions ${which}`, ...values).map(({ record }) => {
       const stored: Session = JSON.parse(record);
       if (!isOwn(stored)) return stored;
       const requests = stored.requests.map((request) => ({
         ...request,
-        ...exactPartOf(this.sql, stored, request.id),
+        ...exactPartOf(this.#sql, stored, request.id),
       }));
       // A field that a later release adds keeps its default.
       return { ...newSession(stored, 0, 'hook'), ...stored, requests };

@@ -4,8 +4,11 @@ export type SqlValue = string | number | null;
 
 /** A connection that prepares each statement once. */
 export class Sql {
+  readonly #database: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
-  constructor(private readonly database: DatabaseSyncInstance) {}
+  constructor(database: DatabaseSyncInstance) {
+    this.#database = database;
+  }
 
   run(text: string, ...values: SqlValue[]): { changes: number; lastInsertRowid: number } {
     const { changes, lastInsertRowid } = this.#prepared(text).run(...values);
@@ -23,7 +26,7 @@ export class Sql {
   }
 
   exec(script: string): void {
-    this.database.exec(script);
+    this.#database.exec(script);
   }
 
   transaction<Result>(work: () => Result): Result {
@@ -35,20 +38,20 @@ export class Sql {
 
       return result;
     } catch (error) {
-      if (this.database.isTransaction) this.exec('ROLLBACK');
+      if (this.#database.isTransaction) this.exec('ROLLBACK');
       throw error;
     }
   }
 
   close(): void {
     this.#statements.clear();
-    this.database.close();
+    this.#database.close();
   }
 
   #prepared(text: string): StatementSyncInstance {
     const known = this.#statements.get(text);
     if (known) return known;
-    const statement = this.database.prepare(text);
+    const statement = this.#database.prepare(text);
     this.#statements.set(text, statement);
     return statement;
   }

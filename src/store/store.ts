@@ -21,6 +21,7 @@ import { UsageStore } from './usage.ts';
 
 /** One connection, and the queries of each table. */
 export class Store {
+  readonly sql: Sql;
   readonly meta: MetaStore;
   readonly search: SearchIndex;
   readonly machines: MachineStore;
@@ -40,10 +41,8 @@ export class Store {
   readonly insights: InsightStore;
   readonly relay: RelayStore;
 
-  constructor(
-    readonly sql: Sql,
-    prices: Record<string, Price>,
-  ) {
+  constructor(sql: Sql, prices: Record<string, Price>) {
+    this.sql = sql;
     this.meta = new MetaStore(sql);
     this.search = new SearchIndex(sql);
     this.machines = new MachineStore(sql);

@@ -22,7 +22,11 @@ const TOTALS = 'SELECT kind, name, calls, failures, last_used_at AS lastUsedAt, 
 
 /** Running totals of tool calls, which outlive the history that they were added up from. */
 export class ToolStore {
-  constructor(private readonly sql: Sql) {}
+  readonly #sql: Sql;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+  }
 
   /** Each tool's row is written once, however many of the uses are its own. */
   add(uses: (ToolUse & { at: number })[]): void {
@@ -42,7 +46,7 @@ export class ToolStore {
       if (rounded !== undefined) total.durations[rounded] = (total.durations[rounded] ?? 0) + 1;
     }
     for (const { kind, name, calls, failures, lastUsedAt, durations } of totals) {
-      this.sql.run(
+      this.#sql.run(
         `INSERT INTO tool_totals (kind, name, calls, failures, last_used_at, durations) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
          ON CONFLICT DO UPDATE SET calls = ?3, failures = ?4, last_used_at = ?5, durations = ?6`,
         ...[kind, name, calls, failures, lastUsedAt, JSON.stringify(durations)],
@@ -56,7 +60,7 @@ export class ToolStore {
   }
 
   #load(which: string, ...values: SqlValue[]): ToolTotal[] {
-    return this.sql
+    return this.#sql
       .all<Omit<ToolTotal, 'durations'> & { durations: string }>(`${TOTALS} ${which}`, ...values)
       .map((row) => ({ ...row, durations: JSON.parse(row.durations) }));
   }

@@ -53,10 +53,13 @@ const OWNER = 'session_id AS sessionId, machine_id AS machineId, subagent_id AS 
 const AMOUNTS = 'input, output, cache_read AS cacheRead, cache_write AS cacheWrite, cost';
 
 export class UsageStore {
-  constructor(
-    private readonly sql: Sql,
-    private readonly prices: Record<string, Price>,
-  ) {}
+  readonly #sql: Sql;
+  readonly #prices: Record<string, Price>;
+
+  constructor(sql: Sql, prices: Record<string, Price>) {
+    this.#sql = sql;
+    this.#prices = prices;
+  }
 
   addReplies(session: Session, replies: Reply[]): void {
     const project = projectOf(session);
@@ -76,7 +79,7 @@ export class UsageStore {
   settleCost(session: Session, { lineage, at, costs }: CostReport): void {
     for (const [model, total] of Object.entries(costs)) {
       const inherited = this.#inheritedCost(session, lineage, model, total);
-      this.sql.run(
+      this.#sql.run(
         'INSERT OR IGNORE INTO cost_reports (lineage, model, total, session_id, inherited) VALUES (?, ?, ?, ?, ?)',
         lineage,
         model,
@@ -106,7 +109,7 @@ export class UsageStore {
   }
 
   rowsOf({ id, machineId }: Session): UsageRow[] {
-    return this.sql.all(
+    return this.#sql.all(
       `SELECT ${OWNER}, day, project, ${AMOUNTS} FROM usage WHERE session_id = ? AND machine_id = ?`,
       id,
       machineId,
@@ -114,15 +117,15 @@ export class UsageStore {
   }
 
   replace(row: UsageRow): void {
-    this.sql.run(`INSERT OR REPLACE ${INTO_USAGE}`, ...valuesOf(row));
+    this.#sql.run(`INSERT OR REPLACE ${INTO_USAGE}`, ...valuesOf(row));
   }
 
   totalOf(session: Session): Usage {
-    return totalOf(this.rowsOf(session), this.prices);
+    return totalOf(this.rowsOf(session), this.#prices);
   }
 
   report(by: UsageGrouping, { sessionId, machineId, since = '' }: UsageFilter = {}): UsageReport {
-    const parts = this.sql.all<Usage & { key: string; model: string }>(
+    const parts = this.#sql.all<Usage & { key: string; model: string }>(
       `SELECT ${GROUP_COLUMNS[by]} AS key, model, sum(input) AS input, sum(output) AS output, sum(cache_read) AS cacheRead,
               sum(cache_write) AS cacheWrite, iif(count(cost) = count(*), sum(cost), NULL) AS cost
        FROM usage WHERE ${sessionId === undefined ? '?1 IS NULL' : 'session_id = ?1'} AND machine_id = coalesce(?2, machine_id) AND day >= ?3
@@ -133,13 +136,13 @@ export class UsageStore {
     );
     const byKey = new Map<string, typeof parts>();
     for (const part of parts) byKey.set(part.key, [...(byKey.get(part.key) ?? []), part]);
-    const groups = [...byKey].map(([key, ofKey]) => ({ key, ...totalOf(ofKey, this.prices) }));
-    return { totals: totalOf(parts, this.prices), groups };
+    const groups = [...byKey].map(([key, ofKey]) => ({ key, ...totalOf(ofKey, this.#prices) }));
+    return { totals: totalOf(parts, this.#prices), groups };
   }
 
   /** The context in use at each of the main agent's last replies, oldest first. */
   contextHistory({ id, machineId }: Session, limit: number): { at: number; tokens: number }[] {
-    return this.sql
+    return this.#sql
       .all<{ at: number; tokens: number }>(
         `SELECT at, input + cache_read + cache_write AS tokens FROM replies
          WHERE session_id = ? AND machine_id = ? AND subagent_id = '' ORDER BY at DESC LIMIT ?`,
@@ -152,18 +155,18 @@ export class UsageStore {
 
   /** Only single replies go. The totals stay. */
   prune(before: number, limit: number): number {
-    const gone = this.sql.all<{ id: string }>(
+    const gone = this.#sql.all<{ id: string }>(
       'DELETE FROM replies WHERE rowid IN (SELECT rowid FROM replies WHERE at < ? LIMIT ?) RETURNING id',
       before,
       limit,
     );
-    for (const { id } of gone) this.sql.run('INSERT OR IGNORE INTO pruned_replies (id_hash) VALUES (?)', hashOf(id));
+    for (const { id } of gone) this.#sql.run('INSERT OR IGNORE INTO pruned_replies (id_hash) VALUES (?)', hashOf(id));
     return gone.length;
   }
 
   /** A reply's usage is repeated on each of its lines and in every fork. Each field's largest value counts, once. */
   #addReply(session: Session, reply: Reply): ReplyRow | undefined {
-    const known = this.sql.get<ReplyRow>(`SELECT ${OWNER}, at, ${AMOUNTS} FROM replies WHERE id = ?`, reply.id);
+    const known = this.#sql.get<ReplyRow>(`SELECT ${OWNER}, at, ${AMOUNTS} FROM replies WHERE id = ?`, reply.id);
     if (!known && this.#wasPruned(reply)) return undefined;
     const more = (field: keyof Usage): number => Math.max(0, (reply[field] ?? 0) - (known?.[field] ?? 0));
     const added: ReplyRow = {
@@ -180,7 +183,7 @@ export class UsageStore {
     };
     if (tokenCount(added) === 0) return undefined;
     const { machineId, sessionId, subagentId, model, at } = added;
-    this.sql.run(
+    this.#sql.run(
       `INSERT INTO replies (id, machine_id, session_id, subagent_id, model, at, input, output, cache_read, cache_write, cost)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ${ADD_AMOUNTS}`,
       ...[reply.id, machineId, sessionId, subagentId, model, at, ...amountsOf(added)],
@@ -189,16 +192,16 @@ export class UsageStore {
   }
 
   #wasPruned({ id }: Reply): boolean {
-    return this.sql.get('SELECT 1 FROM pruned_replies WHERE id_hash = ?', hashOf(id)) !== undefined;
+    return this.#sql.get('SELECT 1 FROM pruned_replies WHERE id_hash = ?', hashOf(id)) !== undefined;
   }
 
   #add(row: UsageRow): void {
-    this.sql.run(`INSERT ${INTO_USAGE} ON CONFLICT DO UPDATE SET ${ADD_AMOUNTS}`, ...valuesOf(row));
+    this.#sql.run(`INSERT ${INTO_USAGE} ON CONFLICT DO UPDATE SET ${ADD_AMOUNTS}`, ...valuesOf(row));
   }
 
   /** What a fork's figure took over from its parent. It is fixed by the session's first report. */
   #inheritedCost(session: Session, lineage: number, model: string, total: number): number {
-    const row = this.sql.get<{ inherited: number | null }>(
+    const row = this.#sql.get<{ inherited: number | null }>(
       `SELECT coalesce(max(iif(session_id = ?3, inherited, NULL)), max(iif(total <= ?4, total, NULL))) AS inherited
        FROM cost_reports WHERE lineage = ?1 AND model = ?2`,
       lineage,
@@ -211,7 +214,7 @@ export class UsageStore {
 
   /** A resume that could not restore the running figure starts a new lineage, so a session can have several. */
   #ownCost(session: Session, model: string): number {
-    const row = this.sql.get<{ cost: number }>(
+    const row = this.#sql.get<{ cost: number }>(
       'SELECT total(cost) AS cost FROM (SELECT max(total - inherited) AS cost FROM cost_reports WHERE session_id = ? AND model = ? GROUP BY lineage)',
       session.id,
       model,

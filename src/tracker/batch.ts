@@ -26,6 +26,9 @@ interface Staged {
 /** The work of one transaction. It changes nothing in memory, so a failed commit leaves no trace. */
 export class Batch {
   readonly changes: Change[] = [];
+  readonly #store: Store;
+  readonly #board: Board;
+  readonly #options: ReducerOptions;
   readonly #staged = new Map<string, Staged>();
   /** The cards that have changed hands in this batch, each with its new session's key. */
   readonly #assigned = new Map<number, string>();
@@ -33,15 +36,15 @@ export class Batch {
   /** Every session is to be saved, so that no event before this batch is needed again. */
   checkpoints = false;
 
-  constructor(
-    private readonly store: Store,
-    private readonly board: Board,
-    private readonly options: ReducerOptions,
-  ) {}
+  constructor(store: Store, board: Board, options: ReducerOptions) {
+    this.#store = store;
+    this.#board = board;
+    this.#options = options;
+  }
 
   session(machineId: string, id: string): Session | undefined {
     const key = sessionKey({ machineId, id });
-    return this.#staged.get(key)?.session ?? this.board.get(key) ?? this.store.sessions.get(machineId, id);
+    return this.#staged.get(key)?.session ?? this.#board.get(key) ?? this.#store.sessions.get(machineId, id);
   }
 
   apply(given: SessionEvent): OwnChange {
@@ -56,14 +59,14 @@ export class Batch {
       entries: [],
       event: given,
     };
-    if (receipt && !this.store.progress.claim(receipt)) return { ...change, repeated: true };
+    if (receipt && !this.#store.progress.claim(receipt)) return { ...change, repeated: true };
     if (given.unknown && line) return { ...change, entries: [this.log(loggable(given, line, previous))] };
     if (!previous && given.passive) return change;
     if (given.replacesPreviousSession) this.#endPredecessor(given);
 
     const before = previous ?? newSession({ machineId, id, cli }, given.at, given.source);
     const event = prepared(given, before);
-    const reduced = this.#countUsage(reduce(before, event, this.options), event);
+    const reduced = this.#countUsage(reduce(before, event, this.#options), event);
     const logged = line && this.#logOnce(before, loggable(event, line, reduced), line);
     // The same hook by a second channel has nothing to add, and would look like a second request.
     const next = withChannel(logged === 'hook' && event.source === 'hook' ? before : reduced, line?.channel);
@@ -78,7 +81,7 @@ export class Batch {
     if (stateChange) {
       const marks = { kind: 'state-change', source: session.status.source, trusted, delivery } as const;
       entries.push(
-        this.store.log.append(ownEvent(stateChange, session, Math.max(event.at, previous?.status.since ?? 0), marks)),
+        this.#store.log.append(ownEvent(stateChange, session, Math.max(event.at, previous?.status.since ?? 0), marks)),
       );
     }
     Object.assign(change, { session, event, correlation });
@@ -89,7 +92,7 @@ export class Batch {
   /** Logs an event that changes no state. */
   log(event: NewEvent): LoggedEvent {
     const { machineId, sessionId, delivery, trusted } = event;
-    const entry = this.store.log.append(event);
+    const entry = this.#store.log.append(event);
     const session = (sessionId === null ? null : this.session(machineId, sessionId)) ?? null;
     this.changes.push({ delivery, trusted, session, previous: session, entries: [entry], event: null });
     return entry;
@@ -111,7 +114,7 @@ export class Batch {
 
   /** Deletes sessions that ended long ago, and gives how many. */
   forgetEnded(before: number, limit: number): number {
-    const ended = this.store.sessions.endedBefore(before, limit);
+    const ended = this.#store.sessions.endedBefore(before, limit);
     this.#expired.push(...ended);
     return ended.length;
   }
@@ -122,13 +125,13 @@ export class Batch {
   }
 
   save(): void {
-    const { sessions, meta, log } = this.store;
+    const { sessions, meta, log } = this.#store;
     for (const session of this.forgotten) sessions.delete(session);
     for (const { session, before, mustSave } of this.#staged.values())
       if (mustSave || this.checkpoints) sessions.save(session, before);
     if (!this.checkpoints) return;
-    for (const key of this.board.unsaved) {
-      const session = this.board.get(key);
+    for (const key of this.#board.unsaved) {
+      const session = this.#board.get(key);
       if (session && !this.#staged.has(key)) sessions.save(session, session);
     }
     meta.set(CHECKPOINT_SEQ, log.committedSeq());
@@ -136,12 +139,12 @@ export class Batch {
 
   /** Shows the batch on the board, once it is committed. */
   show(): void {
-    for (const session of this.forgotten) this.board.remove(session);
+    for (const session of this.forgotten) this.#board.remove(session);
     for (const [key, { session, mustSave }] of this.#staged) {
-      if (this.#holdsCard(session)) this.board.put(session);
-      this.board.unsaved[mustSave ? 'delete' : 'add'](key);
+      if (this.#holdsCard(session)) this.#board.put(session);
+      this.#board.unsaved[mustSave ? 'delete' : 'add'](key);
     }
-    if (this.checkpoints) this.board.unsaved.clear();
+    if (this.checkpoints) this.#board.unsaved.clear();
   }
 
   #stage(session: Session, change: Change, mustSave: boolean): void {
@@ -157,7 +160,7 @@ export class Batch {
     event: NewEvent,
     { channel, dedupe }: LogLine,
   ): LoggedEvent | LoggedEvent['source'] {
-    const { log } = this.store;
+    const { log } = this.#store;
     const mayBeDuplicate = channel && dedupe && channels.some((other) => other !== channel);
     return (mayBeDuplicate && log.mergeDuplicate(event, channel, dedupe)) || log.append(event, channel, dedupe);
   }
@@ -169,16 +172,16 @@ export class Batch {
   ): LoggedEvent {
     const facts: Fact[] = [{ kind: 'turn-ended', outcome: 'done', text }];
     const ending = { cli, machineId, sessionId, delivery, trusted, at, source: 'transcript', facts } as const;
-    return this.store.log.append(loggable(ending, line, session));
+    return this.#store.log.append(loggable(ending, line, session));
   }
 
   #countUsage(session: SessionState, { replies, cost, at, source }: SessionEvent): SessionState {
     if (!replies && !cost) return session;
-    const { usage } = this.store;
+    const { usage } = this.#store;
     usage.addReplies(session, replies ?? []);
     if (cost) usage.settleCost(session, cost);
     const facts = [{ kind: 'usage-totalled', usage: usage.totalOf(session) } as const];
-    return reduce(session, { at, source, passive: true, facts }, this.options);
+    return reduce(session, { at, source, passive: true, facts }, this.#options);
   }
 
   #endPredecessor({ machineId, sessionId, delivery, trusted, at, attributes }: SessionEvent): void {
@@ -210,14 +213,14 @@ export class Batch {
   }
 
   #giveCard(session: Session, wanted: number | null): number {
-    const cardId = this.store.sessions.assignCard(session, wanted);
+    const cardId = this.#store.sessions.assignCard(session, wanted);
     this.#assigned.set(cardId, sessionKey(session));
     return cardId;
   }
 
   #holdsCard(session: Session): boolean {
     if (session.cardId === null) return false;
-    const [assigned, holder] = [this.#assigned.get(session.cardId), this.board.card(session.cardId)];
+    const [assigned, holder] = [this.#assigned.get(session.cardId), this.#board.card(session.cardId)];
     return assigned
       ? assigned === sessionKey(session)
       : holder?.id === session.id && holder.machineId === session.machineId;
@@ -225,7 +228,7 @@ export class Batch {
 
   #ownCards(): Map<number, SessionState> {
     const staged = [...this.#staged.values()].map(({ session }) => session);
-    const holders = [...this.board.sessions(), ...staged].filter(isOwn).filter((session) => this.#holdsCard(session));
+    const holders = [...this.#board.sessions(), ...staged].filter(isOwn).filter((session) => this.#holdsCard(session));
     return new Map(holders.map((session) => [session.cardId ?? 0, session]));
   }
 }

@@ -16,14 +16,12 @@ const SAVE_EVERY_MS = 60_000;
 export class Machines {
   readonly changed = new Signal<Machine>();
   readonly localId: string;
+  readonly #store: MachineStore;
   readonly #byId = new Map<string, Machine>();
   readonly #savedAt = new Map<string, number>();
 
-  constructor(
-    private readonly store: MachineStore,
-    localName: string,
-    now: number,
-  ) {
+  constructor(store: MachineStore, localName: string, now: number) {
+    this.#store = store;
     const records = store.all();
     this.localId = records.find(({ kind }) => kind === 'local')?.id ?? randomBytes(8).toString('hex');
     this.see({ id: this.localId, name: localName, kind: 'local', lastSeenAt: now });
@@ -52,7 +50,7 @@ export class Machines {
     const record = { ...told, name: oneLine(told.name, 100) };
     const known = this.#byId.get(record.id);
     if (known?.name !== record.name || record.lastSeenAt - (this.#savedAt.get(record.id) ?? 0) > SAVE_EVERY_MS) {
-      this.store.save(record);
+      this.#store.save(record);
       this.#savedAt.set(record.id, record.lastSeenAt);
     }
     const machine = this.#put(record, true);

@@ -9,14 +9,16 @@ import type { Machines } from './machines.ts';
 
 /** Gives sessions and events their public shapes. */
 export class Presenter {
+  readonly #machines: Machines;
+  readonly #thresholds: Thresholds;
+  readonly #traitsOf: (session: SessionState) => CliTraits;
   /** A session is immutable, so its view is made once, and only if someone asks. */
   #views = new WeakMap<Session, SessionView>();
 
-  constructor(
-    private readonly machines: Machines,
-    private readonly thresholds: Thresholds,
-    private readonly traitsOf: (session: SessionState) => CliTraits,
-  ) {
+  constructor(machines: Machines, thresholds: Thresholds, traitsOf: (session: SessionState) => CliTraits) {
+    this.#machines = machines;
+    this.#thresholds = thresholds;
+    this.#traitsOf = traitsOf;
     machines.changed.subscribe(() => {
       this.#views = new WeakMap();
     });
@@ -35,21 +37,21 @@ export class Presenter {
   }
 
   event({ id, at, machineId, sessionId, project, type, source, summary, data }: LoggedEvent): EventJson {
-    const machine = this.machines.labelOf(machineId);
+    const machine = this.#machines.labelOf(machineId);
     return { id, at: isoTime(at), machine, session_id: sessionId, project, type, source, summary, data };
   }
 
   #asShownHere(session: Session): SessionView {
-    const view = isOwn(session) ? viewOf(session, this.traitsOf(session)) : (session as RelayedSession).view;
+    const view = isOwn(session) ? viewOf(session, this.#traitsOf(session)) : (session as RelayedSession).view;
     const { context, requests } = view;
-    const stale = this.machines.get(session.machineId)?.online === false;
+    const stale = this.#machines.get(session.machineId)?.online === false;
     return {
       ...view,
       agent_id: session.cardId,
-      machine: this.machines.labelOf(session.machineId),
+      machine: this.#machines.labelOf(session.machineId),
       stale,
       requests: stale ? requests.map((request) => ({ ...request, answerable: false })) : requests,
-      context: context && { ...context, zone: gaugeOf(context.tokens, context.window, this.thresholds).zone },
+      context: context && { ...context, zone: gaugeOf(context.tokens, context.window, this.#thresholds).zone },
     };
   }
 }

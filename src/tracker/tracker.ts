@@ -28,6 +28,7 @@ const GATHER_TURNS = 8;
 export class Tracker {
   /** Fires for each session that pruning has deleted. */
   readonly forgotten = new Signal<Session>();
+  readonly #deps: Deps;
   readonly #board = new Board();
   readonly #published = new Signal<Change>();
   readonly #effects = new Signal<Change[]>();
@@ -35,7 +36,8 @@ export class Tracker {
 
   #checkpointSeq: number;
 
-  constructor(private readonly deps: Deps) {
+  constructor(deps: Deps) {
+    this.#deps = deps;
     this.#checkpointSeq = deps.store.meta.get(CHECKPOINT_SEQ) ?? -Infinity;
     for (const session of deps.store.sessions.onCards()) this.#board.put(session);
     replayUnsaved(deps.store, this.#board, deps.options);
@@ -51,7 +53,7 @@ export class Tracker {
   }
 
   session(machineId: string, id: string): Session | undefined {
-    return this.#board.get(sessionKey({ machineId, id })) ?? this.deps.store.sessions.get(machineId, id);
+    return this.#board.get(sessionKey({ machineId, id })) ?? this.#deps.store.sessions.get(machineId, id);
   }
 
   /** The working states of the cards that no relay keeps. */
@@ -65,7 +67,7 @@ export class Tracker {
     return session && isOwn(session) ? session : undefined;
   }
 
-  /** Hears each change after its commit. A listener runs before the hook's reply, so it must be quick. */
+  /** Called at each change after its commit. A listener runs before the hook's reply, so it must be quick. */
   subscribe(listener: (change: Change) => void): Cancel {
     return this.#published.subscribe(listener);
   }
@@ -88,7 +90,7 @@ export class Tracker {
 
   /** Tells the reducer of something that Headspace itself did or found. */
   applyFacts({ machineId, id: sessionId, cli, status }: SessionState, ...facts: Fact[]): Promise<OwnChange> {
-    const [at, source] = [this.deps.clock.now(), status.source];
+    const [at, source] = [this.#deps.clock.now(), status.source];
     return this.submit({
       cli,
       machineId,
@@ -116,13 +118,13 @@ export class Tracker {
 
   /** Logs something that Headspace itself did or found. */
   record(line: OwnLine, session?: Session): Promise<LoggedEvent> {
-    const { clock, machines } = this.deps;
+    const { clock, machines } = this.#deps;
     return this.commit((batch) => batch.log(ownEvent(line, session ?? machines.localId, clock.now())));
   }
 
   /** Saves the sessions that only the log has the latest of. */
   async checkpoint(): Promise<void> {
-    if (this.deps.store.log.lastSeq === this.#checkpointSeq && this.#queue.length === 0) return;
+    if (this.#deps.store.log.lastSeq === this.#checkpointSeq && this.#queue.length === 0) return;
     await this.commit((batch) => {
       batch.checkpoints = true;
     });
@@ -158,7 +160,7 @@ export class Tracker {
   }
 
   #commitAll(jobs: Job[]): void {
-    const { store, options, problems, log } = this.deps;
+    const { store, options, problems, log } = this.#deps;
     const batch = new Batch(store, this.#board, options);
     let settlers: (() => void)[];
     try {
@@ -186,7 +188,7 @@ export class Tracker {
     const cause = storageFailure(error);
     if (cause) {
       const message = `Cannot write to the database: ${cause}. Hook events wait in the outbox.`;
-      this.deps.problems.report('database', message);
+      this.#deps.problems.report('database', message);
       for (const job of jobs) job.reject(new HttpError(503, message));
     } else if (jobs.length > 1) {
       // One bad job must not take the others with it.

@@ -48,7 +48,7 @@ test('on a new machine it exits with 1, gives each failure its remedy, and makes
 });
 
 test.each([
-  ['a trailing comma', ({ paths }) => write(paths.claudeSettings, '{"a":1,}'), /line 1, column 7: .* → Mend the file/],
+  ['a trailing comma', ({ paths }) => write(paths.claudeSettings, '{"a":1,}'), /line 1, column 7: .* → Fix the file/],
   [
     'disableAllHooks',
     editing((all) => Object.assign(all, { disableAllHooks: true })),

@@ -28,15 +28,17 @@ export class Actor {
   readonly session: SampleSession;
   /** Resolves when the play has first reached the present. */
   readonly present: Promise<void>;
+  readonly #stage: Stage;
+  readonly #role: Role;
   #arrive = (): void => {};
+  #at: number;
   #turnId: string | undefined;
   #isRehearsing = false;
 
-  constructor(
-    private readonly stage: Stage,
-    private readonly role: Role,
-    private at: number,
-  ) {
+  constructor(stage: Stage, role: Role, at: number) {
+    this.#stage = stage;
+    this.#role = role;
+    this.#at = at;
     this.session = new SampleSession(stage.parts, role);
     this.present = new Promise((resolve) => {
       this.#arrive = resolve;
@@ -46,16 +48,16 @@ export class Actor {
 
   /** Plays past turns, with a made-up user who answers, and stops short of `until`. */
   async rehearse(until: number): Promise<void> {
-    const turns = [...CHORES, ...(this.role.turn.error ? [] : [this.role.turn])];
+    const turns = [...CHORES, ...(this.#role.turn.error ? [] : [this.#role.turn])];
     this.#isRehearsing = true;
-    for (let index = Math.floor(between(0, turns.length)); this.at < until - LONGEST_CHORE_MS; index++) {
+    for (let index = Math.floor(between(0, turns.length)); this.#at < until - LONGEST_CHORE_MS; index++) {
       // It ends on a chore, so that its own turn does not come twice in a row.
-      const hasTime = this.at < until - LONGEST_TURN_MS - LONGEST_CHORE_MS;
+      const hasTime = this.#at < until - LONGEST_TURN_MS - LONGEST_CHORE_MS;
       await this.#turn(inRotation(hasTime ? turns : CHORES, index));
-      this.at += between(60_000, 400_000);
+      this.#at += between(60_000, 400_000);
     }
     this.#isRehearsing = false;
-    this.at = Math.max(this.at, until);
+    this.#at = Math.max(this.#at, until);
   }
 
   async leave(): Promise<void> {
@@ -64,8 +66,8 @@ export class Actor {
 
   /** Goes on until the stage's signal, and then rejects. */
   async perform(): Promise<never> {
-    const { turn, restSeconds } = this.role;
-    if (turn.fillsContext) this.session.fill(this.at);
+    const { turn, restSeconds } = this.#role;
+    if (turn.fillsContext) this.session.fill(this.#at);
     for (let index = 0; ; index++) {
       await this.#turn(index % 2 === 0 ? turn : inRotation(CHORES, index));
       await this.#pass(restSeconds);
@@ -97,10 +99,10 @@ export class Actor {
       this.#send('PostToolBatch', { tool_calls: [{ ...call, tool_response: decision.message }] });
       return false;
     }
-    const startedAt = this.at;
+    const startedAt = this.#at;
     const response = subagent ? await this.#delegate(subagent) : step.response;
     await this.#pass(seconds * between(0.8, 1.3));
-    const ended = { ...call, tool_input: decision.input ?? input, duration_ms: Math.round(this.at - startedAt) };
+    const ended = { ...call, tool_input: decision.input ?? input, duration_ms: Math.round(this.#at - startedAt) };
     if (error) this.#send('PostToolUseFailure', { ...ended, error });
     else this.#send('PostToolUse', { ...ended, tool_response: response ?? decision.input ?? {} });
     return true;
@@ -123,11 +125,11 @@ export class Actor {
       await this.#pass(between(20, 420));
       return { allowed: true };
     }
-    const answer = awaitAnswer(this.stage.parts, await sent);
+    const answer = awaitAnswer(this.#stage.parts, await sent);
     this.#arrive();
     const decision = await answer;
-    this.stage.signal.throwIfAborted();
-    this.at = this.stage.parts.clock.now();
+    this.#stage.signal.throwIfAborted();
+    this.#at = this.#stage.parts.clock.now();
     return decision;
   }
 
@@ -135,7 +137,7 @@ export class Actor {
     this.#send('PreCompact', { trigger: 'auto' });
     await this.#pass(3);
     this.session.compact();
-    const { context, runInBackground } = this.stage.parts;
+    const { context, runInBackground } = this.#stage.parts;
     const started = this.#send('SessionStart', { source: 'compact' });
     runInBackground(started.then((hook) => ('ignored' in hook ? undefined : context.answer(hook))));
     this.#send('PostCompact', { trigger: 'auto' });
@@ -143,21 +145,21 @@ export class Actor {
 
   async #think(): Promise<void> {
     await this.#pass(this.#isRehearsing ? between(10, 45) : between(2, 4));
-    this.session.reply(this.at - 100, Math.round(between(1500, 6500)));
+    this.session.reply(this.#at - 100, Math.round(between(1500, 6500)));
   }
 
   async #pass(seconds: number): Promise<void> {
-    const { parts, signal } = this.stage;
-    this.at += seconds * 1000;
-    const ahead = this.at - parts.clock.now();
+    const { parts, signal } = this.#stage;
+    this.#at += seconds * 1000;
+    const ahead = this.#at - parts.clock.now();
     if (ahead <= 0) return;
     this.#arrive();
     await sleep(ahead, undefined, { signal });
   }
 
   #send(name: string, fields: JsonObject): Promise<OwnChange | Ignored> {
-    const sent = this.session.hook(name, ++this.at, { prompt_id: this.#turnId, ...fields });
-    this.stage.parts.runInBackground(sent);
+    const sent = this.session.hook(name, ++this.#at, { prompt_id: this.#turnId, ...fields });
+    this.#stage.parts.runInBackground(sent);
     return sent;
   }
 }

@@ -18,13 +18,14 @@ const FULL_CONTEXT = 135_000;
 export class SampleSession {
   readonly id = randomUUID();
   readonly cwd: string;
+  readonly #parts: App['parts'];
+  readonly #role: Role;
   readonly #transcript: string;
   #tokens = FRESH_CONTEXT;
 
-  constructor(
-    private readonly parts: App['parts'],
-    private readonly role: Role,
-  ) {
+  constructor(parts: App['parts'], role: Role) {
+    this.#parts = parts;
+    this.#role = role;
     this.cwd = `/home/dev/${role.project}`;
     const folder = join(claudePaths(parts.env).projects, this.cwd.replaceAll('/', '-'));
     mkdirSync(folder, { recursive: true });
@@ -50,19 +51,19 @@ export class SampleSession {
       transcript_path: this.#transcript,
       cwd: this.cwd,
       hook_event_name: name,
-      model: this.role.model,
+      model: this.#role.model,
       context_window: { context_window_size: WINDOW },
       ...fields,
     };
-    const { receive, machines } = this.parts;
+    const { receive, machines } = this.#parts;
     return receive({ name, payload, at, machineId: machines.localId, trusted: true, origin: { entrypoint: 'cli' } });
   }
 
   /** Resolves once all that it has sent and written is stored. */
   async settle(): Promise<void> {
-    this.parts.tracker.flush();
-    const adapter = this.parts.adapters.usual;
-    if (hasTranscripts(adapter)) await this.parts.poller.reader.read(this.id, () => [this.#transcript], { adapter });
+    this.#parts.tracker.flush();
+    const adapter = this.#parts.adapters.usual;
+    if (hasTranscripts(adapter)) await this.#parts.poller.reader.read(this.id, () => [this.#transcript], { adapter });
   }
 
   /** A reply of the model that adds `tokens` to the context. */
@@ -74,7 +75,7 @@ export class SampleSession {
       cache_creation_input_tokens: tokens,
     };
     this.#tokens += tokens;
-    const { model, branch } = this.role;
+    const { model, branch } = this.#role;
     const content = [{ type: 'thinking', thinking: '' }];
     const line = {
       type: 'assistant',

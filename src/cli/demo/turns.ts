@@ -1,7 +1,7 @@
 // What the sample agents work on. Every project, file and result is made up.
 import { asking, delegate, edit, failing, grep, plan, question, read, run, type Turn, tasks, write } from './script.ts';
 
-const SEARCH_TASKS = ['Map the index writers', 'Batch the updates', 'Mend the ranking test', 'Measure a full rebuild'];
+const SEARCH_TASKS = ['Map the index writers', 'Batch the updates', 'Fix the ranking test', 'Measure a full rebuild'];
 
 export const MIGRATION: Turn = {
   prompt: 'Store refunds in their own table, and migrate the staging database when the tests pass.',
@@ -113,7 +113,7 @@ export const CHORES: Turn[] = [
       delegate('code-reviewer', 'Review the diff', [read('src/config.ts'), grep('TODO')], 'One timeout has no unit.'),
       edit('src/config.ts', 'timeout: 30,', 'timeoutSeconds: 30,'),
     ],
-    reply: 'One finding, now mended: `timeout` had no unit, and is `timeoutSeconds`.',
+    reply: 'One finding, now fixed: `timeout` had no unit, and is `timeoutSeconds`.',
   },
   {
     prompt: 'Fix the lint errors, then commit.',

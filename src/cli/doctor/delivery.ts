@@ -46,7 +46,7 @@ export function checkOutbox(paths: Paths, serverRuns: boolean, now: number): Fin
     if (files.length === 0) return ok('The outbox is empty');
     const text = `Events that wait in the outbox: ${files.length}, the oldest for ${shortDuration(waited)}`;
     return serverRuns && waited > STUCK_MS
-      ? failure(text, 'The server is not taking them. Mend what it reports, or restart it.')
+      ? failure(text, 'The server is not taking them. Fix what it reports, or restart it.')
       : ok(text);
   } catch (error) {
     return failure(`Cannot use the outbox: ${messageOf(error)}`, `Make ${paths.outbox} a folder that you own.`);

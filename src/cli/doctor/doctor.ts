@@ -33,7 +33,7 @@ export async function examine(env: Environment, project: string): Promise<Findin
   const serverRuns = !('level' in server);
   return [
     ...hooks,
-    ...attempt('Mend the setting. Until then the server does not start.', () => {
+    ...attempt('Fix the setting. Until then the server does not start.', () => {
       loadConfig(paths, env, adapters.hookNames());
       return [ok("Headspace's own settings are valid")];
     }),

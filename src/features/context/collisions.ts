@@ -15,9 +15,11 @@ const COLLISIONS_SHOWN = 20;
 
 /** Notes on both cards that two live sessions have lately written the same file. */
 export class Collisions {
+  readonly #deps: Deps;
   readonly #alarm: Alarm;
 
-  constructor(private readonly deps: Deps) {
+  constructor(deps: Deps) {
+    this.#deps = deps;
     this.#alarm = new Alarm(deps.clock, () => this.#review());
   }
 
@@ -32,11 +34,11 @@ export class Collisions {
   onChange({ session, previous }: OwnChange): void {
     if (!session || session.files.length === 0) return;
     if (session.files !== previous?.files || isLive(session) !== isLive(previous))
-      this.#alarm.setBy(this.deps.clock.now() + BURST_MS);
+      this.#alarm.setBy(this.#deps.clock.now() + BURST_MS);
   }
 
   #review(): void {
-    const { tracker, runInBackground } = this.deps;
+    const { tracker, runInBackground } = this.#deps;
     const sessions = tracker.states();
     const found = this.#find(sessions.filter(isLive));
     for (const session of sessions) {
@@ -47,7 +49,7 @@ export class Collisions {
   }
 
   #find(sessions: SessionState[]): Map<SessionState, Collision[]> {
-    const { clock, config } = this.deps;
+    const { clock, config } = this.#deps;
     const windowMs = config.context.collision_window * 1000;
     const since = clock.now() - windowMs;
     const writesByFile = new Map<string, { session: SessionState; path: string; at: number }[]>();

@@ -14,6 +14,7 @@ const LONGEST_ANSWER = 4000;
 const LONGEST_ERROR = 300;
 
 export class Decisions {
+  readonly #whole: ReadWhole;
   /** A denial is under its call's id, since it can be reported several times. */
   readonly #decisions = new Map<unknown, Decision>();
   /** The calls whose result has been logged. */
@@ -21,12 +22,14 @@ export class Decisions {
   /** The calls whose latest try failed, by their label. */
   readonly #failures = new Map<string, { callId: string | null; outline: LoggedEvent }>();
 
-  constructor(private readonly whole: ReadWhole) {}
+  constructor(whole: ReadWhole) {
+    this.#whole = whole;
+  }
 
   add(event: LoggedEvent): void {
-    if (event.kind === 'headspace' && event.type === 'Action') this.#addAction(this.whole(event).data);
+    if (event.kind === 'headspace' && event.type === 'Action') this.#addAction(this.#whole(event).data);
     for (const fact of event.facts) if (fact.kind === 'call-ended') this.#addEnd(fact, event);
-    for (const fact of factIn(event, 'decided') ? this.whole(event).facts : []) {
+    for (const fact of factIn(event, 'decided') ? this.#whole(event).facts : []) {
       if (fact.kind === 'decided')
         this.#decisions.set(fact, { kind: fact.about, about: clip(fact.text ?? '', LONGEST_PLAN), said: fact.said });
     }
@@ -38,7 +41,7 @@ export class Decisions {
     return {
       decisions: decisions.map(({ kind, about, said }) => ({ kind, about, said: said && clip(said, LONGEST_ANSWER) })),
       failures: failures.map(([call, { outline }]) => {
-        return { call, error: clip(textOf(factIn(this.whole(outline), 'call-ended')?.result) ?? '', LONGEST_ERROR) };
+        return { call, error: clip(textOf(factIn(this.#whole(outline), 'call-ended')?.result) ?? '', LONGEST_ERROR) };
       }),
     };
   }

@@ -14,24 +14,28 @@ const adviceOn = (cli: string): Partial<Record<Zone, string>> => ({
 
 /** Logs each zone that a session enters, and warns of it once. The log is its only memory, so a restart repeats nothing. */
 export class Guardian {
-  constructor(private readonly deps: Deps) {}
+  readonly #deps: Deps;
+
+  constructor(deps: Deps) {
+    this.#deps = deps;
+  }
 
   /** A share of a window that is only assumed could be wrong fivefold, so it has no zone. */
   gaugeOf(session: SessionState | null | undefined): Gauge | undefined {
     const { tokens = null, window } = session?.context ?? {};
-    return tokens !== null && window ? gaugeOf(tokens, window, this.deps.config.context) : undefined;
+    return tokens !== null && window ? gaugeOf(tokens, window, this.#deps.config.context) : undefined;
   }
 
   onChange(change: OwnChange): void {
     const { session, previous } = change;
     if (!session || session.context === previous?.context) return;
     if ((this.gaugeOf(session)?.zone ?? 'green') === (this.gaugeOf(previous)?.zone ?? 'green')) return;
-    this.deps.runInBackground(this.deps.tracker.commit((batch) => this.#logZone(batch, session, change)));
+    this.#deps.runInBackground(this.#deps.tracker.commit((batch) => this.#logZone(batch, session, change)));
   }
 
   /** The message for a zone that the user has not been told of. Asking uses it up. */
   async warning(session: SessionState): Promise<string | undefined> {
-    const { tracker, store, adapters, clock } = this.deps;
+    const { tracker, store, adapters, clock } = this.#deps;
     const current = tracker.state(session) ?? session;
     const gauge = this.gaugeOf(current);
     const advice = gauge && adviceOn(adapters.of(session).label)[gauge.zone];
@@ -52,12 +56,12 @@ export class Guardian {
 
   #logZone(batch: Batch, session: SessionState, { delivery, trusted }: Pick<Change, 'delivery' | 'trusted'>): void {
     const gauge = this.gaugeOf(session);
-    const from = this.deps.store.contextEvents.latest(session, 'ContextZone')[0]?.data.to ?? 'green';
+    const from = this.#deps.store.contextEvents.latest(session, 'ContextZone')[0]?.data.to ?? 'green';
     const to = gauge?.zone ?? 'green';
     if (from === to) return;
     const summary = `${from} → ${to}${gauge ? `, ${fullness(gauge)}` : ''}`;
     const data = { from, to, tokens: session.context.tokens, window: session.context.window };
-    batch.log(ownEvent({ type: 'ContextZone', summary, data }, session, this.deps.clock.now(), { trusted, delivery }));
+    batch.log(ownEvent({ type: 'ContextZone', summary, data }, session, this.#deps.clock.now(), { trusted, delivery }));
   }
 }
 

@@ -19,14 +19,16 @@ const RESULTS_LISTED = 200;
 
 /** Pieces together what each subagent did, and logs it once it has finished. */
 export class Results {
+  readonly #deps: Deps;
   readonly #alarm: Alarm;
 
-  constructor(private readonly deps: Deps) {
+  constructor(deps: Deps) {
+    this.#deps = deps;
     this.#alarm = new Alarm(deps.clock, () => deps.runInBackground(this.#logDue()));
   }
 
   start(): void {
-    this.#alarm.setBy(this.deps.store.results.nextDueAt());
+    this.#alarm.setBy(this.#deps.store.results.nextDueAt());
   }
 
   stop(): void {
@@ -35,7 +37,7 @@ export class Results {
 
   /** Oldest first. */
   of(session: Session, { trustedOnly = false } = {}): ResultJson[] {
-    return this.deps.store.results
+    return this.#deps.store.results
       .ofSession(session, RESULTS_LISTED)
       .filter(({ record }) => isFinished(record) && (record.trusted || !trustedOnly))
       .map(resultJson)
@@ -53,7 +55,7 @@ export class Results {
   }
 
   #apply(change: Change, session: Session, { kind, at }: Reported, patch: ResultPatch): void {
-    const { store, clock } = this.deps;
+    const { store, clock } = this.#deps;
     const key = patch.subagentId ?? this.#subagentOf(session, patch) ?? patch.callId;
     const stored = key ? store.results.get(session, key) : undefined;
     // A task notification is about a background command as often as about a subagent.
@@ -84,15 +86,15 @@ export class Results {
 
   /** A call that fails does not name its subagent, which is the one that began during it and has no other call. */
   #subagentOf(session: Session, { callId, type }: ResultPatch): string | undefined {
-    const results = this.deps.store.results.ofSession(session, RESULTS_LISTED);
-    const began = this.deps.store.events.callStart(session.id, callId ?? '')?.at ?? Infinity;
+    const results = this.#deps.store.results.ofSession(session, RESULTS_LISTED);
+    const began = this.#deps.store.events.callStart(session.id, callId ?? '')?.at ?? Infinity;
     const fits = ({ record }: StoredResult): boolean =>
       record.callId === null && record.type === type && (record.startedAt ?? 0) >= began;
     return (results.find(({ record }) => record.callId === callId) ?? results.findLast(fits))?.key;
   }
 
   async #logDue(): Promise<void> {
-    const { tracker, store, clock } = this.deps;
+    const { tracker, store, clock } = this.#deps;
     try {
       await tracker.commit((batch) => {
         for (const result of store.results.dueBy(clock.now())) this.#log(batch, result);
@@ -105,7 +107,7 @@ export class Results {
   }
 
   #log(batch: Batch, due: StoredResult): void {
-    const { store, clock } = this.deps;
+    const { store, clock } = this.#deps;
     const { machineId, sessionId, at } = due;
     const record = { ...due.record, tokens: due.record.tokens ?? store.results.lastReplyTokens(due) ?? null };
     const result = { ...due, dueAt: null, record };

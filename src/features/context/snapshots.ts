@@ -22,27 +22,29 @@ const OCCASIONS: Record<Trigger, string> = {
 
 /** Snapshots and briefs. Both are events in the log, and so are pruned and relayed with it. */
 export class Snapshots {
+  readonly #deps: Deps;
+  readonly #results: Results;
   readonly #inRedZone = new Set<string>();
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly results: Results,
-  ) {}
+  constructor(deps: Deps, results: Results) {
+    this.#deps = deps;
+    this.#results = results;
+  }
 
   /** Newest first. */
   of(session: Session, limit: number): SnapshotJson[] {
-    return this.deps.store.contextEvents.latest(session, 'Snapshot', limit).map(snapshotJson);
+    return this.#deps.store.contextEvents.latest(session, 'Snapshot', limit).map(snapshotJson);
   }
 
   async take(session: Session, trigger: Trigger): Promise<SnapshotJson> {
-    const { tracker } = this.deps;
+    const { tracker } = this.#deps;
     const memory = await this.#recall(session);
     const data: Stored = { trigger, ...memory, text: this.#briefOf(session, memory) ?? '' };
     return snapshotJson(await tracker.record({ type: 'Snapshot', summary: OCCASIONS[trigger], data }, session));
   }
 
   async takeUnlessRecent(session: Session): Promise<void> {
-    const { store, clock, config } = this.deps;
+    const { store, clock, config } = this.#deps;
     const key = sessionKey(session);
     if (this.#inRedZone.has(key)) return;
     const [last] = store.contextEvents.latest(session, 'Snapshot');
@@ -58,34 +60,34 @@ export class Snapshots {
     const brief = this.#briefOf(session, memory);
     if (brief === undefined) return undefined;
     const summary = `${brief.length} characters, as ${template}`;
-    await this.deps.tracker.record({ type: 'Brief', summary, data: { brief, template, first_prompt } }, session);
+    await this.#deps.tracker.record({ type: 'Brief', summary, data: { brief, template, first_prompt } }, session);
     return brief;
   }
 
   /** The last one that was given, or until then the one that the latest snapshot would make. */
   brief(session: Session): BriefJson {
-    const [given] = this.deps.store.contextEvents.latest(session, 'Brief');
+    const [given] = this.#deps.store.contextEvents.latest(session, 'Brief');
     if (given)
       return {
         brief: String(given.data.brief),
         given_at: isoTime(given.at),
         template: given.data.template as Template,
       };
-    const [snapshot] = this.deps.config.context.brief ? this.of(session, 1) : [];
+    const [snapshot] = this.#deps.config.context.brief ? this.of(session, 1) : [];
     return { brief: snapshot?.text || null, given_at: null, template: snapshot?.text ? snapshot.template : null };
   }
 
   #briefOf(session: Session, memory: Memory): string | undefined {
-    return briefOf(memory, this.deps.config.context.brief_budget, this.deps.adapters.of(session).label);
+    return briefOf(memory, this.#deps.config.context.brief_budget, this.#deps.adapters.of(session).label);
   }
 
   async #recall(session: Session): Promise<Memory> {
-    const { store, tracker, present } = this.deps;
+    const { store, tracker, present } = this.#deps;
     const firstPrompt = (['Brief', 'Snapshot'] as const)
       .map((type) => textOf(store.contextEvents.latest(session, type)[0]?.data.first_prompt))
       .find(Boolean);
     const current = tracker.session(session.machineId, session.id) ?? session;
-    return recall(store, present.view(current), this.results.of(session, { trustedOnly: true }), firstPrompt);
+    return recall(store, present.view(current), this.#results.of(session, { trustedOnly: true }), firstPrompt);
   }
 }
 

@@ -9,9 +9,11 @@ const KEY = 'away';
 /** Whether the user has left the terminals, so that a hold may hide a dialog. It outlasts a restart. */
 export class Away {
   readonly changed = new Signal();
+  readonly #deps: Deps;
   #on: boolean;
 
-  constructor(private readonly deps: Deps) {
+  constructor(deps: Deps) {
+    this.#deps = deps;
     this.#on = deps.store.meta.get<boolean>(KEY) ?? false;
   }
 
@@ -20,7 +22,7 @@ export class Away {
   }
 
   async set(on: boolean, origin: ActionOrigin): Promise<void> {
-    const { tracker, store } = this.deps;
+    const { tracker, store } = this.#deps;
     const summary = `Turned Away mode ${on ? 'on' : 'off'} (${origin})`;
     await Promise.all([
       tracker.commit(() => store.meta.set(KEY, on)),

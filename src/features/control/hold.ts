@@ -21,6 +21,9 @@ const WATCH_MS = 500;
 
 /** One hook script that waits for an answer. It ends once: by an answer, a release or the script's going. */
 export class Hold {
+  readonly #clock: Clock;
+  readonly #onRelease: () => void;
+  readonly #isAlive: (() => boolean) | undefined;
   readonly #cancelWatch: Cancel | undefined;
   #poll: Poll | undefined;
   #answer: { output: JsonObject; settle(handed: boolean | Promise<boolean>): void } | undefined;
@@ -28,11 +31,10 @@ export class Hold {
   #over = false;
 
   /** `isAlive` tells of the script's own process: if only that is killed, its curl goes on waiting, for nobody. */
-  constructor(
-    private readonly clock: Clock,
-    private readonly onRelease: () => void,
-    private readonly isAlive?: () => boolean,
-  ) {
+  constructor(clock: Clock, onRelease: () => void, isAlive?: () => boolean) {
+    this.#clock = clock;
+    this.#onRelease = onRelease;
+    this.#isAlive = isAlive;
     this.#cancelWatch = isAlive && every(clock, WATCH_MS, () => isAlive() || this.release());
     this.#awaitPoll();
   }
@@ -62,16 +64,16 @@ export class Hold {
     this.#end();
     void this.#poll?.reply('released');
     this.#answer?.settle(false);
-    this.onRelease();
+    this.#onRelease();
   }
 
   #handOver(): void {
-    if (this.isAlive?.() === false) this.release();
+    if (this.#isAlive?.() === false) this.release();
     if (this.#over || !this.#poll || !this.#answer) return;
     this.#end();
     const written = this.#poll.reply(this.#answer.output);
     this.#answer.settle(written);
-    void written.then((handed) => handed || this.onRelease());
+    void written.then((handed) => handed || this.#onRelease());
   }
 
   #awaitPoll(): void {
@@ -81,7 +83,7 @@ export class Hold {
 
   #after(ms: number, run: () => void): void {
     this.#cancelTimer();
-    this.#cancelTimer = this.clock.after(ms, run);
+    this.#cancelTimer = this.#clock.after(ms, run);
   }
 
   #end(): void {

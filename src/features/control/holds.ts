@@ -30,15 +30,17 @@ const MOST_HOLDS = 128;
 
 /** The permission requests whose hooks wait on us. Only `answer` ever makes one print anything. */
 export class Holds {
+  readonly #deps: Deps;
+  readonly #away: Away;
   readonly #byId = new Map<string, Held>();
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly away: Away,
-  ) {}
+  constructor(deps: Deps, away: Away) {
+    this.#deps = deps;
+    this.#away = away;
+  }
 
   open({ event, trusted, session: reported }: OwnChange, scriptPid?: number): string | undefined {
-    const { config, clock, tracker, adapters } = this.deps;
+    const { config, clock, tracker, adapters } = this.#deps;
     const rules = adapters.of(event).hooks?.hold;
     if (event.reply !== 'answer' || !rules || !trusted || !reported || !config.hooks.hold_requests) return undefined;
     const session = tracker.state(reported);
@@ -79,7 +81,7 @@ export class Holds {
     for (const held of this.#byId.values()) {
       if (sessionKey(held.session) !== sessionKey(session)) continue;
       // Changes are published after their whole batch, so this one may not be the latest.
-      const now = this.deps.tracker.state(session);
+      const now = this.#deps.tracker.state(session);
       const request = now?.requests.find(({ id }) => id === held.requestId);
       if (!now || !request || !this.#mayHold(held.rules, now, request)) held.hold.release();
     }
@@ -95,7 +97,7 @@ export class Holds {
 
   /** No hold outlives a server, so whatever the last one left marked as held is not. */
   forgetFormer(): Promise<unknown> {
-    const { tracker } = this.deps;
+    const { tracker } = this.#deps;
     return Promise.all(
       tracker
         .states()
@@ -110,11 +112,11 @@ export class Holds {
   }
 
   #mayHold(rules: HoldRules, session: SessionState, request: Request): boolean {
-    return !request.doubtful && (this.away.on || !rules.hidesDialog(session, request, this.#isLocal(session)));
+    return !request.doubtful && (this.#away.on || !rules.hidesDialog(session, request, this.#isLocal(session)));
   }
 
   #isLocal({ machineId }: SessionState): boolean {
-    return machineId === this.deps.machines.localId;
+    return machineId === this.#deps.machines.localId;
   }
 
   #find(requestId: string): Held | undefined {
@@ -127,7 +129,7 @@ export class Holds {
   }
 
   #publish({ session, requestId: id, hidesDialog }: Held, held: boolean): void {
-    this.deps.runInBackground(this.deps.tracker.applyFacts(session, { kind: 'request-held', id, held, hidesDialog }));
+    this.#deps.runInBackground(this.#deps.tracker.applyFacts(session, { kind: 'request-held', id, held, hidesDialog }));
   }
 }
 

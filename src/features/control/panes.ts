@@ -23,17 +23,20 @@ const SURVEY_EVERY_MS = 20_000;
 
 /** Finds each session's tmux pane, and notes on the session where it is or why it cannot be used. */
 export class Panes {
+  readonly #deps: Deps;
   readonly #due = new Set<string>();
   #surveying: Promise<void> | undefined;
   #cancels: Cancel[] = [];
 
-  constructor(private readonly deps: Deps) {}
+  constructor(deps: Deps) {
+    this.#deps = deps;
+  }
 
   start(): void {
     const surveyAll = (): void => this.#schedule(this.#liveSessions());
     this.#cancels = [
-      this.deps.tracker.subscribeToStates((change) => this.#follow(change)),
-      every(this.deps.clock, SURVEY_EVERY_MS, surveyAll),
+      this.#deps.tracker.subscribeToStates((change) => this.#follow(change)),
+      every(this.#deps.clock, SURVEY_EVERY_MS, surveyAll),
     ];
     surveyAll();
   }
@@ -45,7 +48,7 @@ export class Panes {
   }
 
   targetOf(session: SessionState): SteerTarget {
-    const { tracker, clock } = this.deps;
+    const { tracker, clock } = this.#deps;
     const latest = (): SessionState => tracker.state(session) ?? session;
     return { session: latest, pane: () => this.locate(latest()), clock };
   }
@@ -56,7 +59,7 @@ export class Panes {
     if (!process || !terminal?.tmuxPane || !this.#isLiveHere(session)) throw new HttpError(409, NO_PANE);
     const socket = terminal.tmuxSocket ?? (await socketOf(process.pid, terminal.tmuxPane));
     if (!socket) throw new HttpError(409, "This session's tmux server is not known until it sends a hook.");
-    const tmux = new Tmux(socket, this.deps.env);
+    const tmux = new Tmux(socket, this.#deps.env);
     if (!look.panes.has(socket)) look.panes.set(socket, tmux.panes());
     const pane = (await look.panes.get(socket))?.find(({ id }) => id === terminal.tmuxPane);
     if (!pane || pane.dead) throw new HttpError(409, "This session's tmux pane has closed.");
@@ -96,7 +99,7 @@ export class Panes {
     this.#due.clear();
     const look = { panes: new Map() };
     const surveys = due.map((session) => this.#survey(session, look));
-    for (const survey of surveys) this.deps.runInBackground(survey);
+    for (const survey of surveys) this.#deps.runInBackground(survey);
     this.#surveying = Promise.allSettled(surveys).then(() => {
       this.#surveying = undefined;
       this.#schedule([]);
@@ -107,7 +110,7 @@ export class Panes {
     const notes = await this.#notesOn(session, look);
     const { tmux, unavailable } = session.notes;
     if (!isDeepStrictEqual(notes, { tmux, unavailable }))
-      await this.deps.tracker.applyFacts(session, { kind: 'noted', notes });
+      await this.#deps.tracker.applyFacts(session, { kind: 'noted', notes });
   }
 
   async #notesOn(session: SessionState, look: Look): Promise<Notes> {
@@ -116,17 +119,17 @@ export class Panes {
     } catch (error) {
       if (!(error instanceof HttpError)) throw error;
       const { focus, ...inPane } = refusing(error.message);
-      const why = session.attributes.terminal?.tmuxPane ? focus : whyNoItermJump(session, this.deps.env);
+      const why = session.attributes.terminal?.tmuxPane ? focus : whyNoItermJump(session, this.#deps.env);
       return { tmux: null, unavailable: why ? { ...inPane, focus: why } : inPane };
     }
   }
 
   #liveSessions(): SessionState[] {
-    return this.deps.tracker.states().filter((session) => this.#isLiveHere(session));
+    return this.#deps.tracker.states().filter((session) => this.#isLiveHere(session));
   }
 
   #isLiveHere({ machineId, status }: SessionState): boolean {
-    return machineId === this.deps.machines.localId && status.state !== 'ended';
+    return machineId === this.#deps.machines.localId && status.state !== 'ended';
   }
 }
 

@@ -30,7 +30,10 @@ const isPending = ({ status }: QueuedPrompt): boolean => status === 'queued' || 
 
 /** One session's prompts, typed one at a time whenever it is at rest. */
 export class PromptQueue {
+  readonly #deps: Deps;
   readonly #steer: Steer;
+  readonly #target: SteerTarget;
+  readonly #locks: PaneLocks;
   #session: SessionState;
   #items: Item[];
   #typing: Item | undefined;
@@ -39,13 +42,12 @@ export class PromptQueue {
   #cancelTimer: Cancel = () => {};
   #stopped = false;
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly target: SteerTarget,
-    private readonly locks: PaneLocks,
-  ) {
+  constructor(deps: Deps, target: SteerTarget, locks: PaneLocks) {
     const session = target.session();
+    this.#deps = deps;
     this.#steer = deps.adapters.need(session, 'steer');
+    this.#target = target;
+    this.#locks = locks;
     this.#session = session;
     this.#items = (session.notes.prompts ?? []).map((prompt) => ({ ...prompt, typed: prompt.text }));
   }
@@ -60,7 +62,7 @@ export class PromptQueue {
     if (this.#items.filter(isPending).length >= MOST_PROMPTS)
       throw new HttpError(409, `This session has ${MOST_PROMPTS} prompts queued already.`);
     const text = clip(maskCredentials(typed), SHOWN_LENGTH);
-    const item: Item = { id: randomUUID(), text, typed, status: 'queued', detail: null, at: this.deps.clock.now() };
+    const item: Item = { id: randomUUID(), text, typed, status: 'queued', detail: null, at: this.#deps.clock.now() };
     const spare = this.#items.length >= MOST_PROMPTS ? this.#items.find((other) => !isPending(other)) : undefined;
     const published = this.#publish([...this.#items.filter((other) => other !== spare), item]);
     await published.catch((error) => {
@@ -79,7 +81,7 @@ export class PromptQueue {
     await this.#publish(this.#items.filter((other) => other !== item));
   }
 
-  /** Hears each change of the session. Only the CLI's own report of a prompt marks it delivered. */
+  /** Called at each change of the session. Only the CLI's own report of a prompt marks it delivered. */
   follow(session: SessionState, event: SessionEvent): void {
     const moved = session.status !== this.#session.status;
     this.#session = session;
@@ -109,40 +111,40 @@ export class PromptQueue {
     this.#cancelTimer();
     this.#advancing = this.#step().finally(() => {
       this.#advancing = undefined;
-      if (!this.isSettled) this.#cancelTimer = this.deps.clock.after(RETRY_MS, () => this.#advance());
+      if (!this.isSettled) this.#cancelTimer = this.#deps.clock.after(RETRY_MS, () => this.#advance());
     });
-    this.deps.runInBackground(this.#advancing);
+    this.#deps.runInBackground(this.#advancing);
   }
 
   async #step(): Promise<void> {
-    const now = this.deps.clock.now();
+    const now = this.#deps.clock.now();
     const kept = this.#items.filter(({ status, at }) => status !== 'delivered' || now - at < DELIVERED_SHOWN_MS);
     if (kept.length < this.#items.length) await this.#publish(kept);
     const next = this.#items.find(isPending);
     // A reload ends the session for a moment.
-    if (!next || this.locks.isBusy(this.#session)) return;
+    if (!next || this.#locks.isBusy(this.#session)) return;
     if (this.#session.status.state === 'ended') {
       for (const item of this.#items.filter(isPending)) this.#fail(item, 'The session ended first.');
     } else if (next.status === 'queued') await this.#type(next);
     else if (now - next.at > REPORT_MS)
-      this.#fail(next, `It was typed, but ${this.deps.adapters.of(this.#session).label} did not report it.`);
+      this.#fail(next, `It was typed, but ${this.#deps.adapters.of(this.#session).label} did not report it.`);
   }
 
   async #type(item: Item): Promise<void> {
     const session = this.#session;
     let send: Awaited<ReturnType<Steer['ready']>>;
     try {
-      send = await this.#steer.ready(this.target);
+      send = await this.#steer.ready(this.#target);
     } catch (error) {
       return this.#mark(item, 'queued', messageOf(error));
     }
-    if (this.#stopped || !this.#items.includes(item) || this.locks.isBusy(session)) return;
+    if (this.#stopped || !this.#items.includes(item) || this.#locks.isBusy(session)) return;
     this.#typing = item;
     const beforeEnter = (): void => {
-      this.#entered = { item, at: this.deps.clock.now() };
+      this.#entered = { item, at: this.#deps.clock.now() };
       this.#mark(item, 'sent');
     };
-    await this.locks
+    await this.#locks
       .exclusively(session, 'typing a prompt', () => send(item.typed, beforeEnter))
       .catch((error) => this.#fail(item, `Typing stopped. ${messageOf(error)}`));
     this.#typing = undefined;
@@ -150,18 +152,18 @@ export class PromptQueue {
 
   #fail(item: Item, why: string): void {
     this.#mark(item, 'failed', why);
-    this.deps.runInBackground(this.deps.tracker.record(failedPromptLine(item), this.#session));
+    this.#deps.runInBackground(this.#deps.tracker.record(failedPromptLine(item), this.#session));
   }
 
   #mark(item: Item, status: Item['status'], detail: string | null = null): void {
     if (item.status === status && item.detail === detail) return;
-    Object.assign(item, { status, detail, at: this.deps.clock.now() });
-    this.deps.runInBackground(this.#publish(this.#items));
+    Object.assign(item, { status, detail, at: this.#deps.clock.now() });
+    this.#deps.runInBackground(this.#publish(this.#items));
   }
 
   #publish(items: Item[]): Promise<unknown> {
     this.#items = items;
     const prompts = items.map(({ typed: _typed, ...shown }) => shown);
-    return this.deps.tracker.applyFacts(this.#session, { kind: 'noted', notes: { prompts } });
+    return this.#deps.tracker.applyFacts(this.#session, { kind: 'noted', notes: { prompts } });
   }
 }

@@ -10,14 +10,12 @@ type Deps = Pick<Services, 'clock' | 'tracker' | 'machines' | 'runInBackground' 
 
 /** The prompt queues of the sessions that have one. */
 export class Prompts {
+  readonly #deps: Deps;
   readonly #create: (session: SessionState) => PromptQueue;
   readonly #queues = new Map<string, PromptQueue>();
 
-  constructor(
-    private readonly deps: Deps,
-    panes: Panes,
-    locks: PaneLocks,
-  ) {
+  constructor(deps: Deps, panes: Panes, locks: PaneLocks) {
+    this.#deps = deps;
     this.#create = (session) => new PromptQueue(deps, panes.targetOf(session), locks);
   }
 
@@ -34,7 +32,7 @@ export class Prompts {
   }
 
   abandonFormer(): void {
-    const { tracker, machines } = this.deps;
+    const { tracker, machines } = this.#deps;
     for (const session of tracker.states()) {
       if (session.machineId === machines.localId && session.notes.prompts?.length) this.of(session).abandon();
     }

@@ -21,18 +21,21 @@ const RETURN_MS = 15_000;
 const LOOK_EVERY_MS = 200;
 
 export class Reloader {
+  readonly #deps: Deps;
+  readonly #locks: PaneLocks;
+  readonly #findTranscript: FindTranscript;
   #stopped = false;
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly locks: PaneLocks,
-    private readonly findTranscript: FindTranscript,
-  ) {}
+  constructor(deps: Deps, locks: PaneLocks, findTranscript: FindTranscript) {
+    this.#findTranscript = findTranscript;
+    this.#deps = deps;
+    this.#locks = locks;
+  }
 
   /** Resolves to whether the session was seen to come back. A slow start is watched beyond the reply. */
   async reload(session: SessionState, place: Place): Promise<boolean> {
-    const { clock, tracker, runInBackground } = this.deps;
-    const reloading = this.locks.exclusively(session, 'reloading', () => this.#restart(session, place));
+    const { clock, tracker, runInBackground } = this.#deps;
+    const reloading = this.#locks.exclusively(session, 'reloading', () => this.#restart(session, place));
     const isBack = await Promise.race([reloading, pause(clock, REPLY_MS)]);
     if (isBack === undefined)
       runInBackground(reloading.catch((error) => tracker.record(failedReloadLine(messageOf(error)), session)));
@@ -45,16 +48,16 @@ export class Reloader {
 
   /** Whatever can be checked is, before anything is ended. */
   async #restart(session: SessionState, place: Place): Promise<boolean> {
-    const { restart } = this.deps.adapters.need(session, 'launch');
+    const { restart } = this.#deps.adapters.need(session, 'launch');
     const origin = await processes.originOf(session.attributes.process?.pid ?? 0);
-    const { command, directory } = restart(session, this.findTranscript(session), origin);
+    const { command, directory } = restart(session, this.#findTranscript(session), origin);
     if (!directory || !existsSync(directory))
       throw new HttpError(409, `This session's directory is gone${directory ? `: ${directory}` : ''}.`);
     return this.#respawn(session, place, { command, directory, env: origin.env });
   }
 
   async #respawn(session: SessionState, { tmux, pane }: Place, launch: Respawn): Promise<boolean> {
-    const { tracker, clock, adapters } = this.deps;
+    const { tracker, clock, adapters } = this.#deps;
     await tmux.respawn(pane, launch);
     const isOver = async (): Promise<boolean> => {
       if (this.#stopped) return true;

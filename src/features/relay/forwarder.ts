@@ -17,10 +17,14 @@ const GATHER_MS = 20;
 // An empty batch compares the clocks.
 const IDLE_MS = 10_000;
 const CLOCK_TOLERANCE_MS = 1000;
-const TOLD_PRUNED_SEQ = 'relay_told_pruned_seq';
+const REPORTED_PRUNED_SEQ = 'relay_told_pruned_seq';
 
 /** Sends batches over one connection, each once the one before it has been acknowledged. */
 export class Forwarder {
+  readonly #deps: Deps;
+  readonly #outgoing: Outgoing;
+  readonly #line: Line;
+  #cursor: Cursor;
   /** When the message that the hub has yet to answer was sent. */
   #sentAt: number | undefined;
   /** There may be more to send. */
@@ -28,19 +32,17 @@ export class Forwarder {
   #cancelTimer: Cancel = () => {};
 
   /** It sends nothing until `answered` tells it of the reply to the greeting of `greetedAt`. */
-  constructor(
-    private readonly deps: Deps,
-    private readonly outgoing: Outgoing,
-    private readonly line: Line,
-    private cursor: Cursor,
-    greetedAt: number,
-  ) {
+  constructor(deps: Deps, outgoing: Outgoing, line: Line, cursor: Cursor, greetedAt: number) {
+    this.#deps = deps;
+    this.#outgoing = outgoing;
+    this.#line = line;
+    this.#cursor = cursor;
     this.#sentAt = greetedAt;
   }
 
   /** The present on the hub's clock. */
   hubNow(): number {
-    return this.deps.clock.now() + this.cursor.offset;
+    return this.#deps.clock.now() + this.#cursor.offset;
   }
 
   wake(): void {
@@ -51,8 +53,8 @@ export class Forwarder {
 
   answered(hubNow: number): void {
     if (this.#sentAt === undefined) return;
-    const measured: [number, number] = [hubNow - this.deps.clock.now(), hubNow - this.#sentAt];
-    this.cursor = { ...this.cursor, offset: correctedOffset(this.cursor.offset, measured, CLOCK_TOLERANCE_MS) };
+    const measured: [number, number] = [hubNow - this.#deps.clock.now(), hubNow - this.#sentAt];
+    this.#cursor = { ...this.#cursor, offset: correctedOffset(this.#cursor.offset, measured, CLOCK_TOLERANCE_MS) };
     this.#sentAt = undefined;
     this.#schedule();
   }
@@ -63,36 +65,36 @@ export class Forwarder {
 
   #schedule(): void {
     this.#cancelTimer();
-    this.#cancelTimer = this.deps.clock.after(this.#due ? GATHER_MS : IDLE_MS, () => {
+    this.#cancelTimer = this.#deps.clock.after(this.#due ? GATHER_MS : IDLE_MS, () => {
       try {
         this.#send();
       } catch (error) {
-        this.line.fail(error);
+        this.#line.fail(error);
       }
     });
   }
 
   #send(): void {
-    const from = this.cursor;
-    this.#tellOfPruning(from);
-    const batch = this.outgoing.next(from);
-    this.cursor = batch.cursor;
-    this.#due = this.outgoing.hasMore(batch.cursor);
-    this.#sentAt = this.deps.clock.now();
-    this.line.send(batch);
+    const from = this.#cursor;
+    this.#reportPruning(from);
+    const batch = this.#outgoing.next(from);
+    this.#cursor = batch.cursor;
+    this.#due = this.#outgoing.hasMore(batch.cursor);
+    this.#sentAt = this.#deps.clock.now();
+    this.#line.send(batch);
   }
 
   /** The entry is logged here, and so reaches the hub's log too. */
-  #tellOfPruning({ seq }: Cursor): void {
-    const { store, tracker, problems, runInBackground } = this.deps;
+  #reportPruning({ seq }: Cursor): void {
+    const { store, tracker, problems, runInBackground } = this.#deps;
     const pruned = store.meta.get<number>(PRUNED_SEQ) ?? 0;
-    if (pruned <= Math.max(seq, store.meta.get<number>(TOLD_PRUNED_SEQ) ?? 0)) return;
+    if (pruned <= Math.max(seq, store.meta.get<number>(REPORTED_PRUNED_SEQ) ?? 0)) return;
     const summary = 'Events were pruned from this machine before they had reached the hub';
     // A hub that is new to an old machine has missed nothing that it was promised.
     if (seq > 0) problems.report('relay-gap', `${summary}. A larger history.max_age_days or max_size_mb avoids that.`);
     runInBackground(
       tracker.record({ type: 'RelayGap', summary, data: { cause: 'pruned', after_seq: seq, up_to_seq: pruned } }),
     );
-    runInBackground(tracker.commit(() => store.meta.set(TOLD_PRUNED_SEQ, pruned)));
+    runInBackground(tracker.commit(() => store.meta.set(REPORTED_PRUNED_SEQ, pruned)));
   }
 }

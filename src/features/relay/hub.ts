@@ -26,19 +26,21 @@ const MOST_RELAYS = 256;
 
 /** The relays that are connected to this Headspace. */
 export class Hub {
+  readonly #deps: Deps;
   readonly #links = new Map<string, Link>();
+  readonly #firstRelease: FirstRelease;
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly firstRelease: FirstRelease,
-  ) {}
+  constructor(deps: Deps, firstRelease: FirstRelease) {
+    this.#firstRelease = firstRelease;
+    this.#deps = deps;
+  }
 
   /** Takes a connection whose token has been checked. */
   accept(socket: WebSocket, wire: Socket): void {
     let link: Link | undefined;
     let name = 'A relay';
     const problem = (): string => `refused:${name}`;
-    keepAlive(socket, wire, this.deps.clock, PING_MS);
+    keepAlive(socket, wire, this.#deps.clock, PING_MS);
     socket.on('message', async (data) => {
       if (socket.readyState !== socket.OPEN) return;
       try {
@@ -47,11 +49,11 @@ export class Hub {
         name = labelOf(objectOf(message.machine).name) ?? name;
         link = this.#admit(socket, message);
         this.#links.set(link.relayId, link);
-        this.deps.problems.clear(problem());
+        this.#deps.problems.clear(problem());
         link.welcome();
       } catch (error) {
-        if (!(error instanceof HttpError)) this.deps.log.error({ err: error }, "A relay's message failed");
-        this.deps.problems.report(problem(), oneLine(`${name} was turned away: ${messageOf(error)}`, 500));
+        if (!(error instanceof HttpError)) this.#deps.log.error({ err: error }, "A relay's message failed");
+        this.#deps.problems.report(problem(), oneLine(`${name} was turned away: ${messageOf(error)}`, 500));
         send(socket, { type: 'refused', message: messageOf(error) });
         socket.close(1008);
       }
@@ -65,7 +67,7 @@ export class Hub {
 
   /** The relay logs what was done. This logs where it came from here, and what never got there. */
   async perform(session: Session, action: Action, origin: ActionOrigin): Promise<JsonObject> {
-    const { machines, tracker, log } = this.deps;
+    const { machines, tracker, log } = this.#deps;
     const machine = machines.labelOf(session.machineId);
     const record = (refused?: string): Promise<unknown> => {
       const line = `Pass "${action.kind}" on to ${machine} (${origin})`;
@@ -89,7 +91,7 @@ export class Hub {
 
   /** A machine that has been retired must not keep "Needs you" lit for ever. */
   endAbandoned(): void {
-    const { tracker, machines, clock, config, runInBackground } = this.deps;
+    const { tracker, machines, clock, config, runInBackground } = this.#deps;
     const isAbandoned = (machineId: string): boolean => {
       const machine = machines.get(machineId);
       return machine?.online === false && clock.now() - machine.lastSeenAt > reducerOptions(config).sessionTimeoutMs;
@@ -108,13 +110,13 @@ export class Hub {
       throw new HttpError(400, `${theirs}, and ${ours}. Upgrade the ${protocol > PROTOCOL ? 'hub' : 'relay'}.`);
     }
     const hello = read.hello(message);
-    if (isOwnIdentity(this.deps.store.meta, hello.identity))
+    if (isOwnIdentity(this.#deps.store.meta, hello.identity))
       throw new HttpError(
         400,
         "relay.url is this Headspace's own address, or that of one with a copy of its database.",
       );
-    const items = protocol === 1 ? protocol1Reader(this.firstRelease, this.deps.adapters) : read;
-    const link = new Link(this.deps, socket, hello, items);
+    const items = protocol === 1 ? protocol1Reader(this.#firstRelease, this.#deps.adapters) : read;
+    const link = new Link(this.#deps, socket, hello, items);
     // If the first connection is dead it is about to time out, and the relay's next try gets in.
     if (this.#links.has(link.relayId))
       throw new HttpError(

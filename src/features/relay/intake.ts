@@ -28,31 +28,34 @@ const FAULTS_LOGGED = 10;
 
 /** Commits what one relay sends, each batch together with its cursor. */
 export class Intake {
+  readonly #deps: Deps;
+  readonly #relayId: string;
+  readonly #machineId: string;
   readonly #cursorKey: string;
+  readonly #items: ItemReader;
 
   /** `machineId` is that of the relay's own machine, on the hub. */
-  constructor(
-    private readonly deps: Deps,
-    private readonly relayId: string,
-    private readonly machineId: string,
-    private readonly items: ItemReader,
-  ) {
+  constructor(deps: Deps, relayId: string, machineId: string, items: ItemReader) {
+    this.#deps = deps;
+    this.#items = items;
+    this.#relayId = relayId;
+    this.#machineId = machineId;
     this.#cursorKey = `relay_cursor:${relayId}`;
   }
 
   cursor(): Cursor | null {
-    return this.deps.store.meta.get<Cursor>(this.#cursorKey) ?? null;
+    return this.#deps.store.meta.get<Cursor>(this.#cursorKey) ?? null;
   }
 
   async take(batch: Batch): Promise<void> {
-    const { tracker, store, machines, clock, problems } = this.deps;
+    const { tracker, store, machines, clock, problems } = this.#deps;
     const { cursor, gone } = batch;
-    const { sessions, events, faults } = readItems(batch, this.items);
+    const { sessions, events, faults } = readItems(batch, this.#items);
     for (const { id, name } of batch.machines)
-      machines.see({ id: idOnHub(this.relayId, id), name, kind: 'relay', lastSeenAt: clock.now() });
+      machines.see({ id: idOnHub(this.#relayId, id), name, kind: 'relay', lastSeenAt: clock.now() });
     const committed = tracker.commit((transaction) => {
       for (const { machineId, id } of gone)
-        presumeEnded(transaction, idOnHub(this.relayId, machineId), id, 'forgotten', clock.now());
+        presumeEnded(transaction, idOnHub(this.#relayId, machineId), id, 'forgotten', clock.now());
       for (const item of sessions) this.#mirror(transaction, item);
       for (const item of events) this.#log(transaction, item, cursor.offset);
       if (faults.length > 0) this.#logFaults(transaction, faults);
@@ -62,18 +65,18 @@ export class Intake {
     tracker.flush();
     await committed;
     if (faults.length === 0) return;
-    const what = `${machines.labelOf(this.machineId)} sent something that this hub cannot read (${faults[0]})`;
-    problems.report(`unread:${this.relayId}`, `${what}. Run the same version of Headspace on both.`);
+    const what = `${machines.labelOf(this.#machineId)} sent something that this hub cannot read (${faults[0]})`;
+    problems.report(`unread:${this.#relayId}`, `${what}. Run the same version of Headspace on both.`);
   }
 
   #mirror(transaction: Transaction, { session: sent, onCard, usage, delivery, trusted }: SessionItem): void {
-    const { store } = this.deps;
-    const [machineId, theirCard] = [idOnHub(this.relayId, sent.machine_id), sent.agent_id];
+    const { store } = this.#deps;
+    const [machineId, theirCard] = [idOnHub(this.#relayId, sent.machine_id), sent.agent_id];
     const card = this.#cardFor(theirCard);
     const collisions = sent.collisions.map((other) => ({ ...other, agent_id: this.#cardFor(other.agent_id) }));
     const view = { ...sent, machine_id: machineId, agent_id: card, collisions };
     const { cardId } = transaction.mirror(view, theirCard !== null && (onCard || card === null), { delivery, trusted });
-    if (card === null && theirCard !== null && cardId !== null) store.relay.pairCards(this.relayId, theirCard, cardId);
+    if (card === null && theirCard !== null && cardId !== null) store.relay.pairCards(this.#relayId, theirCard, cardId);
     for (const row of usage) store.usage.replace({ ...row, machineId, sessionId: sent.session_id });
   }
 
@@ -82,9 +85,9 @@ export class Intake {
     const hasCard = kind === 'state-change' && typeof data.agent_id === 'number';
     transaction.log({
       ...event,
-      machineId: idOnHub(this.relayId, event.machineId),
+      machineId: idOnHub(this.#relayId, event.machineId),
       // An event from the future would sit on top of the log until its time came.
-      at: Math.min(shifted(event.at, offset), this.deps.clock.now()),
+      at: Math.min(shifted(event.at, offset), this.#deps.clock.now()),
       data: hasCard ? { ...data, agent_id: this.#cardFor(Number(data.agent_id)) } : data,
       project: project && oneLine(project),
       summary: oneLine(summary, 1000),
@@ -94,11 +97,11 @@ export class Intake {
   #logFaults(transaction: Transaction, faults: string[]): void {
     const summary = oneLine(`${faults.length} item(s) from this machine could not be read: ${faults[0]}`);
     const data = sanitize({ cause: 'unreadable', count: faults.length, faults: faults.slice(0, FAULTS_LOGGED) });
-    transaction.log(ownEvent({ type: 'RelayGap', summary, data }, this.machineId, this.deps.clock.now()));
+    transaction.log(ownEvent({ type: 'RelayGap', summary, data }, this.#machineId, this.#deps.clock.now()));
   }
 
   #cardFor(theirCardId: number | null): number | null {
-    return theirCardId === null ? null : (this.deps.store.relay.cardFor(this.relayId, theirCardId) ?? null);
+    return theirCardId === null ? null : (this.#deps.store.relay.cardFor(this.#relayId, theirCardId) ?? null);
   }
 }
 

@@ -19,6 +19,8 @@ const MOST_ACTIONS = 64;
 /** A hub's side of one relay's connection. */
 export class Link {
   readonly relayId: string;
+  readonly #deps: Deps;
+  readonly #socket: WebSocket;
   readonly #machineId: string;
   readonly #allowsControl: boolean;
   readonly #intake: Intake;
@@ -27,25 +29,22 @@ export class Link {
   /** A batch is unacknowledged. Were the next taken after one that failed, the cursor would pass over its events. */
   #taking = false;
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly socket: WebSocket,
-    { identity, machine, allowControl }: Hello,
-    items: ItemReader,
-  ) {
+  constructor(deps: Deps, socket: WebSocket, { identity, machine, allowControl }: Hello, items: ItemReader) {
     this.relayId = relayIdOf(identity);
+    this.#deps = deps;
+    this.#socket = socket;
     this.#machineId = idOnHub(this.relayId, machine.id);
     this.#allowsControl = allowControl;
     this.#intake = new Intake(deps, this.relayId, this.#machineId, items);
   }
 
   welcome(): void {
-    const { tracker, clock } = this.deps;
+    const { tracker, clock } = this.#deps;
     const live = tracker
       .cards()
       .filter(({ machineId, status }) => this.#serves(machineId) && status.state !== 'ended')
       .map(({ machineId, id }) => ({ machineId: idOnRelay(machineId).machineId, id }));
-    send(this.socket, { type: 'welcome', now: clock.now(), cursor: this.#intake.cursor(), live });
+    send(this.#socket, { type: 'welcome', now: clock.now(), cursor: this.#intake.cursor(), live });
   }
 
   async onMessage(message: JsonObject): Promise<void> {
@@ -54,7 +53,7 @@ export class Link {
       this.#taking = true;
       await this.#intake.take(read.batch(message));
       this.#taking = false;
-      send(this.socket, { type: 'ack', now: this.deps.clock.now() });
+      send(this.#socket, { type: 'ack', now: this.#deps.clock.now() });
     } else if (message.type === 'result') {
       const result = read.result(message);
       this.#awaited.get(result.id)?.(result);
@@ -62,13 +61,13 @@ export class Link {
   }
 
   async perform({ machineId, id }: Session, action: Action): Promise<JsonObject> {
-    const { clock, machines } = this.deps;
+    const { clock, machines } = this.#deps;
     const machine = machines.labelOf(this.#machineId);
     if (!this.#allowsControl) throw new HttpError(409, noControl(machine));
     if (this.#awaited.size >= MOST_ACTIONS) throw new HttpError(409, `${machine} has too many actions under way.`);
     const actionId = ++this.#lastActionId;
     const session = { machineId: idOnRelay(machineId).machineId, id };
-    send(this.socket, {
+    send(this.#socket, {
       type: 'act',
       id: actionId,
       session,
@@ -82,7 +81,7 @@ export class Link {
   }
 
   closed(): void {
-    const { machines } = this.deps;
+    const { machines } = this.#deps;
     for (const settle of this.#awaited.values()) settle(undefined);
     for (const { id } of machines.all()) if (this.#serves(id)) machines.markOffline(id);
   }
@@ -98,7 +97,7 @@ export class Link {
         this.#awaited.delete(actionId);
         resolve(result);
       };
-      const cancel = this.deps.clock.after(RESULT_WAIT_MS, settle);
+      const cancel = this.#deps.clock.after(RESULT_WAIT_MS, settle);
       this.#awaited.set(actionId, settle);
     });
   }

@@ -35,6 +35,7 @@ const tooLarge = (bytes: number): { cut: string } => ({
 
 /** The store is the queue, so an outage of any length takes no memory. */
 export class Outgoing {
+  readonly #deps: Deps;
   readonly #newsByCard = new Map<number, News>();
   /** Sessions to send before any others, so that the hub's cards are right before the backlog has come. */
   #first: SessionName[] = [];
@@ -42,7 +43,9 @@ export class Outgoing {
   /** Events wait for the sessions up to this revision, so that the hub knows the cards that they speak of. */
   #revisionAtBegin = 0;
 
-  constructor(private readonly deps: Deps) {}
+  constructor(deps: Deps) {
+    this.#deps = deps;
+  }
 
   /** Changes to a card are sent as one, which is as fresh as their last change of state, and trusted if all are. */
   note({ session, previous, delivery, trusted }: Change): void {
@@ -50,32 +53,32 @@ export class Outgoing {
     const { state, reason } = session.status;
     const moved = state !== previous?.status.state || reason !== previous.status.reason;
     const unsent = this.#newsByCard.get(session.cardId);
-    const timing = unsent && !moved ? unsent : { delivery, at: this.deps.clock.now() };
+    const timing = unsent && !moved ? unsent : { delivery, at: this.#deps.clock.now() };
     this.#newsByCard.set(session.cardId, { ...timing, trusted: trusted && (unsent?.trusted ?? true) });
   }
 
   /** Begins a connection to a hub that shows these sessions as live. */
   begin(liveOnHub: SessionName[]): void {
-    const live = this.deps.tracker.states().filter(isLive);
+    const live = this.#deps.tracker.states().filter(isLive);
     const others = liveOnHub.filter(
       (name) => !live.some(({ machineId, id }) => machineId === name.machineId && id === name.id),
     );
     this.#first = [...others, ...live];
     this.#introduced = false;
-    this.#revisionAtBegin = this.deps.store.sessions.lastRevision;
+    this.#revisionAtBegin = this.#deps.store.sessions.lastRevision;
   }
 
   next(from: Cursor): Batch {
     const cursor = { ...from };
     const { sessions, gone } = this.#sessions(cursor);
-    const [unsent] = this.deps.store.sessions.savedAfter(cursor.revision, 1);
+    const [unsent] = this.#deps.store.sessions.savedAfter(cursor.revision, 1);
     const events = unsent && unsent.revision <= this.#revisionAtBegin ? [] : this.#events(cursor);
     for (const { session, onCard } of sessions) if (onCard) this.#newsByCard.delete(session.agent_id ?? 0);
     const named = new Set([
       ...sessions.map(({ session }) => session.machine_id),
       ...events.map(({ machineId }) => machineId),
     ]);
-    const machines = this.deps.machines
+    const machines = this.#deps.machines
       .all()
       .filter(({ id, kind }) => kind === 'local' || (kind === 'remote' && (named.has(id) || !this.#introduced)))
       .map(({ id, label }) => ({ id, name: label }));
@@ -84,18 +87,18 @@ export class Outgoing {
   }
 
   hasMore({ seq, revision }: Cursor): boolean {
-    const { relay, sessions } = this.deps.store;
+    const { relay, sessions } = this.#deps.store;
     const unsent = this.#first.length + this.#newsByCard.size;
     return unsent + relay.sizesAfter(seq, 1).length + sessions.savedAfter(revision, 1).length > 0;
   }
 
   /** What other relays have sent here goes no further, so no ring of hubs can echo. */
   #forwards(machineId: string): boolean {
-    return this.deps.machines.get(machineId)?.kind !== 'relay';
+    return this.#deps.machines.get(machineId)?.kind !== 'relay';
   }
 
   #sessions(cursor: Cursor): { sessions: SessionItem[]; gone: SessionName[] } {
-    const { tracker, store, present } = this.deps;
+    const { tracker, store, present } = this.#deps;
     const sessions = new Map<string, SessionItem>();
     const gone: SessionName[] = [];
     let bytes = 0;
@@ -126,7 +129,7 @@ export class Outgoing {
   }
 
   #itemFor(session: Session, view: SessionView): SessionItem {
-    const { tracker, store, clock, config, machines } = this.deps;
+    const { tracker, store, clock, config, machines } = this.#deps;
     const holder = session.cardId === null ? undefined : tracker.card(session.cardId);
     const news = this.#newsByCard.get(session.cardId ?? 0);
     const delivery = news?.delivery === 'live' ? deliveryAt(news.at, clock.now()) : news?.delivery;
@@ -140,7 +143,7 @@ export class Outgoing {
   }
 
   #events(cursor: Cursor): EventItem[] {
-    const { store, clock } = this.deps;
+    const { store, clock } = this.#deps;
     const events: EventItem[] = [];
     let total = 0;
     for (const { seq, machineId, bytes } of store.relay.sizesAfter(cursor.seq, MOST_EVENTS)) {

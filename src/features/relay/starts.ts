@@ -15,12 +15,14 @@ const STARTS_KEPT = 100;
  */
 export class Starts {
   readonly current = randomUUID();
+  readonly #deps: Deps;
   #unheard: Start[];
 
   /** Must run before this server logs anything. */
-  constructor(private readonly deps: Deps) {
+  constructor(deps: Deps) {
     const { meta, log, sessions } = deps.store;
     const start = { start: this.current, seq: log.lastSeq, revision: sessions.lastRevision };
+    this.#deps = deps;
     this.#unheard = [...(meta.get<Start[]>(KEY) ?? []), start].slice(-STARTS_KEPT);
     meta.set(KEY, this.#unheard);
   }
@@ -39,7 +41,7 @@ export class Starts {
 
   /** The hub has committed a cursor of this start's. */
   heard(): void {
-    const { tracker, store, runInBackground } = this.deps;
+    const { tracker, store, runInBackground } = this.#deps;
     if (this.#unheard.length === 0) return;
     this.#unheard = [];
     runInBackground(tracker.commit(() => store.meta.set(KEY, [])));

@@ -29,6 +29,8 @@ const LONGEST_ERROR_BODY = 4096;
 
 /** A relay's connection to its hub, made again for as long as it takes. */
 export class Uplink implements Service {
+  readonly #deps: Deps;
+  readonly #perform: Perform;
   readonly #url: URL;
   readonly #identity: string;
   readonly #starts: Starts;
@@ -40,11 +42,9 @@ export class Uplink implements Service {
   #retryMs = FIRST_RETRY_MS;
   #cancelTimer: Cancel = () => {};
 
-  constructor(
-    private readonly deps: Deps,
-    hubUrl: string,
-    private readonly perform: Perform,
-  ) {
+  constructor(deps: Deps, hubUrl: string, perform: Perform) {
+    this.#deps = deps;
+    this.#perform = perform;
     this.#url = new URL(hubUrl);
     this.#url.pathname = this.#url.pathname.replace(/\/*$/, RELAY_PATH);
     this.#url.hash = '';
@@ -58,7 +58,7 @@ export class Uplink implements Service {
   }
 
   start(): void {
-    const { config, clock } = this.deps;
+    const { config, clock } = this.#deps;
     const headers = { authorization: `Bearer ${config.relay.token}` };
     const socket = new WebSocket(this.#url, { headers, maxPayload: LARGEST_MESSAGE });
     const fail = (cause: unknown): void => this.#fail(socket, cause);
@@ -83,7 +83,7 @@ export class Uplink implements Service {
   }
 
   #greet(socket: WebSocket, response: IncomingMessage): void {
-    const { config, clock, machines } = this.deps;
+    const { config, clock, machines } = this.#deps;
     keepAlive(socket, response.socket, clock, PING_MS);
     this.#greetedAt = clock.now();
     send(socket, {
@@ -97,7 +97,7 @@ export class Uplink implements Service {
   }
 
   #onMessage(socket: WebSocket, message: JsonObject): void {
-    const { problems, runInBackground } = this.deps;
+    const { problems, runInBackground } = this.#deps;
     const forwarder = this.#forwarder;
     if (message.type === 'refused') {
       this.#fail(socket, `it refused: ${read.refused(message).message}`);
@@ -109,17 +109,17 @@ export class Uplink implements Service {
       this.#retryMs = FIRST_RETRY_MS;
       problems.clear('relay');
     } else if (message.type === 'act') {
-      const result = obey(this.deps, this.perform, read.act(message), forwarder.hubNow());
+      const result = obey(this.#deps, this.#perform, read.act(message), forwarder.hubNow());
       runInBackground(result.then((reply) => send(socket, reply)));
     }
   }
 
   #begin(socket: WebSocket, { now, cursor, live }: Welcome): void {
     this.#cancelTimer();
-    this.deps.log.info({ hub: this.#url.origin }, 'Connected to the hub');
+    this.#deps.log.info({ hub: this.#url.origin }, 'Connected to the hub');
     this.#outgoing.begin(live);
     this.#forwarder = new Forwarder(
-      this.deps,
+      this.#deps,
       this.#outgoing,
       { send: (batch) => send(socket, batch), fail: (error) => this.#fail(socket, error) },
       this.#starts.resume(cursor),
@@ -131,7 +131,7 @@ export class Uplink implements Service {
   /** The first cause is the telling one; what the closing socket adds to it is not. */
   #fail(socket: WebSocket, cause: unknown): void {
     if (socket !== this.#socket) return;
-    const { problems, clock } = this.deps;
+    const { problems, clock } = this.#deps;
     this.#hangUp();
     // Trying both of localhost's addresses ends in an error that has a code and no message.
     const why = oneLine(messageOf(cause) || String(codeOf(cause)), 400).replace(/\.$/, '');

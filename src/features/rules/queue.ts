@@ -13,15 +13,16 @@ const JOBS_KEPT = 1000;
 
 /** Decides what one rule has to send, and withdraws what is no longer true. */
 export class RuleQueue {
-  /** A rule keeps its queue when its target is mended, but not when it becomes another kind of action. */
+  readonly rule: Rule;
+  /** A rule keeps its queue when its target is fixed, but not when it becomes another kind of action. */
   readonly key: string;
+  readonly #deps: Deps;
   readonly #trigger: Trigger;
 
-  constructor(
-    private readonly deps: Deps,
-    readonly rule: Rule,
-  ) {
+  constructor(deps: Deps, rule: Rule) {
+    this.rule = rule;
     this.key = `${rule.do.webhook ? 'webhook' : rule.do.command ? 'command' : 'desktop'}:${rule.name}`;
+    this.#deps = deps;
     this.#trigger = new Trigger(rule.when, deps);
   }
 
@@ -37,20 +38,20 @@ export class RuleQueue {
 
     const [before, episode] = [this.#trigger.episodeOf(previous), this.#trigger.episodeOf(session)];
     if (episode === before) return moments.length > 0;
-    if (before) this.deps.store.ruleJobs.withdraw(this.key, session);
+    if (before) this.#deps.store.ruleJobs.withdraw(this.key, session);
     if (!episode || episode === WHILE_WAITING || !mayFire) return moments.length > 0;
     const { after = 0 } = this.rule.when;
     const owner = { machineId: session.machineId, sessionId: session.id };
     this.#add(
       owner,
-      after > 0 ? { episode, dueAt: this.deps.clock.now() + after * 1000 } : this.#fired(session, episode),
+      after > 0 ? { episode, dueAt: this.#deps.clock.now() + after * 1000 } : this.#fired(session, episode),
     );
     return true;
   }
 
   /** Fires for each session that has now been in its state for the rule's `after`, and gives when to look again. */
   fireDue(): number | undefined {
-    const { store, clock } = this.deps;
+    const { store, clock } = this.#deps;
     const offline = this.#offlineMachines();
     for (const job of store.ruleJobs.due(this.key, offline, clock.now())) {
       const session = this.#sessionOf(job);
@@ -62,24 +63,24 @@ export class RuleQueue {
   }
 
   next(): RuleJob | undefined {
-    return this.deps.store.ruleJobs.next(this.key, this.#offlineMachines());
+    return this.#deps.store.ruleJobs.next(this.key, this.#offlineMachines());
   }
 
   /** Gives how many of the oldest jobs had to go. */
   trim(): number {
-    return this.deps.store.ruleJobs.trim(this.key, JOBS_KEPT);
+    return this.#deps.store.ruleJobs.trim(this.key, JOBS_KEPT);
   }
 
   /** The last check before an attempt. A wait may have been answered while the server was down. */
   isStillDue(job: RuleJob): boolean {
     // A timeout or a poll is trusted, but may only be completing what a tokenless event began.
-    if (this.rule.do.command && job.eventId === null && !this.deps.store.ruleJobs.lastWordIsTrusted(job)) return false;
+    if (this.rule.do.command && job.eventId === null && !this.#deps.store.ruleJobs.lastWordIsTrusted(job)) return false;
     return job.episode === null || this.#lasts(job);
   }
 
   /** Whether their sessions still wait is not known until they are back. */
   #offlineMachines(): string[] {
-    return this.deps.machines.all().flatMap(({ id, online }) => (online ? [] : id));
+    return this.#deps.machines.all().flatMap(({ id, online }) => (online ? [] : id));
   }
 
   #lasts(job: RuleJob): boolean {
@@ -92,16 +93,16 @@ export class RuleQueue {
   }
 
   #add({ machineId, sessionId }: Pick<LoggedEvent, 'machineId' | 'sessionId'>, fields: Partial<RuleJob>): void {
-    const { store, clock } = this.deps;
+    const { store, clock } = this.#deps;
     const job = { rule: this.key, machineId, sessionId: sessionId ?? '', dueAt: clock.now() };
     store.ruleJobs.add({ ...job, episode: null, eventId: null, notice: null, ...fields });
   }
 
   #notice(session: Session | null, entry?: LoggedEvent): RuleJob['notice'] {
-    return noticeOf(this.deps, this.rule.name, this.#trigger, session, entry);
+    return noticeOf(this.#deps, this.rule.name, this.#trigger, session, entry);
   }
 
   #sessionOf({ machineId, sessionId }: RuleJob): Session | undefined {
-    return this.deps.tracker.session(machineId, sessionId);
+    return this.#deps.tracker.session(machineId, sessionId);
   }
 }

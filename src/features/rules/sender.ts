@@ -22,20 +22,21 @@ const STORE_RETRY_MS = 5000;
 
 /** Works through one rule's queue, one job at a time and in order. A slow rule holds up no other, and no hook. */
 export class Sender {
+  readonly #deps: Deps;
+  readonly #queue: RuleQueue;
   readonly #alarm: Alarm;
   readonly #stopping = new AbortController();
   #sending: Promise<void> | undefined;
   #dropped = 0;
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly queue: RuleQueue,
-  ) {
+  constructor(deps: Deps, queue: RuleQueue) {
+    this.#deps = deps;
+    this.#queue = queue;
     this.#alarm = new Alarm(deps.clock, () => this.#look());
   }
 
   wake(): void {
-    this.#alarm.setBy(this.deps.clock.now());
+    this.#alarm.setBy(this.#deps.clock.now());
   }
 
   async stop(): Promise<void> {
@@ -45,12 +46,12 @@ export class Sender {
   }
 
   #look(): void {
-    const { store, clock } = this.deps;
-    const { key } = this.queue;
+    const { store, clock } = this.#deps;
+    const { key } = this.#queue;
     try {
-      this.#alarm.setBy(this.queue.fireDue());
-      this.#reportDropped(this.queue.trim());
-      const job = this.#sending ? undefined : this.queue.next();
+      this.#alarm.setBy(this.#queue.fireDue());
+      this.#reportDropped(this.#queue.trim());
+      const job = this.#sending ? undefined : this.#queue.next();
       if (!job?.notice) return;
       const pausedUntil = store.ruleJobs.pausedUntil(key);
       if (pausedUntil > clock.now()) this.#alarm.setBy(pausedUntil);
@@ -72,16 +73,16 @@ export class Sender {
   }
 
   async #send(job: RuleJob): Promise<void> {
-    const { store, present, problems, clock } = this.deps;
-    const { rule, key } = this.queue;
-    if (!this.queue.isStillDue(job)) return store.ruleJobs.remove(job);
+    const { store, present, problems, clock } = this.#deps;
+    const { rule, key } = this.#queue;
+    if (!this.#queue.isStillDue(job)) return store.ruleJobs.remove(job);
     if (clock.now() - job.dueAt > GIVE_UP_MS) return this.#giveUp(job, 'it could not be sent within a day');
     // A webhook goes at least once. A program runs at most once, since it may not be safe to repeat.
     if (!rule.do.webhook) store.ruleJobs.remove(job);
     const entry = job.eventId === null ? undefined : store.events.get(job.eventId);
     const notice = { ...(job.notice as Notice), event: entry ? present.event(entry) : null };
     try {
-      await act(this.deps, rule.do, notice, this.#stopping.signal);
+      await act(this.#deps, rule.do, notice, this.#stopping.signal);
     } catch (error) {
       const retryAfterMs = error instanceof ActionFailure ? error.retryAfterMs : null;
       if (retryAfterMs === null) this.#giveUp(job, messageOf(error));
@@ -93,7 +94,7 @@ export class Sender {
   }
 
   #retryLater(job: RuleJob, cause: string, askedMs: number): void {
-    const { store, clock } = this.deps;
+    const { store, clock } = this.#deps;
     const backOff = Math.min(FIRST_BACK_OFF_MS * 2 ** job.attempts, LONGEST_BACK_OFF_MS);
     const waitMs = Math.min(Math.max(backOff, askedMs), GIVE_UP_MS);
     store.ruleJobs.update({ ...job, attempts: job.attempts + 1 });
@@ -103,10 +104,10 @@ export class Sender {
 
   /** The next success clears the problem, so the loss is logged too. */
   #giveUp(job: RuleJob, cause: string): void {
-    const { store, tracker, runInBackground } = this.deps;
+    const { store, tracker, runInBackground } = this.#deps;
     store.ruleJobs.remove(job);
     const summary = oneLine(this.#report(`failed: ${cause}.`), 500);
-    const data = { rule: this.queue.rule.name, error: cause, title: job.notice?.title };
+    const data = { rule: this.#queue.rule.name, error: cause, title: job.notice?.title };
     runInBackground(
       tracker.record(
         { type: 'RuleFailure', summary, data, words: [cause] },
@@ -123,12 +124,12 @@ export class Sender {
 
   #storeFailed(error: unknown): void {
     this.#report(`cannot use its queue: ${messageOf(error)}.`);
-    this.#alarm.setBy(this.deps.clock.now() + STORE_RETRY_MS);
+    this.#alarm.setBy(this.#deps.clock.now() + STORE_RETRY_MS);
   }
 
   #report(what: string, kind = 'rule'): string {
-    const message = `Rule "${this.queue.rule.name}" ${what}`;
-    this.deps.problems.report(`${kind}:${this.queue.key}`, message);
+    const message = `Rule "${this.#queue.rule.name}" ${what}`;
+    this.#deps.problems.report(`${kind}:${this.#queue.key}`, message);
     return message;
   }
 }

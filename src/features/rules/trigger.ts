@@ -31,12 +31,13 @@ function testFor(choices: Choices): Test {
 }
 
 export class Trigger {
+  readonly when: When;
+  readonly #deps: Deps;
   readonly #is: Record<'state' | 'reason' | 'error' | 'outcome' | 'event' | 'project' | 'machine' | 'tool', Test>;
 
-  constructor(
-    readonly when: When,
-    private readonly deps: Deps,
-  ) {
+  constructor(when: When, deps: Deps) {
+    this.when = when;
+    this.#deps = deps;
     this.#is = {
       state: testFor(when.state),
       reason: testFor(when.waiting_reason),
@@ -68,7 +69,7 @@ export class Trigger {
     const { when } = this;
     const { state, since } = session.status;
     if (when.event) return state === 'waiting' ? WHILE_WAITING : undefined;
-    const view = (): SessionView => this.deps.present.view(session);
+    const view = (): SessionView => this.#deps.present.view(session);
     if (when.zone) {
       const { context } = view();
       return state !== 'ended' && context?.window_known && !isFuller(when.zone, context.zone) ? 'zone' : undefined;
@@ -98,6 +99,6 @@ export class Trigger {
   }
 
   #isHere(project: string | null, machineId: string): boolean {
-    return this.#is.project(project) && this.#is.machine(this.deps.machines.labelOf(machineId));
+    return this.#is.project(project) && this.#is.machine(this.#deps.machines.labelOf(machineId));
   }
 }

@@ -5,7 +5,7 @@ import type { FastifyReply } from 'fastify';
 import { Type } from 'typebox';
 import { type JsonObject, textOf } from '../../lib/json.ts';
 import { type Action, type Answer, LONGEST_TEXT } from '../../state/action.ts';
-import { escapeText } from '../../views/escape.ts';
+import { escapeExactly } from '../../views/escape.ts';
 import { findSession, MachineQuery, SessionParams, type SessionRequest } from '../find-session.ts';
 import type { Http, PageParts } from '../parts.ts';
 import { pageSender } from '../plugins/html.ts';
@@ -85,7 +85,7 @@ export async function actionRoutes(http: Http, deps: PageParts): Promise<void> {
   });
 
   http.post('/sessions/:session_id/peek', { schema }, async (request, reply) =>
-    reply.type('text/html; charset=utf-8').send(escapeText((await act(request, { kind: 'peek' })).text)),
+    reply.type('text/html; charset=utf-8').send(escapeExactly(String((await act(request, { kind: 'peek' })).text))),
   );
 
   http.post(

@@ -16,12 +16,14 @@ const newSecret = (): string => randomBytes(32).toString('base64url');
 const hashOf = (secret: string): string => hash('sha256', secret);
 
 export class Credentials {
+  readonly #deps: Deps;
   readonly #owner: string;
   readonly #ingest: string;
   /** Sign-in codes by hash, each with its expiry. */
   readonly #codes = new Map<string, number>();
 
-  constructor(private readonly deps: Deps) {
+  constructor(deps: Deps) {
+    this.#deps = deps;
     this.#owner = hashOf(tokenIn(deps.paths.token));
     this.#ingest = hashOf(tokenIn(deps.paths.ingestToken));
   }
@@ -30,23 +32,23 @@ export class Credentials {
     const given = hashOf(token);
     if (given === this.#owner) return 'owner';
     if (given === this.#ingest) return 'ingest';
-    return this.deps.store.keys.has(this.#boundToOwner(token), 'browser') ? 'browser' : undefined;
+    return this.#deps.store.keys.has(this.#boundToOwner(token), 'browser') ? 'browser' : undefined;
   }
 
   ofCookie(value: string): Credential | undefined {
-    return this.deps.store.keys.has(this.#boundToOwner(value), 'cookie') ? 'cookie' : undefined;
+    return this.#deps.store.keys.has(this.#boundToOwner(value), 'cookie') ? 'cookie' : undefined;
   }
 
   /** The path of a link that signs one browser in, once. The code is in the fragment, which reaches no log. */
   signInPath(): string {
     const code = newSecret();
-    this.#codes.set(hashOf(code), this.deps.clock.now() + CODE_LIFETIME_MS);
+    this.#codes.set(hashOf(code), this.#deps.clock.now() + CODE_LIFETIME_MS);
     for (const oldest of [...this.#codes.keys()].slice(0, -CODES_KEPT)) this.#codes.delete(oldest);
     return `/sign-in#code=${code}`;
   }
 
   async redeem(code: string): Promise<{ key: string; cookie: string }> {
-    const { clock, tracker, store } = this.deps;
+    const { clock, tracker, store } = this.#deps;
     const expiry = this.#codes.get(hashOf(code)) ?? 0;
     this.#codes.delete(hashOf(code));
     if (expiry < clock.now())

@@ -18,7 +18,7 @@ export interface Page {
 }
 
 interface PageSender {
-  /** Route options for a page: it only reads, and a refusal is a page too. */
+  /** Route options for a page: it only reads, and an error is a page too. */
   options: {
     config: { access: 'read' };
     errorHandler(error: FastifyError, request: FastifyRequest, reply: FastifyReply): Promise<FastifyReply>;
@@ -58,7 +58,7 @@ export function pageSender({ clock, tracker, control, demo, env }: Deps): PageSe
     // A foreign Host or Origin gets nothing of the frame.
     if (statusCode !== 400 && statusCode !== 404) throw error;
     const title = statusCode === 404 ? 'Not found' : 'This address cannot be read';
-    return page(reply.code(statusCode), { template: 'refusal', title, data: { title, message } });
+    return page(reply.code(statusCode), { template: 'error', title, data: { title, message } });
   }
 
   return {

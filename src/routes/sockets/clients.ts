@@ -11,14 +11,16 @@ const PING_MS = 30_000;
 
 /** Those who listen to one feed. The feed does its work only while there are any. */
 export class Clients {
+  readonly #clock: Clock;
+  readonly #follow: () => Cancel;
   /** Each with the size of the largest message sent to it, which alone does not show it to be slow. */
   readonly #sockets = new Map<WebSocket, number>();
   #unfollow: Cancel = () => {};
 
-  constructor(
-    private readonly clock: Clock,
-    private readonly follow: () => Cancel,
-  ) {}
+  constructor(clock: Clock, follow: () => Cancel) {
+    this.#clock = clock;
+    this.#follow = follow;
+  }
 
   checkRoom(): void {
     if (this.#sockets.size >= MOST_CLIENTS)
@@ -26,13 +28,13 @@ export class Clients {
   }
 
   add(socket: WebSocket, wire: Socket): void {
-    if (this.#sockets.size === 0) this.#unfollow = this.follow();
+    if (this.#sockets.size === 0) this.#unfollow = this.#follow();
     this.#sockets.set(socket, 0);
     socket.once('close', () => {
       this.#sockets.delete(socket);
       if (this.#sockets.size === 0) this.#unfollow();
     });
-    keepAlive(socket, wire, this.clock, PING_MS);
+    keepAlive(socket, wire, this.#clock, PING_MS);
     limitMessages(socket, wire);
   }
 

@@ -21,14 +21,15 @@ const TARGET_WAIT_MS = 1000;
 /** /ws/events: every hook event as it is committed, and the one action that a client may ask for. */
 export class EventFeed {
   readonly clients: Clients;
+  readonly #deps: Deps;
+  readonly #perform: Perform;
   /** Entries that wait for a tmux target, and those behind them. */
   #queue: LoggedEvent[] = [];
   #cancelWait: Cancel | undefined;
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly perform: Perform,
-  ) {
+  constructor(deps: Deps, perform: Perform) {
+    this.#deps = deps;
+    this.#perform = perform;
     this.clients = new Clients(deps.clock, () => this.#follow());
   }
 
@@ -43,7 +44,7 @@ export class EventFeed {
   }
 
   #follow(): Cancel {
-    const unsubscribe = this.deps.tracker.subscribe((change) => this.#onChange(change));
+    const unsubscribe = this.#deps.tracker.subscribe((change) => this.#onChange(change));
     return () => {
       unsubscribe();
       this.#flush();
@@ -54,7 +55,7 @@ export class EventFeed {
     if (delivery !== 'import') this.#queue.push(...entries);
     for (let [head] = this.#queue; head; [head] = this.#queue) {
       if (this.#awaitsTarget(head)) {
-        this.#cancelWait ??= this.deps.clock.after(TARGET_WAIT_MS, () => this.#flush());
+        this.#cancelWait ??= this.#deps.clock.after(TARGET_WAIT_MS, () => this.#flush());
         return;
       }
       this.#queue.shift();
@@ -75,19 +76,19 @@ export class EventFeed {
   }
 
   #broadcast(entry: LoggedEvent): void {
-    const message = feedEvent(entry, this.#sessionOf(entry), this.deps);
+    const message = feedEvent(entry, this.#sessionOf(entry), this.#deps);
     if (message) this.clients.broadcast(message);
   }
 
   #snapshot(): JsonObject {
-    const { machines, present, clock } = this.deps;
+    const { machines, present, clock } = this.#deps;
     const all = machines.all();
     return {
       type: 'snapshot',
       machines: all.map(({ id, label, kind, lastSeenAt }) => ({
         machineId: label,
         sessions: this.#liveOn(id).map((session) => ({
-          ...feedSession(session, this.deps),
+          ...feedSession(session, this.#deps),
           sessionId: tmuxTarget(present.view(session)),
         })),
         lastSeen: Math.floor(kind === 'local' ? clock.now() : lastSeenAt),
@@ -98,14 +99,14 @@ export class EventFeed {
 
   /** Oldest first. */
   #recentOn(machineId: string, budget: number): JsonObject[] {
-    const { store, config } = this.deps;
+    const { store, config } = this.#deps;
     const recent: JsonObject[] = [];
     let total = 0;
     for (const { id, bytes } of store.events.latestHooks(machineId, config.server.recent_events)) {
       total += bytes;
       if (total > budget) break;
       const entry = store.events.get(id);
-      const message = entry && feedEvent(entry, this.#sessionOf(entry), this.deps);
+      const message = entry && feedEvent(entry, this.#sessionOf(entry), this.#deps);
       if (message) recent.push(message);
     }
     return recent.reverse();
@@ -122,7 +123,7 @@ export class EventFeed {
           401,
           'Authorization: connect with "Bearer" and the text of the file "token" in Headspace\'s home.',
         );
-      await this.perform(this.#find(about.machineId, about.sessionId), { kind: 'reload' }, 'websocket');
+      await this.#perform(this.#find(about.machineId, about.sessionId), { kind: 'reload' }, 'websocket');
       return { ...about, success: true };
     } catch (error) {
       return { ...about, success: false, error: messageOf(error) };
@@ -131,7 +132,7 @@ export class EventFeed {
 
   /** A pane that a payload merely named finds nothing: anyone here can post one. */
   #find(machine: string | null, name: string | null): Session {
-    const { machines, present } = this.deps;
+    const { machines, present } = this.#deps;
     if (machine === null || !machines.get(machines.idFor(machine)))
       throw new HttpError(404, "machineId: expected one of the snapshot's machines");
     const [session, another] = this.#liveOn(machines.idFor(machine)).filter(
@@ -143,12 +144,12 @@ export class EventFeed {
   }
 
   #liveOn(id: string): Session[] {
-    return this.deps.tracker.cards().filter(({ machineId, status }) => machineId === id && status.state !== 'ended');
+    return this.#deps.tracker.cards().filter(({ machineId, status }) => machineId === id && status.state !== 'ended');
   }
 
   #sessionOf({ machineId, sessionId }: LoggedEvent): SessionView | undefined {
-    const session = sessionId === null ? undefined : this.deps.tracker.session(machineId, sessionId);
-    return session && this.deps.present.view(session);
+    const session = sessionId === null ? undefined : this.#deps.tracker.session(machineId, sessionId);
+    return session && this.#deps.present.view(session);
   }
 }
 

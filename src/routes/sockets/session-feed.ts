@@ -14,7 +14,7 @@ type Capture = (session: Session) => Promise<string | undefined>;
 interface Followed {
   session: Session;
   /** What the clients last heard; undefined until they hear of it. */
-  told?: FeedSession;
+  sent?: FeedSession;
   /** An update that waits for its capture, with one from the moment of the move in case the wait is over first. */
   held?: { update: FeedSession; cancel: Cancel; firstCapture?: string };
   lastCapture?: string;
@@ -30,36 +30,37 @@ const gist = (shape: FeedSession): string => JSON.stringify({ ...shape, updated_
 /** /ws/sessions: each live session, and each change in what it needs. */
 export class SessionFeed {
   readonly clients: Clients;
+  readonly #deps: Deps;
+  readonly #capture: Capture;
   readonly #followed = new Map<string, Followed>();
 
-  constructor(
-    private readonly deps: Deps,
-    private readonly capture: Capture,
-  ) {
+  constructor(deps: Deps, capture: Capture) {
+    this.#deps = deps;
+    this.#capture = capture;
     this.clients = new Clients(deps.clock, () => this.#follow());
   }
 
   open(socket: WebSocket, wire: Socket): void {
     this.clients.add(socket, wire);
     // A held update is yet to come for this client too, so it starts from what the others know.
-    const sessions = [...this.#followed.values()].flatMap(({ session, told, held }) =>
-      held ? (told ?? []) : this.#shapeOf(session),
+    const sessions = [...this.#followed.values()].flatMap(({ session, sent, held }) =>
+      held ? (sent ?? []) : this.#shapeOf(session),
     );
     this.clients.send(socket, { type: 'sessions.list', sessions });
   }
 
   #follow(): Cancel {
-    const { tracker, machines, clock } = this.deps;
+    const { tracker, machines, clock } = this.#deps;
     for (const session of tracker.cards()) {
       if (session.status.state !== 'ended')
-        this.#followed.set(sessionKey(session), { session, told: this.#shapeOf(session) });
+        this.#followed.set(sessionKey(session), { session, sent: this.#shapeOf(session) });
     }
     const subscriptions = [
       tracker.subscribe(({ session, previous }) => session && session !== previous && this.#update(session)),
       machines.changed.subscribe(({ id }) => {
         for (const { session } of this.#followed.values()) if (session.machineId === id) this.#update(session);
       }),
-      every(clock, PROGRESS_MS, () => this.deps.runInBackground(this.#tellProgress())),
+      every(clock, PROGRESS_MS, () => this.#deps.runInBackground(this.#sendProgress())),
     ];
     return () => {
       for (const cancel of subscriptions) cancel();
@@ -84,9 +85,9 @@ export class SessionFeed {
       return;
     }
     this.#release(followed);
-    if (followed.told && gist(followed.told) === gist(update)) return;
+    if (followed.sent && gist(followed.sent) === gist(update)) return;
     if (update.status === 'waiting_input' && this.#mayHavePane(session)) this.#hold(followed, update);
-    else this.#tell(followed, update);
+    else this.#send(followed, update);
     if (isLive) return;
     this.#followed.delete(key);
     this.clients.broadcast({
@@ -97,7 +98,7 @@ export class SessionFeed {
   }
 
   #hold(followed: Followed, update: FeedSession): void {
-    const cancel = this.deps.clock.after(DRAW_MS, async () => {
+    const cancel = this.#deps.clock.after(DRAW_MS, async () => {
       const capture = await this.#captureOf(followed.session);
       if (followed.held === held && this.#followed.get(sessionKey(followed.session)) === followed)
         this.#release(followed, capture);
@@ -114,18 +115,18 @@ export class SessionFeed {
     if (!held) return;
     held.cancel();
     followed.held = undefined;
-    this.#tell(followed, held.update, capture ?? held.firstCapture);
+    this.#send(followed, held.update, capture ?? held.firstCapture);
   }
 
-  #tell(followed: Followed, update: FeedSession, capture?: string): void {
-    const type = followed.told ? 'session.updated' : 'session.added';
-    followed.told = update;
+  #send(followed: Followed, update: FeedSession, capture?: string): void {
+    const type = followed.sent ? 'session.updated' : 'session.added';
+    followed.sent = update;
     followed.lastCapture = capture;
     this.clients.broadcast({ type, session: { ...update, pane_capture: capture } });
   }
 
   /** One pane at a time, since each capture is a process. */
-  async #tellProgress(): Promise<void> {
+  async #sendProgress(): Promise<void> {
     for (const followed of this.#followed.values()) {
       const isRunning = (): boolean => followed.session.status.state === 'processing';
       if (!isRunning() || !this.#mayHavePane(followed.session)) continue;
@@ -138,15 +139,15 @@ export class SessionFeed {
   }
 
   #mayHavePane(session: Session): boolean {
-    const { tmux, in_tmux } = this.deps.present.view(session).display;
-    return session.machineId === this.deps.machines.localId && tmux !== null && in_tmux;
+    const { tmux, in_tmux } = this.#deps.present.view(session).display;
+    return session.machineId === this.#deps.machines.localId && tmux !== null && in_tmux;
   }
 
   #captureOf(session: Session): Promise<string | undefined> {
-    return this.capture(session).catch((err) => void this.deps.log.warn({ err }, 'A pane could not be captured'));
+    return this.#capture(session).catch((err) => void this.#deps.log.warn({ err }, 'A pane could not be captured'));
   }
 
   #shapeOf(session: Session): FeedSession {
-    return feedSession(session, this.deps);
+    return feedSession(session, this.#deps);
   }
 }

@@ -19,7 +19,9 @@ const HEARTBEAT_MS = 2000;
 
 /** Keeps the open streams current, and does nothing while there are none. Its pace is the network's, so it uses real time. */
 export class Broadcast {
+  readonly #deps: Deps;
   readonly #painter: Painter;
+  readonly #otherFragments: () => Record<string, string>;
   readonly #viewers = new Set<Viewer>();
   /** What has been logged since the last message, and the log's place before it. */
   #logged: { after: number; entries: LoggedEvent[] } = { after: 0, entries: [] };
@@ -28,11 +30,10 @@ export class Broadcast {
   #stopHeartbeat: Cancel | undefined;
 
   /** `otherFragments` draws what is live besides the cards, by element id. */
-  constructor(
-    private readonly deps: Deps,
-    private readonly otherFragments: () => Record<string, string>,
-  ) {
+  constructor(deps: Deps, otherFragments: () => Record<string, string>) {
+    this.#deps = deps;
     this.#painter = new Painter(deps);
+    this.#otherFragments = otherFragments;
     deps.tracker.subscribe((change) => {
       const { entries } = this.#logged;
       if (this.size > 0 && entries.length <= FEED_PAGE) entries.push(...change.entries);
@@ -51,7 +52,7 @@ export class Broadcast {
 
   add(stream: Writable): void {
     const viewer = new Viewer(stream);
-    if (this.size === 0) this.#logged = { after: this.deps.store.log.lastSeq, entries: [] };
+    if (this.size === 0) this.#logged = { after: this.#deps.store.log.lastSeq, entries: [] };
     this.#viewers.add(viewer);
     this.#stopHeartbeat ??= every(systemClock, HEARTBEAT_MS, () => this.#beat());
     stream.on('drain', () => this.refresh());
@@ -95,15 +96,15 @@ export class Broadcast {
   #rowsOf(entries: LoggedEvent[]): string | undefined {
     if (entries.length === 0 || entries.length > FEED_PAGE) return undefined;
     const page = { entries: entries.sort((a, b) => b.id - a.id), next: null };
-    return render('logging/newer', feedView(page, this.deps));
+    return render('logging/newer', feedView(page, this.#deps));
   }
 
   #send(): void {
-    const { clock, store, log } = this.deps;
+    const { clock, store, log } = this.#deps;
     this.#next = undefined;
     try {
       const { after, entries } = this.#logged;
-      const scene = { ...this.#painter.scene(this.otherFragments()), rows: this.#rowsOf(entries) };
+      const scene = { ...this.#painter.scene(this.#otherFragments()), rows: this.#rowsOf(entries) };
       const stamp = { now: clock.now(), version: assetVersion(), after, seq: store.log.lastSeq };
       this.#logged = { after: stamp.seq, entries: [] };
       for (const viewer of this.#viewers) viewer.show(scene, stamp);

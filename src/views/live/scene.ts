@@ -27,9 +27,12 @@ interface Drawing {
 
 /** Draws scenes. A session is immutable, so its card is drawn once however many scenes and streams it is in. */
 export class Painter {
+  readonly #deps: Deps;
   #drawings = new WeakMap<Session, Drawing>();
 
-  constructor(private readonly deps: Deps) {}
+  constructor(deps: Deps) {
+    this.#deps = deps;
+  }
 
   /** For when something outside the sessions has changed how cards look. */
   forgetCards(): void {
@@ -38,7 +41,7 @@ export class Painter {
 
   scene(otherFragments: Record<string, string>): Scene {
     const scene: Scene = { fragments: new Map(Object.entries(otherFragments)), board: {}, alerts: [] };
-    for (const [place, sessions] of Object.entries(placeCards(this.deps))) {
+    for (const [place, sessions] of Object.entries(placeCards(this.#deps))) {
       const drawings = sessions.map((session) => this.#drawingOf(session));
       for (const { id, html } of drawings) scene.fragments.set(id, html);
       scene.board[place] = drawings.map(({ id }) => id);
@@ -50,7 +53,7 @@ export class Painter {
   #drawingOf(session: Session): Drawing {
     let drawing = this.#drawings.get(session);
     if (!drawing) {
-      const { html, gist } = drawCard(session, this.deps);
+      const { html, gist } = drawCard(session, this.#deps);
       drawing = { id: `card-${session.cardId}`, html, alert: alertFor(session, gist) };
       this.#drawings.set(session, drawing);
     }

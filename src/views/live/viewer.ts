@@ -15,13 +15,16 @@ const MOST_MISSED_BEATS = 30;
  * a slow reader skips scenes, and costs one message of memory.
  */
 export class Viewer {
+  readonly #stream: Writable;
   #shown: Scene | undefined;
   #missedBeats = 0;
 
-  constructor(private readonly stream: Writable) {}
+  constructor(stream: Writable) {
+    this.#stream = stream;
+  }
 
   show(scene: Scene, stamp: Stamp): void {
-    if (this.stream.writableNeedDrain) return;
+    if (this.#stream.writableNeedDrain) return;
     const before = this.#shown;
     const ifChanged = <Part extends 'board' | 'alerts'>(part: Part): Scene[Part] | undefined =>
       JSON.stringify(scene[part]) === JSON.stringify(before?.[part]) ? undefined : scene[part];
@@ -32,7 +35,7 @@ export class Viewer {
     const rows = scene.rows ? message(scene.rows, 'rows') : '';
     this.#shown = scene;
     this.#missedBeats = 0;
-    this.stream.write(partials.join('') + rows + message(JSON.stringify(state), 'state'));
+    this.#stream.write(partials.join('') + rows + message(JSON.stringify(state), 'state'));
   }
 
   /** Called at each heartbeat. A reader that has taken nothing for a minute is dropped. */
@@ -41,6 +44,6 @@ export class Viewer {
   }
 
   close(): void {
-    this.stream.destroy();
+    this.#stream.destroy();
   }
 }

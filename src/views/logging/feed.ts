@@ -41,8 +41,10 @@ const OWN_TONES: Record<string, Tone> = {
 function toneOf(event: LoggedEvent): Tone {
   const { kind, type } = event;
   if (kind === 'headspace') return OWN_TONES[type] ?? 'grey';
-  const outcome =
-    kind === 'call-ended' || kind === 'turn-ended' || kind === 'subagent-ended' ? factIn(event, kind)?.outcome : null;
+  // The end of a subagent's turn is the subagent's own end.
+  const isEnd = kind === 'turn-ended' || kind === 'subagent-ended';
+  const end = isEnd ? (factIn(event, 'turn-ended') ?? factIn(event, 'subagent-ended')) : undefined;
+  const outcome = (kind === 'call-ended' ? factIn(event, kind) : end)?.outcome;
   if (outcome === 'interrupted' && kind !== 'call-ended') return 'orange';
   return outcome && !['ok', 'done', 'completed'].includes(outcome) ? 'red' : (TONES[kind] ?? 'grey');
 }

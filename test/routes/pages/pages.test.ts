@@ -198,3 +198,11 @@ test('a card that cannot be drawn says so, and the others are still shown', asyn
   expect(fragments['card-2']).toContain('Build the blog');
   expect(await (await fetch(app.url)).text()).toContain(fragments['card-1']);
 });
+
+test("the log marks a subagent's failure as it does the main agent's", async () => {
+  const app = await testApp();
+  for (const fields of [{}, { agent_id: 'helper', agent_type: 'Explore' }])
+    await app.hook('StopFailure', { session_id: 'a', error: 'rate_limit', ...fields });
+  const html = await (await fetch(`${app.url}/logging/rows`)).text();
+  expect(html.match(/tone-\w+">StopFailure/g)).toEqual(Array(2).fill('tone-red">StopFailure'));
+});

@@ -42,7 +42,7 @@ export function checkSettings(
   const findings = Object.entries(objectOf(parseObject(text)?.hooks)).flatMap(([event, groups]) => [
     ...checkEventName(file, event, groups, version),
     ...faultsInGroups(`hooks.${oneLine(event)}`, groups).map((fault) =>
-      failure(`${file}: ${fault}`, 'Mend or remove that entry. With it, Claude Code may skip the whole file.'),
+      failure(`${file}: ${fault}`, 'Fix or remove that entry. With it, Claude Code may skip the whole file.'),
     ),
   ]);
   const layers = new Set([

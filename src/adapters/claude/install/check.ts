@@ -16,7 +16,7 @@ export async function check(env: Environment, project: string): ReturnType<HookS
   const version = await claudeVersion(env);
   const findings = [
     checkVersion(version),
-    ...attempt('Mend the file. Until then Claude Code may skip it, hooks and all.', () => {
+    ...attempt('Fix the file. Until then Claude Code may skip it, hooks and all.', () => {
       const settings = readSettings(paths) ?? '';
       return [...checkSettings(paths, settings, version, project), checkHandlers(paths, settings, version)];
     }),

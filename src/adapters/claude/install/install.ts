@@ -75,7 +75,7 @@ function readSettingsToEdit(paths: ClaudePaths): Content {
   try {
     return readSettings(paths);
   } catch (error) {
-    throw new UserError(`${messageOf(error)}\nNothing was changed. Mend the file and run this again.`);
+    throw new UserError(`${messageOf(error)}\nNothing was changed. Fix the file and run this again.`);
   }
 }
 

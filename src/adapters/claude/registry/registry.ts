@@ -18,25 +18,27 @@ const SPARE_LAG_MS = 400;
 
 /** Reports what Claude Code's registry says of each running session. */
 export class Registry implements Watch {
+  readonly #host: WatchHost;
+  readonly #paths: ClaudePaths;
   /** By pid: what its file said, whether it gives a running session's status, and the version of the file that was last committed. */
   readonly #seen = new Map<number, { sessionId: string; isSpare: boolean; hasStatus: boolean; version: string }>();
   readonly #rechecks = new Map<string, Cancel>();
 
-  constructor(
-    private readonly host: WatchHost,
-    private readonly paths: ClaudePaths,
-  ) {}
+  constructor(host: WatchHost, paths: ClaudePaths) {
+    this.#host = host;
+    this.#paths = paths;
+  }
 
   /** Reads the files that have changed since they were last read. */
   async scan(): Promise<void> {
-    const { watchers, runInBackground } = this.host;
+    const { watchers, runInBackground } = this.#host;
     // On a new machine the registry appears only with the first session.
-    watchers.add(this.paths.claude, (name) => name === 'sessions' && runInBackground(this.scan()));
-    watchers.add(this.paths.registry, (name) => {
+    watchers.add(this.#paths.claude, (name) => name === 'sessions' && runInBackground(this.scan()));
+    watchers.add(this.#paths.registry, (name) => {
       const pid = pidOfEntry(name);
       if (pid) runInBackground(this.read(pid));
     });
-    const pids = namesIn(this.paths.registry).flatMap((name) => pidOfEntry(name) ?? []);
+    const pids = namesIn(this.#paths.registry).flatMap((name) => pidOfEntry(name) ?? []);
     for (const pid of this.#seen.keys()) if (!pids.includes(pid)) this.#seen.delete(pid);
     await Promise.all(
       pids.filter((pid) => this.#seen.get(pid)?.version !== this.#versionOf(pid)).map((pid) => this.read(pid)),
@@ -45,7 +47,7 @@ export class Registry implements Watch {
 
   async read(pid: number): Promise<void> {
     const version = this.#versionOf(pid);
-    const entry = readRegistryEntry(this.#fileOf(pid), this.host.clock.now());
+    const entry = readRegistryEntry(this.#fileOf(pid), this.#host.clock.now());
     if (!entry) return;
     const before = this.#seen.get(pid);
     const seen = {
@@ -68,7 +70,7 @@ export class Registry implements Watch {
 
   /** Reads a session's file again when the reducer wants to know whether it still says the same. */
   onChange(session: SessionState): void {
-    const { clock, runInBackground } = this.host;
+    const { clock, runInBackground } = this.#host;
     this.#rechecks.get(session.id)?.();
     this.#rechecks.delete(session.id);
     // A second process that runs the same session takes over when the first ends, and keeps its say when a hook comes.
@@ -92,7 +94,7 @@ export class Registry implements Watch {
     const pid =
       session.attributes.process?.pid ?? [...this.#seen].find(([, { sessionId }]) => sessionId === session.id)?.[0];
     if (pid === undefined || !statOf(this.#fileOf(pid)))
-      await this.host.tracker.applyFacts(session, { kind: 'registry-read', reading: null });
+      await this.#host.tracker.applyFacts(session, { kind: 'registry-read', reading: null });
     else await this.read(pid);
   }
 
@@ -111,7 +113,7 @@ export class Registry implements Watch {
 
   /** Of the processes that run one session, the card shows the one that needs the user most. */
   async #rivalOf(pid: number, entry: RegistryEntry): Promise<Runner | undefined> {
-    const { tracker, machines, clock } = this.host;
+    const { tracker, machines, clock } = this.#host;
     for (const other of this.#othersRunning(entry.sessionId, pid)) {
       const known = tracker.state({ machineId: machines.localId, id: entry.sessionId });
       if (known?.status.state === 'ended' && known.attributes.process?.pid === other) continue;
@@ -123,7 +125,7 @@ export class Registry implements Watch {
   }
 
   async #report({ entry, process }: Runner, namedBefore: string | undefined): Promise<void> {
-    const { tracker, machines, clock } = this.host;
+    const { tracker, machines, clock } = this.#host;
     const { sessionId, reading, startedAt } = entry;
     const known = tracker.state({ machineId: machines.localId, id: sessionId });
     if (entry.noConversationReason) {
@@ -156,14 +158,14 @@ export class Registry implements Watch {
   }
 
   #endAsSpare({ machineId, id, cli }: SessionState, reason: string, process: ProcessId | undefined): Promise<unknown> {
-    const { tracker, clock } = this.host;
+    const { tracker, clock } = this.#host;
     const facts: Fact[] = [{ kind: 'ended', reason, presumed: true }];
     const seen = { at: clock.now(), source: 'registry', passive: true, attributes: { process }, facts } as const;
     return tracker.submit({ cli, machineId, sessionId: id, delivery: 'live', trusted: true, ...seen });
   }
 
   #fileOf(pid: number): string {
-    return join(this.paths.registry, `${pid}.json`);
+    return join(this.#paths.registry, `${pid}.json`);
   }
 
   #versionOf(pid: number): string {

@@ -7,7 +7,7 @@ import { toast } from './toast.js';
 /** @typedef {import('./update.js').Alert} Alert */
 
 // It is shared, so that a tab which takes over the stream does not repeat what another has told.
-const TOLD = 'headspace.told';
+const ANNOUNCED = 'headspace.told';
 const CHIME_HERTZ = [660, 880];
 
 const title = document.title.replace(/^\(\d+\) /, '');
@@ -34,10 +34,10 @@ function showCount() {
 }
 
 /** @param {Alert[]} alerts */
-function tell(alerts) {
-  const told = localStorage.getItem(TOLD)?.split(' ') ?? [];
-  localStorage.setItem(TOLD, alerts.map(({ id }) => id).join(' '));
-  const fresh = alerts.filter(({ id }) => !told.includes(id));
+function announce(alerts) {
+  const announced = localStorage.getItem(ANNOUNCED)?.split(' ') ?? [];
+  localStorage.setItem(ANNOUNCED, alerts.map(({ id }) => id).join(' '));
+  const fresh = alerts.filter(({ id }) => !announced.includes(id));
   if (fresh.length > 0 && isOn('sound')) chime();
   const isWatching = !document.hidden && document.hasFocus();
   if (isOn('notify') && !isWatching && globalThis.Notification?.permission === 'granted') fresh.forEach(notify);
@@ -92,5 +92,5 @@ onUpdate(({ alerts }) => {
   if (!alerts) return;
   count = alerts.length;
   showCount();
-  if (isLeading()) tell(alerts);
+  if (isLeading()) announce(alerts);
 });

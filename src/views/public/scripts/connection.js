@@ -26,7 +26,7 @@ export const isLeading = () => leading;
 /** @param {typeof deliver} listener It gets null when the connection is lost. */
 export function connect(listener) {
   deliver = listener;
-  channel.onmessage = ({ data }) => leading || isOutdated(data) || hear(data);
+  channel.onmessage = ({ data }) => leading || isOutdated(data) || receive(data);
   document.addEventListener('visibilitychange', followVisibility);
   setInterval(watch, 1000);
   if (document.hidden) queueForLead(false);
@@ -34,7 +34,7 @@ export function connect(listener) {
 }
 
 /** @param {Update | null} update */
-function hear(update) {
+function receive(update) {
   heardAt = Date.now();
   latest = update?.now ?? latest;
   deliver(update);
@@ -50,13 +50,13 @@ const isOutdated = (update) => update !== null && !update.first && update.now < 
 function share(update) {
   // Without locks each shown tab has a stream of its own.
   if (navigator.locks) channel.postMessage(update);
-  hear(update);
+  receive(update);
 }
 
 /** After a sleep, or with a frozen server or leader, no error comes: only silence. */
 function watch() {
   if (Date.now() - heardAt < SILENCE_MS || (document.hidden && !leading)) return;
-  hear(null);
+  receive(null);
   takeLead();
 }
 

@@ -16,7 +16,7 @@ let pending;
 let restUntil = 0;
 
 /**
- * Hears every update, in a hidden tab too.
+ * Called at every update, in a hidden tab too.
  * @param {(update: Update) => void} listener
  */
 export const onUpdate = (listener) => listeners.push(listener);

@@ -24,9 +24,9 @@ on('click', '[data-path]', ({ dataset: { action, path = '' }, parentElement }) =
   if (action === 'peek') form.requestSubmit();
 });
 
+on('htmx:config:request', 'dialog form', (form) => setText(one('[role=alert]', form), ''));
 on('htmx:finally:request', 'dialog form', (form, { detail }) => {
   if ((detail.ctx.response?.status ?? 500) >= 400) return;
-  setText(one('[role=alert]', form), '');
   drafts.delete(form.getAttribute('hx-post'));
   if ('closes' in form.dataset) form.closest('dialog')?.close();
 });
