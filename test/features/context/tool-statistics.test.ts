@@ -86,6 +86,15 @@ test('suggestions rank what succeeded on prompts with those words', async () => 
   expect(await toolsOf(app)).toHaveLength(5);
 });
 
+test('a keyword finds a short stem, and one that many other words begin with', async () => {
+  const app = await contextApp();
+  const claude = app.claude();
+  await claude.prompt(Array.from({ length: 50 }, (_, index) => `test${index} us${index}`).join(' '));
+  await claude.prompt('Use the testing server');
+  await claude.succeed('Bash');
+  for (const keyword of ['using', 'used', 'test']) expect(await suggested(app, keyword)).toEqual(['Bash']);
+});
+
 test('history imported with no server counts once, however often it is imported', async () => {
   const headspace = product();
   let now = Date.now() - 86_400_000;

@@ -23,6 +23,8 @@ let headless = false;
 let pushed = 0;
 
 const rows = () => all('li', list);
+// checkVisibility() would work out the whole page's styles at every update.
+const isHidden = () => document.hidden || list.closest('[hidden]') !== null;
 /** @param {Element | undefined} row */
 const idOf = (row) => Number(row?.getAttribute('data-event'));
 
@@ -42,7 +44,7 @@ function isPaused() {
 
 /** Asks for what the stream has not brought: it has no filters, and a hidden feed takes nothing from it. */
 export function catchUp() {
-  if (document.hidden || !list.checkVisibility() || one('#feed .htmx-request')) return;
+  if (isHidden() || one('#feed .htmx-request')) return;
   if (considered.value === '' || (!newer.hidden && !isPaused())) newer.dispatchEvent(new Event('reload'));
   else if (latest > Number(considered.value)) considered.dispatchEvent(new Event('behind'));
 }
@@ -97,7 +99,7 @@ onUpdate(({ first, after, seq, rows: html }) => {
   latest = seq;
   const isFiltered = one('#feed-filters') && location.search !== '';
   const follows = considered.value === String(after) && !one('#feed .htmx-request');
-  if (html && follows && !isFiltered && !document.hidden && list.checkVisibility()) swap(html, list);
+  if (html && follows && !isFiltered && !isHidden()) swap(html, list);
   catchUp();
 });
 on('htmx:finally:request', '#feed', (_feed, { detail }) => detail.ctx.response?.status === 200 && setTimeout(catchUp));

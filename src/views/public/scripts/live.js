@@ -1,5 +1,5 @@
 import { connect } from './connection.js';
-import { one } from './dom.js';
+import { all, one } from './dom.js';
 import { setServerTime, tick } from './times.js';
 
 /** @typedef {import('./update.js').Update} Update */
@@ -35,10 +35,10 @@ export const swap = (text, target = document.body) =>
 
 /** @param {Update} update */
 function morph({ fragments }) {
-  for (const [target, partial] of Object.entries(fragments)) {
-    if (one(target)) swap(partial);
-    one(`[data-follows="${target}"]`)?.dispatchEvent(new Event('refresh'));
-  }
+  const partials = Object.entries(fragments).flatMap(([target, partial]) => (one(target) ? partial : []));
+  if (partials.length > 0) swap(partials.join(''));
+  for (const follower of all('[data-follows]'))
+    if (String(follower.dataset.follows) in fragments) follower.dispatchEvent(new Event('refresh'));
 }
 
 /** @param {Update | null} update */
