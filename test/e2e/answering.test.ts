@@ -2,12 +2,12 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { useBrowser } from '../support/browser.ts';
+import { useDashboard } from '../support/dashboard.ts';
 import { DIALOG, desk, touch } from '../support/desk.ts';
 import { QUESTIONS } from '../support/requests.ts';
 import { until } from '../support/wait.ts';
 
-const openPage = useBrowser();
+const openPage = useDashboard();
 
 const run = (command) => ({ tools: [['Bash', { command }]] });
 

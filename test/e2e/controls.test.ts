@@ -1,4 +1,5 @@
 // The forms on the page, with the test in the part of the hook script.
+import { setTimeout as sleep } from 'node:timers/promises';
 import AxeBuilder from '@axe-core/playwright';
 import { expect, test } from 'vitest';
 import { testApp } from '../support/app.ts';
@@ -178,3 +179,19 @@ test.each(['light', 'dark'])(
     expect(await violations()).toEqual([]);
   },
 );
+
+test('a page shows no button before the script that works it has come', async () => {
+  const app = await testApp();
+  const page = await signedIn(app);
+  await page.route('**/steering.js', async (route) => {
+    await page.locator('#board').waitFor({ state: 'attached' });
+    // A slow network.
+    await sleep(500);
+    await route.continue();
+  });
+  await page.reload();
+  const paintedAt = await page.waitForFunction(() => performance.getEntriesByType('paint')[0]?.startTime);
+  const scripts = await page.evaluate(() => performance.getEntriesByType('resource').map((entry) => entry.toJSON()));
+  const { responseEnd } = scripts.find(({ name }) => name.endsWith('/steering.js'));
+  expect(await paintedAt.jsonValue()).toBeGreaterThan(responseEnd);
+});

@@ -1,11 +1,11 @@
 // Prompts, interrupt, peek and reload on the real Claude Code.
 import { expect, test } from 'vitest';
 import { processes } from '../../src/lib/processes.ts';
-import { useBrowser } from '../support/browser.ts';
+import { useDashboard } from '../support/dashboard.ts';
 import { DIALOG, desk, touch } from '../support/desk.ts';
 import { until } from '../support/wait.ts';
 
-const openPage = useBrowser();
+const openPage = useDashboard();
 
 const LINES = `First line; with "quotes" and $HOME\n\n!second\n/third  é 日本\n${'long '.repeat(200)}\nends at @sh`;
 const NEVER = () => new Promise(() => {});
