@@ -1,5 +1,6 @@
 import { type Static, type TSchema, Type } from 'typebox';
 import type { ValidationError } from '../lib/validate.ts';
+import { STATES, WAITING_REASONS } from './states.ts';
 
 // Each description completes "expected …" in an error message.
 
@@ -15,14 +16,12 @@ const name = Type.String({ minLength: 1 });
 const yes = Type.Optional(Type.Literal(true, { description: 'true' }));
 const closed = (description: string): Type.TObjectOptions => ({ additionalProperties: false, description });
 
+const anyOf = (names: readonly string[]): string => `${names.slice(0, -1).join(', ')} or ${names.at(-1)}`;
 const A_HOOK = `"*" or a hook's name such as PostToolUse`;
 
 const TRIGGERS = {
-  state: oneOrMore(Type.Enum(['idle', 'processing', 'waiting', 'ended']), 'idle, processing, waiting or ended'),
-  waiting_reason: oneOrMore(
-    Type.Enum(['permission_prompt', 'askUserQuestion', 'plan_approval', 'elicitation']),
-    'permission_prompt, askUserQuestion, plan_approval or elicitation',
-  ),
+  state: oneOrMore(Type.Enum(STATES), anyOf(STATES)),
+  waiting_reason: oneOrMore(Type.Enum(WAITING_REASONS), anyOf(WAITING_REASONS)),
   finished: yes,
   error: oneOrMore(Type.Union([Type.Literal(true), name]), "true, or an error's name such as rate_limit"),
   zone: Type.Optional(Type.Enum(['yellow', 'orange', 'red'], { description: 'yellow, orange or red' })),

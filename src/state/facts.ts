@@ -1,6 +1,7 @@
 // What an event tells, in words that belong to no CLI. Facts that are logged have a schema, since a relay sends them.
 
 import { type Static, type TObject, type TProperties, Type } from 'typebox';
+import { WAITING_REASONS } from '../config/states.ts';
 import { NullableText, nullable } from '../lib/schema.ts';
 import type { LogLine } from './event.ts';
 import type { Usage } from './usage.ts';
@@ -35,7 +36,7 @@ const CallSchema = Type.Object({
   runs: Optional(Type.Object({ kind: Type.Enum(['agent', 'skill', 'command']), name: text })),
 });
 
-export const ReasonSchema = Type.Enum(['permission_prompt', 'askUserQuestion', 'plan_approval', 'elicitation']);
+export const ReasonSchema = Type.Enum(WAITING_REASONS);
 
 const RequestSchema = Type.Object({
   id: text,

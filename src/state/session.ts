@@ -1,9 +1,10 @@
 // What every part may know of a session. The rest is in its view, or in the reducer's own working state.
 
+import type { STATES } from '../config/states.ts';
 import type { RequestFields } from './facts.ts';
 import type { SessionView } from './view-schema.ts';
 
-export type State = 'idle' | 'processing' | 'waiting' | 'ended';
+export type State = (typeof STATES)[number];
 export type WaitingReason = RequestFields['reason'];
 export type Source = 'hook' | 'registry' | 'transcript' | 'process' | 'timeout';
 

@@ -1,10 +1,11 @@
 // What pages, the API, rules and other machines get. One schema gives the type, the OpenAPI description and the check.
 
 import { type Static, Type } from 'typebox';
+import { STATES } from '../config/states.ts';
 import { AnyObject, nullable, NullableText as text, IsoTime as time } from '../lib/schema.ts';
 import { BackgroundTaskSchema, ReasonSchema, TurnOutcomeSchema } from './facts.ts';
 
-export const StateSchema = Type.Enum(['idle', 'processing', 'waiting', 'ended']);
+export const StateSchema = Type.Enum(STATES);
 export const SourceSchema = Type.Enum(['hook', 'registry', 'transcript', 'process', 'timeout']);
 // An event's id is its time times 1000, and must stay a safe integer.
 export const Milliseconds = Type.Number({ minimum: 0, maximum: 9e12, description: 'milliseconds since 1970' });

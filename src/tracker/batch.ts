@@ -1,10 +1,8 @@
 import { lastOutcome } from '../state/activity.ts';
-import { projectOf } from '../state/board.ts';
 import { type CorrelationMethod, correlate } from '../state/correlation.ts';
 import type { Channel, LoggedEvent, LogLine, NewEvent, SessionEvent } from '../state/event.ts';
 import type { Fact } from '../state/facts.ts';
 import { isSameProcess } from '../state/lifecycle.ts';
-import { inContext } from '../state/outcome.ts';
 import { asHistory, concludedReply, type ReducerOptions, reduce } from '../state/reducer.ts';
 import { isLive, isRelayed, type RelayedSession, type Session, sessionKey } from '../state/session.ts';
 import { relayedSession } from '../state/view.ts';
@@ -12,8 +10,10 @@ import type { SessionView } from '../state/view-schema.ts';
 import { isOwn, newSession, type SessionState, type TentativeReply } from '../state/working-state.ts';
 import type { Store } from '../store/store.ts';
 import type { Board } from './board.ts';
+import { CardAssignment } from './cards.ts';
 import type { Change, OwnChange } from './change.ts';
 import { ownEvent, stateChangeLine } from './own-events.ts';
+import { loggable, prepared } from './prepare.ts';
 import { CHECKPOINT_SEQ, isReplayable } from './replay.ts';
 
 interface Staged {
@@ -30,8 +30,7 @@ export class Batch {
   readonly #board: Board;
   readonly #options: ReducerOptions;
   readonly #staged = new Map<string, Staged>();
-  /** The cards that have changed hands in this batch, each with its new session's key. */
-  readonly #assigned = new Map<number, string>();
+  readonly #cards: CardAssignment;
   readonly #expired: Session[] = [];
   /** Every session is to be saved, so that no event before this batch is needed again. */
   checkpoints = false;
@@ -39,6 +38,7 @@ export class Batch {
   constructor(store: Store, board: Board, options: ReducerOptions) {
     this.#store = store;
     this.#board = board;
+    this.#cards = new CardAssignment(store.sessions, board);
     this.#options = options;
   }
 
@@ -106,8 +106,8 @@ export class Batch {
     const previous = this.session(view.machine_id, view.session_id);
     const seen_at = Math.max(view.display.seen_at, previous && isRelayed(previous) ? previous.view.display.seen_at : 0);
     const session = relayedSession({ ...view, display: { ...view.display, seen_at } });
-    if (takesCard && !this.#holdsCard(session))
-      session.cardId = session.view.agent_id = this.#giveCard(session, session.cardId);
+    if (takesCard && !this.#cards.holds(session))
+      session.cardId = session.view.agent_id = this.#cards.give(session, session.cardId);
     this.#stage(session, { ...marks, session, previous: previous ?? null, entries: [], event: null }, true);
     return session;
   }
@@ -141,7 +141,7 @@ export class Batch {
   show(): void {
     for (const session of this.forgotten) this.#board.remove(session);
     for (const [key, { session, mustSave }] of this.#staged) {
-      if (this.#holdsCard(session)) this.#board.put(session);
+      if (this.#cards.holds(session)) this.#board.put(session);
       this.#board.unsaved[mustSave ? 'delete' : 'add'](key);
     }
     if (this.checkpoints) this.#board.unsaved.clear();
@@ -204,77 +204,18 @@ export class Batch {
   }
 
   #assignCard(session: SessionState, previous: Session | undefined): [SessionState, CorrelationMethod?] {
-    if (this.#holdsCard(session) || (previous && !isLive(session))) return [session];
+    if (this.#cards.holds(session) || (previous && !isLive(session))) return [session];
     const found = correlate(session, this.#ownCards());
     return [
-      { ...session, cardId: this.#giveCard(session, found.method === 'created' ? null : found.cardId) },
+      { ...session, cardId: this.#cards.give(session, found.method === 'created' ? null : found.cardId) },
       found.method,
     ];
   }
 
-  #giveCard(session: Session, wanted: number | null): number {
-    const cardId = this.#store.sessions.assignCard(session, wanted);
-    this.#assigned.set(cardId, sessionKey(session));
-    return cardId;
-  }
-
-  #holdsCard(session: Session): boolean {
-    if (session.cardId === null) return false;
-    const [assigned, holder] = [this.#assigned.get(session.cardId), this.#board.card(session.cardId)];
-    return assigned
-      ? assigned === sessionKey(session)
-      : holder?.id === session.id && holder.machineId === session.machineId;
-  }
-
   #ownCards(): Map<number, SessionState> {
-    const staged = [...this.#staged.values()].map(({ session }) => session);
-    const holders = [...this.#board.sessions(), ...staged].filter(isOwn).filter((session) => this.#holdsCard(session));
-    return new Map(holders.map((session) => [session.cardId ?? 0, session]));
+    return this.#cards.ownCards([...this.#staged.values()].map(({ session }) => session));
   }
-}
-
-// Spelled out, because V8 takes a hundred times as long over a literal that begins with a spread and adds fields.
-function loggable(
-  event: SessionEvent,
-  { kind, type, summary, data, words }: LogLine,
-  session: Session | undefined,
-): NewEvent {
-  const { at, machineId, sessionId, cli, source, trusted, delivery, facts, turnId, subagentId } = event;
-  const project = session ? projectOf(session) : null;
-  return {
-    at,
-    machineId,
-    sessionId,
-    project,
-    cli,
-    source,
-    trusted,
-    delivery,
-    facts,
-    turnId,
-    subagentId,
-    kind,
-    type,
-    summary,
-    data,
-    words,
-  };
 }
 
 const withChannel = (session: SessionState, channel: Channel | undefined): SessionState =>
   channel && !session.channels.includes(channel) ? { ...session, channels: [...session.channels, channel] } : session;
-
-/** An event as it is reduced and logged, given the session that it meets. */
-function prepared(given: SessionEvent, session: SessionState): SessionEvent {
-  const event = { ...given };
-  // A reload runs the CLI in its session's directory, which an event that anyone could have posted must not change.
-  if (!event.trusted && session.attributes.process && session.root !== null)
-    event.attributes = { ...event.attributes, cwd: undefined };
-  // Clocks and file times are coarser than hooks are quick, so within a millisecond the order of arrival decides.
-  // For the SDK alone it always does: it posts one event at a time, and a slow request makes a remote one look newer.
-  const lead = session.lastHookAt - event.at;
-  const isSerial = event.line?.channel === 'sdk' && !session.channels.includes('hook');
-  if (event.source === 'hook' && lead >= 0 && (lead < 1 || isSerial)) event.at += lead + 0.001;
-  event.facts = event.facts.map((fact) => inContext(fact, session, event.at));
-  return event;
-}

@@ -46,8 +46,8 @@ export class Machines {
   }
 
   /** Notes that a machine was heard from, and so is online. */
-  see(told: MachineRecord): void {
-    const record = { ...told, name: oneLine(told.name, 100) };
+  see(heard: MachineRecord): void {
+    const record = { ...heard, name: oneLine(heard.name, 100) };
     const known = this.#byId.get(record.id);
     if (known?.name !== record.name || record.lastSeenAt - (this.#savedAt.get(record.id) ?? 0) > SAVE_EVERY_MS) {
       this.#store.save(record);
