@@ -93,11 +93,13 @@ save_event() {
 
 print_event() {
   # The start time is the 20th field after the program's name, which may hold anything. macOS has no /proc.
-  stat=
+  stat='' pid=$cli
+  # In a pid namespace that has kept the outer /proc, that would tell of another process.
+  [ -d "/proc/self/task/$$" ] || [ ! -d /proc/self/task ] || pid=
   read -r stat <"/proc/$cli/stat"
   # shellcheck disable=SC2086
   set -- ${stat##*) }
-  printf '%s\n' 'headspace-outbox 1' "event=$event" "pid=$cli" "start=${20}" "tmux=$TMUX" "pane=$TMUX_PANE" \
+  printf '%s\n' 'headspace-outbox 1' "event=$event" "pid=$pid" "start=${20}" "tmux=$TMUX" "pane=$TMUX_PANE" \
     "terminal=$ITERM_SESSION_ID" "entrypoint=$CLAUDE_CODE_ENTRYPOINT" "attended=$CLAUDE_CODE_SESSION_ATTENDED" '' &&
     input=begun && cat && printf '\nheadspace-end\n'
 }

@@ -3,7 +3,7 @@ import { firstRelease } from './adapters/claude/first-release.ts';
 import { removeServerInfo, writeServerInfo } from './config/server-info.ts';
 import { createContext } from './features/context/context.ts';
 import { createControl } from './features/control/control.ts';
-import { createLaneRecorder } from './features/insights/lane-recorder.ts';
+import { createStretchRecorder } from './features/insights/stretches.ts';
 import { createRelay } from './features/relay/relay.ts';
 import { createRules } from './features/rules/rules.ts';
 import { Outbox } from './hooks/outbox.ts';
@@ -14,6 +14,7 @@ import { createPoller } from './polling/poller.ts';
 import { contextRoutes } from './routes/api/context.ts';
 import { controlRoutes } from './routes/api/control.ts';
 import { importRoutes } from './routes/api/import.ts';
+import { insightRoutes } from './routes/api/insights.ts';
 import { sessionRoutes } from './routes/api/sessions.ts';
 import { systemRoutes } from './routes/api/system.ts';
 import { hookRoutes } from './routes/hooks/hooks.ts';
@@ -50,6 +51,7 @@ const ROUTES: ((http: Http, parts: Parts) => Promise<void>)[] = [
   systemRoutes,
   hookRoutes,
   sessionRoutes,
+  insightRoutes,
   importRoutes,
   controlRoutes,
   contextRoutes,
@@ -65,10 +67,12 @@ export function openHome({
 }: AppSetup): Services & { close(): Promise<void> } {
   const upgrade: Upgrade = {
     firstRelease,
-    viewOf: (session) => viewOf(session, adapters.traitsOf(session)),
+    viewOf: (session) => viewOf(session, adapters.traitsOf(session, false)),
+    repositoryOf: adapters.repositoryOf,
+    now: setup.clock.now(),
     onProgress: onUpgrade,
   };
-  return { ...openCore(setup, upgrade, adapters.traitsOf), adapters };
+  return { ...openCore(setup, upgrade, adapters), adapters };
 }
 
 /** Builds the parts, starts them and listens. If any step fails, those before it are undone. */
@@ -108,7 +112,7 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
   const outbox = new Outbox({ paths, clock, log, machines, problems, adapters }, receive);
   const poller = createPoller({ clock, store, tracker, machines, problems, runInBackground, adapters }, hookStatus);
   const control = createControl(
-    { config, env, clock, log, store, tracker, machines, runInBackground, adapters },
+    { config, paths, env, clock, log, store, tracker, machines, runInBackground, adapters },
     poller.findTranscript,
   );
   const context = createContext(
@@ -120,7 +124,7 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
     control.perform,
     firstRelease,
   );
-  const lanes = createLaneRecorder({ store, tracker });
+  const stretches = createStretchRecorder({ store, tracker });
   const rules = createRules({
     config,
     paths,
@@ -135,7 +139,7 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
   });
   const ticker = createTicker({ config, clock, tracker, runInBackground });
   const pruner = createPruner({ config, clock, log, store, tracker, runInBackground });
-  const credentials = new Credentials({ paths, clock, store, tracker });
+  const credentials = new Credentials({ paths, clock, store, tracker, demo: core.demo });
   const listeners = new Listeners({ config, paths });
   const perform: Perform = (session, action, origin) =>
     (isRelayed(session) ? relay : control).perform(session, action, origin);
@@ -155,6 +159,6 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
       perform,
     },
     // Those that listen come before those that report, and the outbox is drained before the first reconciliation.
-    services: [control, context, lanes, outbox, poller, rules, ticker, relay, pruner],
+    services: [control, context, stretches, outbox, poller, rules, ticker, relay, pruner],
   };
 }

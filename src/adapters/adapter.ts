@@ -3,13 +3,15 @@
 import type { Clock } from '../lib/clock.ts';
 import type { JsonObject } from '../lib/json.ts';
 import type { Origin } from '../lib/processes.ts';
+import type { Repository } from '../lib/repository.ts';
 import type { Place } from '../lib/tmux.ts';
 import type { Watchers } from '../lib/watchers.ts';
 import type { Answer } from '../state/action.ts';
 import type { Channel, Translation } from '../state/event.ts';
 import type { FactOf } from '../state/facts.ts';
-import type { BilledTokens, CostReport } from '../state/usage.ts';
-import type { Attributes, Request, SessionState } from '../state/working-state.ts';
+import type { Bill, CostReport, Reply } from '../state/usage.ts';
+import type { SessionView } from '../state/view-schema.ts';
+import type { Attributes, LaunchRecord, Request, SessionState } from '../state/working-state.ts';
 import type { Core } from '../tracker/core.ts';
 import type { Describe } from './describe.ts';
 import type { Finding } from './finding.ts';
@@ -28,6 +30,10 @@ export interface Adapter {
   steer?: Steer;
   launch?: Launch;
   describe?: Describe;
+  /** The repository that a directory's name alone shows it to be a worktree of, as one that the CLI made. */
+  worktreeAt?(directory: string): Repository | undefined;
+  /** The permission modes that a session's plan can be approved into, the one to suggest first. */
+  planModes?(session: SessionState): string[];
   model?: {
     /** Its maker's id in the price list. */
     provider: string;
@@ -69,6 +75,8 @@ export interface Hooks {
     /** What the hook prints. Throws a 400 if the answer does not fit the request. */
     output(request: Request, answer: Answer): JsonObject;
   };
+  /** Whether the CLI itself says that the process with this pid, which runs this session, is in another pid namespace. */
+  isContained?(pid: number, sessionId: string): boolean;
   setup?: HookSetup;
 }
 
@@ -81,6 +89,8 @@ export interface InstallOptions {
 
 export interface HookSetup {
   isInstalled(): boolean;
+  /** When the hooks that a session should be running were put in place, if they were. */
+  installedAt(session: SessionState): number | undefined;
   install(options: InstallOptions, say: (line: string) => void): Promise<void>;
   uninstall(options: InstallOptions, say: (line: string) => void): Promise<void>;
   /** `project` is the folder whose settings may override the user's. */
@@ -89,12 +99,14 @@ export interface HookSetup {
 
 /** They are JSON Lines, in files that end in .jsonl and only grow. */
 export interface Transcripts {
-  /** Nothing outside this folder is read. */
-  root: string;
+  /** Nothing is read but what is in these, or in the `folders` that they link to. More can come while we run. */
+  roots(): string[];
   /** The folders that hold sessions' main files. */
   folders(): string[];
   /** The session whose main file this is. */
   sessionOf(path: string): string | undefined;
+  /** The session that a line names, for a file whose place does not tell. */
+  sessionIn?(line: JsonObject): string | undefined;
   subagents?: {
     /** The folder, beside or below a main file's, in which its subagents' files are or will be. */
     folderOf(mainFile: string): string;
@@ -109,8 +121,18 @@ export interface TranscriptSource {
   path: string;
   sessionId: string;
   subagentId: string | undefined;
+  /** For what the reader must remember of earlier lines. It is stored with the offset, so it must stay small. */
+  memo: JsonObject;
   /** Looks a call up in the log, for a result that names only its id. */
   callStart(callId: string): FactOf<'call-started'> | undefined;
+}
+
+export interface ReportedReply
+  extends Pick<Reply, 'id' | 'model'>,
+    Partial<Pick<Reply, 'variant' | 'incomplete' | 'context'>> {
+  subagentId?: string;
+  /** One for each request that it took, since a price can depend on a request's size. */
+  bills: Bill[];
 }
 
 export interface TranscriptLine {
@@ -120,7 +142,7 @@ export interface TranscriptLine {
   events: (Translation & { identity?: unknown })[];
   /** What holds for the session from this line on. */
   attributes?: Attributes;
-  reply?: { id: string; model: string; subagentId: string | undefined; tokens: BilledTokens };
+  replies?: ReportedReply[];
   cost?: Omit<CostReport, 'at'>;
 }
 
@@ -158,14 +180,18 @@ export interface Steer {
 }
 
 export interface Launch {
-  /** How to start a running session again. Throws a 409 if that cannot be done. */
+  /** How a running session was started. */
+  record(origin: Origin): Omit<LaunchRecord, 'process'>;
+  /** How to start it again in the same way. `screen` is what its terminal shows. Throws a 409 if that cannot be done. */
   restart(
     session: SessionState,
-    transcript: string | undefined,
-    origin: Origin,
+    record: LaunchRecord,
+    now: { transcript: string | undefined; env: Record<string, string>; screen: string },
   ): { command: string[]; directory: string | undefined };
   /** Where the user can resume a session, or null if they cannot. */
-  resumeFrom(session: SessionState): { directory: string | null } | null;
+  resumeFrom(session: SessionState): ResumePlace | null;
   /** The line for their shell. A hub makes it itself, and so shows no command that a relay wrote. */
-  resumeLine(sessionId: string, directory: string | null): string;
+  resumeLine(sessionId: string, place: ResumePlace): string;
 }
+
+type ResumePlace = NonNullable<SessionView['display']['resume']>;

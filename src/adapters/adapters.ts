@@ -1,10 +1,13 @@
 import { HttpError } from '../lib/errors.ts';
+import { repositoryOf } from '../lib/repository.ts';
+import type { RepositoryFinder } from '../state/project.ts';
 import type { Session } from '../state/session.ts';
 import type { CliTraits } from '../state/view.ts';
 import type { SessionState } from '../state/working-state.ts';
 import type { Core } from '../tracker/core.ts';
 import type { Adapter } from './adapter.ts';
 import { type Describe, PLAIN_DESCRIBE } from './describe.ts';
+import { fileChange } from './file-change.ts';
 
 /** The adapters that this Headspace has, by their CLI. */
 export class Adapters {
@@ -43,7 +46,10 @@ export class Adapters {
     return this.all.flatMap(({ hooks }) => hooks?.events.map(({ name }) => name) ?? []);
   }
 
-  readonly traitsOf = (session: SessionState): CliTraits => {
+  readonly repositoryOf: RepositoryFinder = (session, directory, isLocal) =>
+    this.of(session).worktreeAt?.(directory) ?? (isLocal ? repositoryOf(directory) : null);
+
+  readonly traitsOf = (session: SessionState, isLocal: boolean): CliTraits => {
     const adapter = this.of(session);
     const { hooks, steer, launch, model } = adapter;
     return {
@@ -55,6 +61,13 @@ export class Adapters {
       steersByPane: steer?.byPane ?? true,
       assumedWindow: model?.window(session.attributes.model, session.context.tokens ?? 0),
       resume: launch?.resumeFrom(session) ?? null,
+      planModes: adapter.planModes?.(session) ?? [],
+      hooksInstalledAt: () => (isLocal ? hooks?.setup?.installedAt(session) : undefined),
+      fileChange({ tool, input, trusted }) {
+        const edit = adapter.describe?.edit?.(tool ?? '', input);
+        // Anything on this machine can post a request that names any file.
+        return edit && (trusted && isLocal && !session.attributes.contained ? fileChange(edit, input) : null);
+      },
     };
   };
 }

@@ -3,15 +3,7 @@
 import { isObject, type JsonObject, textOf } from '../lib/json.ts';
 import { relativePath } from '../lib/text.ts';
 import type { Call } from '../state/story-calls.ts';
-import type { RequestView } from '../state/view-schema.ts';
-
-export interface DiffLine {
-  /** A gap stands between two parts of a file. */
-  kind: 'added' | 'removed' | 'same' | 'gap';
-  text: string;
-  /** Its number in the new file, if that is known. */
-  number?: number;
-}
+import type { DiffLine, RequestView } from '../state/view-schema.ts';
 
 export interface Block {
   label: string;
@@ -39,7 +31,10 @@ export interface RequestDescription {
   command?: string;
   note?: string;
   path?: string;
+  /** As far as its input tells, without a look at the file. */
   diff?: DiffLine[];
+  /** What that diff may leave out. */
+  caveat?: string;
   questions?: Question[];
   plan?: string;
   /** The MCP server that asks. */
@@ -55,10 +50,20 @@ export interface Grant {
   scope: string;
 }
 
+export interface FileEdit {
+  path: string;
+  /** The texts to compare, given the file's own, which is empty for a new file. Undefined if the edit does not fit it. */
+  apply(text: string): [before: string, after: string] | undefined;
+}
+
 export interface Describe {
   call(call: Call, directory: string | null): CallDescription;
   request(request: Pick<RequestView, 'reason' | 'tool_name' | 'tool_input'>): RequestDescription;
+  /** The change to a file that a request asks for, if it asks for one. */
+  edit?(tool: string, input: JsonObject): FileEdit | undefined;
   grant?(grant: JsonObject): Grant;
+  /** The words on the button that approves a plan into a permission mode. */
+  planMode?(mode: string): string;
   /** The name of a tool's icon. */
   icon?(tool: string): string | undefined;
 }

@@ -1,6 +1,8 @@
 // How commands talk to the running server: over its Unix socket, which needs neither a port nor a token.
+
 import { type IncomingMessage, request } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { commandLine } from '../config/command-line.ts';
 import type { Paths } from '../config/paths.ts';
 import { codeOf, UserError } from '../lib/errors.ts';
 import { objectOf } from '../lib/json.ts';
@@ -23,7 +25,9 @@ export function callServer(
       call.on('timeout', () => call.destroy(new UserError(`The server did not answer within ${timeout / 1000} s.`)));
       call.on('error', (error) => {
         const absent = ['ENOENT', 'ECONNREFUSED'].includes(codeOf(error) ?? '');
-        reject(absent ? new NoServerError('Headspace is not running. Start it with "headspace serve".') : error);
+        reject(
+          absent ? new NoServerError(`Headspace is not running. Start it with "${commandLine('serve')}".`) : error,
+        );
       });
       call.end();
     });

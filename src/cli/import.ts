@@ -3,7 +3,6 @@ import { setFlagsFromString } from 'node:v8';
 import { openHome } from '../app.ts';
 import { type Paths, pathsFor } from '../config/paths.ts';
 import { createContext } from '../features/context/context.ts';
-import { DAY_MS } from '../lib/clock.ts';
 import { HttpError, messageOf, runAll, UserError } from '../lib/errors.ts';
 import { type ImportProgress, importTranscripts } from '../polling/import.ts';
 import { TranscriptReader } from '../polling/transcript-reader.ts';
@@ -14,14 +13,17 @@ import { setupFrom } from './setup.ts';
 type OnProgress = (progress: ImportProgress) => void;
 
 const CHUNK_BYTES = 1024 * 1024;
+// The server first looks at the start of every transcript.
+const PATIENCE_MS = 120_000;
 
 export async function importHistory(): Promise<void> {
   let last: ImportProgress | undefined;
   const show = progressBar();
   const onProgress: OnProgress = (progress) => {
+    if (!last && progress.tooOld?.sessions > 0) console.log(aboutTooOld(progress.tooOld));
     last = progress;
     const { bytes, bytesDone, finished } = progress;
-    if (bytes > 0) show(finished ? 1 : bytesDone / bytes, `of ${megabytes(bytes)}`);
+    if (bytesDone > 0) show(finished ? 1 : bytesDone / bytes, `of ${megabytes(bytes)}`);
   };
   try {
     // A home has one writer, so a server that runs does the work.
@@ -36,15 +38,15 @@ export async function importHistory(): Promise<void> {
   console.log(last.sessions === 0 ? 'Nothing new to import.' : summaryOf(last));
 }
 
-function summaryOf({ sessions, bytesDone, oldestAt }: ImportProgress): string {
-  const summary = `Imported ${sessions} session(s), ${megabytes(bytesDone)}.`;
-  const days = setupFrom(process.env).config.history.max_age_days;
-  if (Date.now() - oldestAt < days * DAY_MS) return summary;
-  return `${summary}\nThe server prunes events older than ${days} days (history.max_age_days). Their usage stays.`;
-}
+const summaryOf = ({ sessions, bytesDone }: ImportProgress): string =>
+  `Imported ${sessions} session(s), ${megabytes(bytesDone)}.`;
+
+const aboutTooOld = ({ sessions, setting, value }: ImportProgress['tooOld']): string =>
+  `${sessions} session(s) began before what the history keeps, so only the usage is taken of their older part.
+To keep those conversations too, raise ${setting} (now ${value}) in ${pathsFor(process.env).config}, restart the server, and import again.`;
 
 async function importThroughServer(paths: Paths, onProgress: OnProgress): Promise<void> {
-  const input = await callServer(paths, 'POST', '/api/import');
+  const input = await callServer(paths, 'POST', '/api/import', PATIENCE_MS);
   try {
     for await (const line of createInterface({ input })) {
       const update: ImportProgress | { message: string } = JSON.parse(line);
@@ -64,7 +66,7 @@ async function importHere(onProgress: OnProgress): Promise<void> {
   const context = createContext(core, async () => {});
   try {
     await context.start();
-    await importTranscripts(new TranscriptReader(core), core.adapters, onProgress, { chunkBytes: CHUNK_BYTES });
+    await importTranscripts(core, new TranscriptReader(core), onProgress, { chunkBytes: CHUNK_BYTES });
   } catch (error) {
     throw error instanceof HttpError ? new UserError(error.message) : error;
   } finally {

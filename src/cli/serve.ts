@@ -12,8 +12,10 @@ export async function serve({ logFile, ...flags }: Flags & { logFile?: string })
     if (err) setup.log.fatal({ err }, 'Headspace failed');
     await app.stop();
   });
+  // A database that cannot be written has been reported, and the page is still worth serving.
+  const signIn = await app.parts.credentials.signInPath().catch(() => undefined);
   console.log(`Headspace is running at ${app.url}`);
-  console.log(`To answer agents there, sign in once: ${app.url}${app.parts.credentials.signInPath()}`);
+  if (signIn) console.log(`To answer agents there, sign in once: ${app.url}${signIn}`);
   if (!app.parts.hookStatus.report().installed)
     console.log(`Hooks are not installed yet. Run: ${commandLine('install-hooks', setup.env)}`);
 }

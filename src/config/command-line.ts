@@ -1,7 +1,17 @@
-import type { Environment } from './paths.ts';
+import { realpathSync } from 'node:fs';
+import { basename } from 'node:path';
+import { findOnPath } from '../lib/executable.ts';
+import { shellWord } from '../lib/shell.ts';
+import { type Environment, shippedFile } from './paths.ts';
 
-/** A command of ours as this user runs it: a checkout that `npm start` runs has no `headspace` on the PATH. */
-export function commandLine(name: string, env: Environment): string {
-  if (env.npm_lifecycle_event !== 'start') return `headspace ${name}`;
-  return name === 'install-hooks' ? 'npm run install-hooks' : `node bin/headspace.js ${name}`;
+/** A command of ours as this user runs it: from the PATH, through npx or npm, or from a checkout. */
+export function commandLine(name: string, env: Environment = process.env, script = process.argv[1] ?? ''): string {
+  if (env.npm_lifecycle_event === 'start' || env.npm_lifecycle_event === 'install-hooks')
+    return { serve: 'npm start', 'install-hooks': 'npm run install-hooks' }[name] ?? `node bin/headspace.js ${name}`;
+  if (basename(script) === 'headspace' && env.npm_command === 'exec') return `npx headspace ${name}`;
+  const [own, onPath] = [shippedFile('bin/headspace.js'), findOnPath('headspace', env.PATH)];
+  const isOnPath = onPath !== undefined && realpathSync(onPath) === own;
+  // Any other script is a program that has Headspace inside it, and says nothing of how its user runs ours.
+  const isRunDirectly = /^(headspace(\.js)?|install-hooks\.ts)$/.test(basename(script));
+  return isRunDirectly && !isOnPath ? `node ${shellWord(own)} ${name}` : `headspace ${name}`;
 }

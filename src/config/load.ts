@@ -18,11 +18,35 @@ interface Override {
   origin: string;
 }
 
+// Outside quotes and comments: in the indentation, beside a colon, comma or bracket, or at the end of a value.
+const SPECIAL = '[\\u00a0\\u2000-\\u200b\\u202f\\u205f\\u3000]';
+const MISPLACED_SPACE = new RegExp(
+  `^(?:[ -]*|[^#"'\\n]*?[:,[{] *|[^#"'\\n]*?(?=${SPECIAL}+ *(?:[:,\\]}#]|$)))(${SPECIAL})`,
+  'm',
+);
+
 /** The defaults, then the user's file, the environment and the flags. Rules may name the hooks in `hookNames`. */
 export function loadConfig(paths: Paths, env: Environment, hookNames: string[], flags: Flags = {}): Config {
+  const text = readText(paths.config);
+  try {
+    return configFrom(text, paths, env, hookNames, flags);
+  } catch (error) {
+    // YAML takes such a space for a letter, so the fault shows somewhere else.
+    const [before, space] = MISPLACED_SPACE.exec(text) ?? [];
+    if (!space || before === undefined) throw error;
+    const line = text.slice(0, text.search(MISPLACED_SPACE)).split('\n').length;
+    const code = space.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
+    throw new UserError(
+      `Cannot read ${paths.config}: line ${line}, column ${before.length} has a no-break or other special space (U+${code}). Type a plain space there.`,
+    );
+  }
+}
+
+function configFrom(text: string, paths: Paths, env: Environment, hookNames: string[], flags: Flags): Config {
+  const defaults = shippedFile('config/default.yaml');
   // With no prototype, a key such as "constructor" is unknown like any other.
-  const settings: JsonObject = Object.assign(Object.create(null), readYaml(shippedFile('config/default.yaml')));
-  const overrides = [...fromFile(paths.config, settings), ...fromEnvironment(env, settings), ...fromFlags(flags)];
+  const settings: JsonObject = Object.assign(Object.create(null), readYaml(defaults, readText(defaults)));
+  const overrides = [...fromFile(paths.config, text, settings), ...fromEnvironment(env, settings), ...fromFlags(flags)];
   for (const { path, value } of overrides) {
     const [section = '', key] = path;
     settings[section] = key === undefined ? value : { ...objectOf(settings[section]), [key]: value };
@@ -55,8 +79,8 @@ function findConflict({ context, relay, rules }: Config, hookNames: string[]): V
   return findRuleConflict(rules, hookNames);
 }
 
-function fromFile(file: string, defaults: JsonObject): Override[] {
-  return Object.entries(readYaml(file)).flatMap(([section, value]): Override[] => {
+function fromFile(file: string, text: string, defaults: JsonObject): Override[] {
+  return Object.entries(readYaml(file, text)).flatMap(([section, value]): Override[] => {
     // A heading whose lines are all commented out.
     if (value === null && section in defaults) return [];
     if (!isObject(value) || !isObject(defaults[section])) return [{ path: [section], value, origin: file }];
@@ -92,12 +116,20 @@ function readLike(usual: unknown, text: string): unknown {
   }
 }
 
-function readYaml(file: string): JsonObject {
+function readText(file: string): string {
+  try {
+    return decode(readFileSync(file));
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return '';
+    throw new UserError(`Cannot read ${file}: ${messageOf(error).trim()}`);
+  }
+}
+
+function readYaml(file: string, text: string): JsonObject {
   let document: unknown;
   try {
-    document = parse(decode(readFileSync(file)), { logLevel: 'error' });
+    document = parse(text, { logLevel: 'error' });
   } catch (error) {
-    if (codeOf(error) === 'ENOENT') return {};
     throw new UserError(`Cannot read ${file}: ${messageOf(error).trim()}`);
   }
   if (document === null || isObject(document)) return document ?? {};

@@ -37,6 +37,7 @@ export class Losses {
       problems.report(
         'outbox-unmovable',
         `A hook event could not be read, nor moved to ${paths.setAside} (${codeOf(error)}). It stays in ${paths.outbox}.`,
+        { holds: () => existsSync(path) },
       );
     }
   }

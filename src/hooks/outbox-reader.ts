@@ -31,8 +31,9 @@ export function readEvent(
     if (finished) throw new HttpError(400, 'it is cut short, as when its hook is killed or the disk is full');
     return undefined;
   }
-  const receipt = { id: digest([file.name, at, hash('sha1', bytes)]), sentAt: at };
-  return { ...parseOutboxFile(bytes, adapters), at, receipt };
+  const content = hash('sha1', bytes);
+  const receipt = { id: digest([file.name, at, content]), sentAt: at };
+  return { ...parseOutboxFile(bytes, adapters), at, receipt, content, file: file.name };
 }
 
 function readWithTime(path: string): { bytes: Buffer; at: number } | undefined {

@@ -31,6 +31,7 @@ export class OutboxWatch {
       problems.report(
         'outbox-deleted',
         `${paths.outbox} was deleted at ${isoTime(clock.now())}, with any hook events that still waited in it. It has been made again.`,
+        { isPast: true },
       );
       this.close();
     }

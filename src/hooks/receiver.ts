@@ -1,13 +1,17 @@
+import type { Hooks } from '../adapters/adapter.ts';
 import type { Services } from '../adapters/adapters.ts';
 import { HttpError } from '../lib/errors.ts';
 import { objectOf } from '../lib/json.ts';
+import { mayHaveRunHere } from '../lib/processes.ts';
 import { sanitize } from '../lib/sanitize.ts';
 import { oneLine } from '../lib/text.ts';
 import { checkerFor } from '../lib/validate.ts';
-import { deliveryAt, type Receipt } from '../state/event.ts';
+import { deliveryAt, type Receipt, type SessionEvent } from '../state/event.ts';
+import { isSameProcess } from '../state/lifecycle.ts';
 import type { Attributes } from '../state/working-state.ts';
 import type { OwnChange } from '../tracker/change.ts';
 import { NamedPayloadSchema, PayloadSchema, PROBE_EVENT } from './payload.ts';
+import { RepeatedHooks } from './repeats.ts';
 import type { HookStatus } from './status.ts';
 
 type Deps = Pick<Services, 'config' | 'clock' | 'log' | 'tracker' | 'machines' | 'adapters'>;
@@ -29,6 +33,10 @@ export interface HookInput {
   trusted: boolean;
   channel?: 'hook' | 'sdk';
   receipt?: Receipt;
+  /** A hash of all that the hook script sent, if that is what sent it. */
+  content?: string;
+  /** Its file in the outbox. Whoever can write there says that it runs here, which leaves its pid to be confirmed. */
+  file?: string;
   /** What the hook script saw around it. A process and a terminal are given for the outbox alone. */
   origin?: Pick<Attributes, 'process' | 'terminal' | 'entrypoint' | 'headless'>;
 }
@@ -48,6 +56,16 @@ export function createReceiver(
   { config, clock, tracker, machines, adapters, log }: Deps,
   status: HookStatus,
 ): Receiver {
+  const repeats = new RepeatedHooks();
+
+  /** A hook's pid is believed only when it is shown to be the CLI's, here. */
+  function isConfirmed(event: SessionEvent, hooks: Hooks): boolean {
+    const { machineId, sessionId: id, at, delivery, attributes: { process } = {} } = event;
+    if (!process) return false;
+    if (isSameProcess(process, tracker.state({ machineId, id })?.attributes.process)) return true;
+    return mayHaveRunHere(process, at, delivery === 'live') && !hooks.isContained?.(process.pid, id);
+  }
+
   return async (input) => {
     if (!config.hooks.enabled) {
       status.countDiscarded();
@@ -69,7 +87,14 @@ export function createReceiver(
     const delivery = input.backlog ? 'backlog' : deliveryAt(at, now);
     const translation = hooks.translate({ name, payload: sanitize(raw), raw, channel, origin });
     const envelope = { cli, machineId, sessionId, at, source: 'hook', delivery, trusted, receipt } as const;
-    const change = await tracker.submit(Object.assign(translation, envelope));
+    const event: SessionEvent = Object.assign(translation, envelope);
+    if (input.file) event.unconfirmedPid = !isConfirmed(event, hooks);
+    if (input.content && receipt) {
+      const isUnique = event.facts.some((fact) => 'call' in fact && fact.call.id !== null);
+      const hook = { receipt: receipt.id, sender: input.file ?? receipt.id, content: input.content, at, isUnique };
+      event.mayBeRepeat = repeats.isRepeat(`${machineId}/${sessionId}/${event.subagentId}`, hook);
+    }
+    const change = await tracker.submit(event);
     log.info({ event: name, session_id: sessionId, state: change.session?.status.state, delivery }, 'hook');
     return change;
   };

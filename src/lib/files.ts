@@ -18,7 +18,7 @@ import {
 import { dirname, resolve } from 'node:path';
 import { codeOf } from './errors.ts';
 
-const ABSENT = ['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'ENAMETOOLONG'];
+const ABSENT = ['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'ESRCH', 'ELOOP', 'ENAMETOOLONG'];
 
 /** For folders that another program changes under us, where a path that has gone is an ordinary answer. */
 export function orAbsent<Value>(read: () => Value): Value | undefined {

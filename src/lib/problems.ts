@@ -6,6 +6,17 @@ export interface Problem {
   key: string;
   message: string;
   at: number;
+  /** It tells of something that is over, such as a loss, and stays until the user dismisses it. */
+  isPast: boolean;
+}
+
+/** How a problem ends, if whoever reports it does not clear it. */
+export interface Ending {
+  isPast?: boolean;
+  /** It goes unless it is reported again within this time. */
+  forMs?: number;
+  /** It goes once this is false. */
+  holds?(): boolean;
 }
 
 const PROBLEMS_KEPT = 50;
@@ -13,7 +24,7 @@ const PROBLEMS_KEPT = 50;
 /** What is going wrong now, for the Logging tab. It is kept in memory, because the database may be the problem. */
 export class Problems {
   readonly changed = new Signal();
-  readonly #byKey = new Map<string, Problem>();
+  readonly #byKey = new Map<string, { problem: Problem; holds(): boolean }>();
   readonly #clock: Clock;
   readonly #log: Logger;
 
@@ -23,19 +34,26 @@ export class Problems {
   }
 
   all(): Problem[] {
-    return [...this.#byKey.values()];
+    for (const [key, { holds }] of [...this.#byKey]) if (!holds()) this.clear(key);
+    return Array.from(this.#byKey.values(), ({ problem }) => problem);
   }
 
   /** Replaces whatever was reported under that key. */
-  report(key: string, message: string): void {
-    if (this.#byKey.get(key)?.message === message) return;
+  report(key: string, message: string, { isPast = false, forMs = Infinity, holds }: Ending = {}): void {
+    const [known, at] = [this.#byKey.get(key)?.problem, this.#clock.now()];
+    const problem = known?.message === message ? known : { key, message, at, isPast };
+    this.#byKey.set(key, { problem, holds: holds ?? (() => this.#clock.now() < at + forMs) });
+    if (problem === known) return;
     this.#log.warn({ problem: key }, message);
-    this.#byKey.set(key, { key, message, at: this.#clock.now() });
     for (const oldest of [...this.#byKey.keys()].slice(0, -PROBLEMS_KEPT)) this.#byKey.delete(oldest);
     this.changed.emit();
   }
 
   clear(key: string): void {
     if (this.#byKey.delete(key)) this.changed.emit();
+  }
+
+  dismiss(key: string): void {
+    if (this.#byKey.get(key)?.problem.isPast) this.clear(key);
   }
 }

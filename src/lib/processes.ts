@@ -1,8 +1,10 @@
 // What the system says of processes: from /proc where there is one, and from ps elsewhere.
-import { existsSync, readFileSync } from 'node:fs';
+
+import { existsSync, readFileSync, readlinkSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { execa } from 'execa';
 import { codeOf } from './errors.ts';
+import { namesIn, orAbsent } from './files.ts';
 
 /** A pid alone may be reused; with its start time it names one process. */
 export interface ProcessId {
@@ -24,8 +26,12 @@ export interface ProcessInfo {
 }
 
 export interface Origin {
-  /** Its first argument, which a program may have overwritten. */
-  program: string;
+  /** Its command line, which a program may have overwritten. */
+  args: string[];
+  /** The system gave it as one text, so that an argument with a space in it looks like several. */
+  isSplitAtSpaces: boolean;
+  /** Where it is now. */
+  directory: string | undefined;
   env: Record<string, string>;
 }
 
@@ -53,7 +59,9 @@ export const procReader: ProcessReader = {
   },
   isRunning: (pid) => infoInProc(pid, 0)?.running === true,
   originOf: async (pid) => ({
-    program: readProc(pid, 'cmdline').split('\0')[0] ?? '',
+    args: readProc(pid, 'cmdline').split('\0').slice(0, -1),
+    isSplitAtSpaces: false,
+    directory: orAbsent(() => readlinkSync(`/proc/${pid}/cwd`)),
     env: variablesIn(readProc(pid, 'environ').split('\0')),
   }),
 };
@@ -79,7 +87,12 @@ export const psReader: ProcessReader = {
     const [command, withEnv] = await Promise.all([ps('ww'), ps('eww')]);
     // ps joins the variables with spaces, so a value that itself holds " NAME=" is cut there.
     const variables = withEnv.slice(command.trimEnd().length).split(/ (?=[A-Za-z_]\w*=)/);
-    return { program: command.split(' ')[0] ?? '', env: variablesIn(variables) };
+    return {
+      args: command.trim().split(' ').filter(Boolean),
+      isSplitAtSpaces: true,
+      directory: undefined,
+      env: variablesIn(variables),
+    };
   },
 };
 
@@ -99,6 +112,25 @@ export function isStill(known: ProcessId, found: ProcessInfo | undefined, seenAt
   if (known.start !== null) return known.start === found.start;
   // A start in the future means that this system's uptime cannot be trusted.
   return found.startedAt <= seenAt + START_SLACK_MS || found.startedAt > Date.now() + START_SLACK_MS;
+}
+
+/** Whether the process that said it was `known` at `at` can be one of this system's. With `justNow` it must still be there. */
+export function mayHaveRunHere(known: ProcessId, at: number, justNow: boolean): boolean {
+  // Only /proc gives a hook its start time, so on a system without one the hook ran in a container.
+  if (processes !== procReader) return known.start === null;
+  const found = infoInProc(known.pid, Date.now() - uptime() * 1000);
+  if (isStill(known, found, at)) return true;
+  return !justNow && !(found && found.startedAt < at - START_SLACK_MS);
+}
+
+/** The pid that we know a process by, given the one that it has in a namespace below ours. */
+export function outerPid(namespace: string, innerPid: number): number | undefined {
+  const isIt = (pid: number): boolean =>
+    orAbsent(() => readlinkSync(`/proc/${pid}/ns/pid`)) === namespace &&
+    new RegExp(`^NSpid:.*\\s${innerPid}$`, 'm').test(readProc(pid, 'status'));
+  return namesIn('/proc')
+    .map(Number)
+    .find((pid) => pid > 0 && isIt(pid));
 }
 
 function infoInProc(pid: number, bootedAt: number): ProcessInfo | undefined {

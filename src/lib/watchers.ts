@@ -6,6 +6,8 @@ import { codeOf, messageOf } from './errors.ts';
 export class Watchers {
   readonly #byFolder = new Map<string, FSWatcher>();
   readonly #onFailure: (cause: string) => void;
+  /** The folders that the system has refused to watch, each with its listener. */
+  readonly #refused = new Map<string, (name: string) => void>();
   #closed = false;
 
   constructor(onFailure: (cause: string) => void) {
@@ -16,6 +18,15 @@ export class Watchers {
     return this.#byFolder.size;
   }
 
+  /** Tries one refused folder after another again, and tells whether any is still refused. */
+  get hasFailed(): boolean {
+    for (const [folder, onChange] of this.#refused) {
+      this.add(folder, onChange);
+      if (this.#refused.has(folder)) return true;
+    }
+    return false;
+  }
+
   has(folder: string): boolean {
     return this.#byFolder.has(folder);
   }
@@ -23,6 +34,7 @@ export class Watchers {
   add(folder: string, onChange: (name: string) => void): void {
     if (this.#closed || this.has(folder)) return;
     try {
+      this.#refused.delete(folder);
       const watcher = watch(folder, (event, name) => {
         if (event === 'rename' && name === basename(folder)) this.#renew(folder, onChange);
         if (name) onChange(name);
@@ -32,12 +44,15 @@ export class Watchers {
         watcher.on('error', () => this.remove(folder)),
       );
     } catch (error) {
-      if (codeOf(error) !== 'ENOENT') this.#onFailure(codeOf(error) ?? messageOf(error));
+      if (codeOf(error) === 'ENOENT') return;
+      this.#refused.set(folder, onChange);
+      this.#onFailure(codeOf(error) ?? messageOf(error));
     }
   }
 
   /** Stops watching a folder and those below it. */
   remove(top: string): void {
+    for (const folder of this.#refused.keys()) if (`${folder}/`.startsWith(`${top}/`)) this.#refused.delete(folder);
     for (const [folder, watcher] of this.#byFolder) {
       if (folder !== top && !folder.startsWith(`${top}/`)) continue;
       watcher.close();
@@ -55,6 +70,7 @@ export class Watchers {
 
   close(): void {
     this.#closed = true;
+    this.#refused.clear();
     for (const watcher of this.#byFolder.values()) watcher.close();
     this.#byFolder.clear();
   }

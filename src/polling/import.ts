@@ -1,7 +1,11 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Adapters } from '../adapters/adapters.ts';
-import { hasTranscripts, sessionsIn, subagentsOf, type TranscriptAdapter, transcriptAt } from './transcript-files.ts';
+import type { Services } from '../adapters/adapters.ts';
+import { DAY_MS } from '../lib/clock.ts';
+import { PRUNED_FOR_SIZE, WHOLE_SINCE } from '../store/retention.ts';
+import { allTranscripts } from './all-transcripts.ts';
+import { firstIn, hasTranscripts, type TranscriptAdapter, type TranscriptFile } from './transcript-files.ts';
 import type { Reading, TranscriptReader } from './transcript-reader.ts';
+
+type Deps = Pick<Services, 'config' | 'clock' | 'store' | 'tracker' | 'adapters'>;
 
 export interface ImportProgress {
   sessions: number;
@@ -11,35 +15,47 @@ export interface ImportProgress {
   bytesDone: number;
   /** When the oldest of the sessions began. */
   oldestAt: number;
+  /** The sessions that began before what the history keeps, with the setting that decides that. */
+  tooOld: { sessions: number; setting: string; value: number };
   faults: string[];
   finished: boolean;
 }
 
-interface Unread {
+interface Found {
   adapter: TranscriptAdapter;
   sessionId: string;
-  paths: string[];
-  bytes: number;
-  createdAt: number;
+  files: (TranscriptFile & { firstAt: number })[];
 }
 
-const FAULTS_KEPT = 50;
-const SESSIONS_PER_TURN = 100;
+const FAULTS_KEPT = 1000;
 
 /** Reads every transcript that has unread lines into history and usage. It can be stopped and repeated at any point. */
 export async function importTranscripts(
+  deps: Deps,
   reader: TranscriptReader,
-  adapters: Adapters,
   onProgress: (progress: ImportProgress) => void,
   { signal, chunkBytes }: Pick<Reading, 'signal' | 'chunkBytes'>,
 ): Promise<void> {
-  const unread = await findUnread(reader, adapters);
+  const faults: string[] = [];
+  let unlisted = 0;
+  const onFault = (message: string): unknown => (faults.length < FAULTS_KEPT ? faults.push(message) : unlisted++);
+  const { keptSince, ...limit } = historyLimit(deps);
+  const found = await findAll(deps, onFault);
+  await rewindForGaps(deps, found, keptSince);
+
+  const startOf = ({ files }: Found): number => files[0]?.firstAt ?? 0;
+  const unread = found
+    .map((session) => ({ ...session, bytes: session.files.reduce((sum, file) => sum + reader.unreadBytes(file), 0) }))
+    .filter(({ bytes }) => bytes > 0)
+    // Oldest first, so that what a fork repeats is credited to its parent.
+    .sort((a, b) => (a.files[0]?.createdAt ?? 0) - (b.files[0]?.createdAt ?? 0));
   const progress: ImportProgress = {
     sessions: unread.length,
     sessionsDone: 0,
     bytes: unread.reduce((sum, { bytes }) => sum + bytes, 0),
     bytesDone: 0,
-    oldestAt: unread[0]?.createdAt ?? 0,
+    oldestAt: unread.reduce((oldest, session) => Math.min(oldest || Infinity, startOf(session)), 0),
+    tooOld: { sessions: found.filter((session) => startOf(session) < keptSince).length, ...limit },
     faults: [],
     finished: false,
   };
@@ -47,33 +63,60 @@ export async function importTranscripts(
     progress.bytesDone += count;
     onProgress(progress);
   };
-  const onFault = (message: string): void => {
-    if (progress.faults.length < FAULTS_KEPT) progress.faults.push(message);
-  };
-  for (const { adapter, sessionId, paths } of unread) {
-    await reader.read(sessionId, () => paths, { adapter, importing: true, signal, chunkBytes, onBytes, onFault });
+  onProgress(progress);
+  for (const { adapter, sessionId, files } of unread) {
+    const reading = { adapter, importing: true, keptSince, signal, chunkBytes, onBytes, onFault };
+    await reader.read(sessionId, () => files.map(({ path }) => path), reading);
     if (signal?.aborted || reader.stopped) return;
     progress.sessionsDone++;
   }
-  onProgress({ ...progress, finished: true });
+  if (unlisted > 0) faults.push(`${unlisted} more files were skipped, or read only in part.`);
+  onProgress({ ...progress, faults, finished: true });
 }
 
-/** Oldest first, so that what a fork repeats is credited to its parent. */
-async function findUnread(reader: TranscriptReader, adapters: Adapters): Promise<Unread[]> {
-  const found: Unread[] = [];
+/** Events before `keptSince` would be pruned again at once. */
+function historyLimit({ config, clock, store }: Deps): { keptSince: number; setting: string; value: number } {
+  const { max_age_days: days, max_size_mb: size } = config.history;
+  const byAge = { keptSince: clock.now() - days * DAY_MS, setting: 'history.max_age_days', value: days };
+  const { limit = 0, before = 0 } = store.meta.get<{ limit: number; before: number }>(PRUNED_FOR_SIZE) ?? {};
+  return size <= limit && before > byAge.keptSince
+    ? { keptSince: before, setting: 'history.max_size_mb', value: size }
+    : byAge;
+}
+
+async function findAll({ adapters, store }: Deps, onFault: (message: string) => void): Promise<Found[]> {
+  const found: Found[] = [];
   for (const adapter of adapters.all.filter(hasTranscripts)) {
-    const { transcripts } = adapter;
-    for (const [sessionId, main] of transcripts.folders().flatMap((folder) => sessionsIn(transcripts, folder))) {
-      const paths = [main, ...subagentsOf(transcripts, main).files];
-      const files = paths.flatMap((path) => transcriptAt(transcripts, path, sessionId) ?? []);
-      const bytes = files.reduce((sum, file) => sum + reader.unreadBytes(file), 0);
-      // A running server goes on answering hooks meanwhile.
-      if (
-        found.push({ adapter, sessionId, paths, bytes, createdAt: files[0]?.createdAt ?? 0 }) % SESSIONS_PER_TURN ===
-        0
-      )
-        await nextTurn();
+    for (const [sessionId, files] of await allTranscripts(adapter.transcripts, onFault)) {
+      const dated: Found['files'] = [];
+      for (const file of files) {
+        const read = adapter.transcripts.reader({ ...file, memo: {}, callStart: () => undefined });
+        // A file that cannot be read is named when its turn comes.
+        const firstAt =
+          store.progress.cursor(file.cursor).memo.firstAt ??
+          (await firstIn(file.path, (line) => read(line)?.at).catch(() => undefined));
+        dated.push({ ...file, firstAt: firstAt ?? file.createdAt });
+      }
+      found.push({ adapter, sessionId, files: dated });
     }
   }
-  return found.filter(({ bytes }) => bytes > 0).sort((a, b) => a.createdAt - b.createdAt);
+  return found;
+}
+
+/** When the history is to reach further back than it does, the files that have those lines are read again. Receipts keep the rest from counting twice. */
+async function rewindForGaps({ store, tracker }: Deps, found: Found[], keptSince: number): Promise<void> {
+  const wholeSince = store.meta.get<number>(WHOLE_SINCE) ?? 0;
+  if (keptSince >= wholeSince) return;
+  await tracker.commit(() => {
+    for (const { cursor, firstAt, modifiedAt } of found.flatMap(({ files }) => files)) {
+      const { position, memo } = store.progress.cursor(cursor);
+      if (position === 0 || firstAt >= wholeSince || modifiedAt < keptSince) continue;
+      const former = {
+        position: Math.max(position, memo.former?.position ?? 0),
+        skippedBefore: memo.skippedBefore ?? 0,
+      };
+      store.progress.setCursor(cursor, { position: 0, memo: { firstAt, former } });
+    }
+    store.meta.set(WHOLE_SINCE, keptSince);
+  });
 }

@@ -3,18 +3,26 @@ import { isStill, type ProcessId, processes } from '../lib/processes.ts';
 import { deliveryAt, type SessionEvent } from '../state/event.ts';
 import type { SessionState } from '../state/working-state.ts';
 
-type Deps = Pick<Services, 'clock' | 'tracker'>;
+type Deps = Pick<Services, 'clock' | 'store' | 'tracker'>;
+
+/** The key in `meta` of a time at which every session that was live then has been seen to run. */
+const PROBED_AT = 'probed_at';
+const SAVE_EVERY_MS = 60_000;
 
 /** Ends the sessions whose process has gone. */
 export class Liveness {
   readonly #deps: Deps;
   readonly #catchUp: (session: SessionState) => Promise<void>;
-  /** When the last probe found each session alive. */
+  /** When a probe last found each session alive. */
   #aliveAt = new Map<string, number>();
+  /** Until the first probe, the time of the last one by an earlier server. */
+  #formerProbeAt: number;
+  #savedAt = 0;
 
   constructor(deps: Deps, catchUp: (session: SessionState) => Promise<void>) {
     this.#deps = deps;
     this.#catchUp = catchUp;
+    this.#formerProbeAt = deps.store.meta.get(PROBED_AT) ?? 0;
   }
 
   async probe(sessions: SessionState[]): Promise<void> {
@@ -24,11 +32,17 @@ export class Liveness {
     const running = await processes.read(probed.map(({ process }) => process.pid));
     const now = this.#deps.clock.now();
     const aliveBefore = this.#aliveAt;
+    const formerAt = this.#formerProbeAt;
+    this.#formerProbeAt = 0;
     this.#aliveAt = new Map();
     const reports = probed.flatMap(({ session, process }) => {
       const found = running.get(process.pid);
-      if (!found || !isStill(process, found, session.lastActiveAt))
-        return this.#end(session, process, aliveBefore.get(session.id) ?? 0);
+      if (!found || !isStill(process, found, session.lastActiveAt)) {
+        const aliveAt = aliveBefore.get(session.id);
+        // The next probe may find it gone too, and be the first to say so.
+        if (aliveAt) this.#aliveAt.set(session.id, aliveAt);
+        return this.#end(session, process, Math.min(aliveAt ?? formerAt, now), aliveAt !== undefined);
+      }
       this.#aliveAt.set(session.id, now);
       // From now on its start time tells it from any later process with its pid.
       return process.start === null
@@ -36,17 +50,27 @@ export class Liveness {
         : [];
     });
     await Promise.all(reports);
+    if (Math.abs(now - this.#savedAt) >= SAVE_EVERY_MS) await this.save();
+  }
+
+  /** So that a session which ends while no server runs is known to have lasted until now. */
+  async save(): Promise<void> {
+    const { tracker, store } = this.#deps;
+    const at = Math.max(0, ...this.#aliveAt.values());
+    if (at === 0) return;
+    this.#savedAt = at;
+    await tracker.commit(() => store.meta.set(PROBED_AT, at));
   }
 
   /** It ended when it was last known to run, which after a night with no server is not now. */
-  async #end(session: SessionState, process: ProcessId, aliveAt: number): Promise<void> {
+  async #end(session: SessionState, process: ProcessId, aliveAt: number, justNow: boolean): Promise<void> {
     await this.#catchUp(session);
     const { lastActiveAt, revivedAt } = this.#deps.tracker.state(session) ?? session;
     const at = Math.max(aliveAt, lastActiveAt, revivedAt);
     await this.#report(
       session,
       { at, facts: [{ kind: 'ended', reason: 'process_gone' }], attributes: { process } },
-      aliveAt > 0,
+      justNow,
     );
   }
 

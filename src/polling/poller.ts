@@ -40,8 +40,11 @@ export function createPoller(deps: Deps, modeSource: ModeSource): Poller {
       problems.report(
         'watch',
         `Cannot watch ${adapter.label}'s files (${cause}), so changes show only at the next poll.`,
+        {
+          holds: () => forStatus.hasFailed || forFiles.hasFailed,
+        },
       );
-    const [forStatus, forFiles] = [new Watchers(onFailure), new Watchers(onFailure)];
+    const [forStatus, forFiles]: [Watchers, Watchers] = [new Watchers(onFailure), new Watchers(onFailure)];
     return {
       cli: adapter.cli,
       watchers: [forStatus, forFiles],
@@ -124,7 +127,7 @@ export function createPoller(deps: Deps, modeSource: ModeSource): Poller {
         for (const each of watchers) each.close();
         watch?.stop();
       }
-      await reader.stop();
+      await Promise.allSettled([liveness.save(), reader.stop()]);
     },
   };
 }

@@ -6,10 +6,17 @@ import type { Watchers } from '../lib/watchers.ts';
 import { isLive, type Session } from '../state/session.ts';
 import type { SessionState } from '../state/working-state.ts';
 import { RECENT_MS } from './transcript-events.ts';
-import { EXTENSION, sessionsIn, subagentsOf, type TranscriptAdapter, transcriptAt } from './transcript-files.ts';
+import {
+  EXTENSION,
+  firstIn,
+  sessionsIn,
+  subagentsOf,
+  type TranscriptAdapter,
+  transcriptAt,
+} from './transcript-files.ts';
 import type { TranscriptReader } from './transcript-reader.ts';
 
-type Deps = Pick<Services, 'clock' | 'tracker' | 'machines' | 'runInBackground'>;
+type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'runInBackground'>;
 
 // Watchers are a limited resource that editors want too.
 const MOST_WATCHERS = 1000;
@@ -40,15 +47,18 @@ export class Tailer {
 
   /** Looks for new folders, and for new files in those that are not watched. */
   discover(): void {
-    const { root } = this.#transcripts;
-    // On a new machine the root appears only with the first session.
-    this.#watchers.add(dirname(root), (name) => name === basename(root) && this.discover());
-    this.#watchers.add(root, (name) =>
-      this.#transcripts.folders().includes(root) ? this.#onChange(root, name) : this.#listFolders(),
-    );
-    if (this.#hasChanged(root)) this.#listFolders();
+    const roots = this.#transcripts.roots();
+    for (const root of roots) {
+      // On a new machine the root appears only with the first session.
+      this.#watchers.add(dirname(root), (name) => name === basename(root) && this.discover());
+      this.#watchers.add(root, (name) =>
+        this.#transcripts.folders().includes(root) ? this.#onChange(root, name) : this.#listFolders(),
+      );
+      if (this.#hasChanged(root)) this.#listFolders();
+    }
     for (const folder of this.#listedAt.keys()) {
-      if (folder !== root && !this.#watchers.has(folder) && this.#hasChanged(folder)) this.#listSessions(folder);
+      if (!roots.includes(folder) && !this.#watchers.has(folder) && this.#hasChanged(folder))
+        this.#listSessions(folder);
     }
   }
 
@@ -70,6 +80,9 @@ export class Tailer {
   /** Reads a session's transcript and its subagents' to their ends. */
   catchUp({ id, attributes }: Pick<SessionState, 'id'> & Partial<Pick<SessionState, 'attributes'>>): Promise<void> {
     return this.#read(id, id, () => {
+      // Its CLI may keep it in a folder that we have only just heard of.
+      if (attributes?.transcriptPath && this.#transcripts.roots().some((root) => !this.#listedAt.has(root)))
+        this.discover();
       const main = this.find(id, attributes?.transcriptPath);
       if (!main) return [];
       const { folders, files } = subagentsOf(this.#transcripts, main);
@@ -142,9 +155,10 @@ export class Tailer {
   }
 
   #listFolders(): void {
+    const roots = this.#transcripts.roots();
     for (const folder of this.#transcripts.folders()) {
       // A CLI may keep its sessions in the root itself, which has just been found changed.
-      if (folder === this.#transcripts.root || (!this.#watchers.has(folder) && this.#hasChanged(folder)))
+      if (roots.includes(folder) || (!this.#watchers.has(folder) && this.#hasChanged(folder)))
         this.#listSessions(folder);
     }
   }
@@ -160,6 +174,14 @@ export class Tailer {
     if (id) this.#examine(id, join(folder, name));
     // The folder for a session's subagents has appeared.
     else if (this.#fileOf.has(name)) this.#deps.runInBackground(this.catchUp({ id: name }));
+    else if (name.endsWith(EXTENSION) && statOf(join(folder, name))?.isFile())
+      this.#deps.runInBackground(this.#readStray(join(folder, name)));
+  }
+
+  /** Only its lines tell whose it is, as with a subagent's file in an older layout. */
+  async #readStray(path: string): Promise<void> {
+    const id = await firstIn(path, (line) => this.#transcripts.sessionIn?.(line));
+    if (id && this.#isLive(id)) await this.#read(path, id, () => [path]);
   }
 
   #examine(id: string, path: string): void {
@@ -167,7 +189,9 @@ export class Tailer {
     if (!file) return;
     const isRecent = this.#deps.clock.now() - file.modifiedAt < RECENT_MS;
     if (isRecent || !this.#fileOf.has(id)) this.#fileOf.set(id, path);
-    if (isRecent && this.#reader.unreadBytes(file) > 0) this.#deps.runInBackground(this.catchUp({ id }));
+    // A session that we know of may have gone on, and ended, while no server ran.
+    const isWanted = isRecent || this.#deps.store.sessions.machinesWith(id).includes(this.#deps.machines.localId);
+    if (isWanted && this.#reader.unreadBytes(file) > 0) this.#deps.runInBackground(this.catchUp({ id }));
   }
 
   *#sweepAll(): Generator<void> {

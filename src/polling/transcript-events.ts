@@ -1,4 +1,4 @@
-import type { Adapter, TranscriptLine, Transcripts } from '../adapters/adapter.ts';
+import type { Adapter, ReportedReply, TranscriptLine, Transcripts } from '../adapters/adapter.ts';
 import type { Services } from '../adapters/adapters.ts';
 import { digest } from '../lib/digest.ts';
 import { parseObject } from '../lib/json.ts';
@@ -7,8 +7,9 @@ import { deliveryAt, type SessionEvent, type Translation } from '../state/event.
 import { type Fact, factIn } from '../state/facts.ts';
 import { REPLY_SILENCE_MS } from '../state/reducer.ts';
 import { isLive } from '../state/session.ts';
-import type { Reply } from '../state/usage.ts';
+import { promptSize, type Reply, type Tokens } from '../state/usage.ts';
 import type { Attributes } from '../state/working-state.ts';
+import type { Cursor } from '../store/progress.ts';
 import type { Pricer } from './prices.ts';
 import type { TranscriptAdapter, TranscriptFile } from './transcript-files.ts';
 
@@ -17,37 +18,51 @@ type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines'>;
 /** A line older than this shows nothing about whether its session still runs. */
 export const RECENT_MS = 5 * 60_000;
 
+export interface LineOptions {
+  price: Pricer;
+  /** Make no card for a session that has none. */
+  importing: boolean;
+  /** Of lines before this time, only the usage is taken. */
+  keptSince: number;
+  /** It is changed as lines are read, and stored with them. */
+  memo: Cursor['memo'];
+}
+
 /** Turns the lines of one transcript file into events for the tracker. */
 export class TranscriptEvents {
   /** How many lines could not be read. */
   broken = 0;
-  /** The CLI's cost figure, if no reply has come after it. */
-  closingCost: SessionEvent | undefined;
+  hasReplies = false;
+  /** The CLI's latest cost figure among the lines. */
+  lastCost: SessionEvent | undefined;
   readonly #deps: Deps;
   readonly #adapter: Adapter;
   readonly #file: TranscriptFile;
   readonly #translate: ReturnType<Transcripts['reader']>;
-  readonly #price: Pricer;
-  readonly #importing: boolean;
+  readonly #options: LineOptions;
   readonly #replies = new Map<string, Reply>();
   #events: SessionEvent[] = [];
   #attributes: Attributes = {};
   #isLive = false;
+  #isRepeat = false;
   #at = 0;
 
-  constructor(deps: Deps, adapter: TranscriptAdapter, file: TranscriptFile, price: Pricer, importing: boolean) {
+  constructor(deps: Deps, adapter: TranscriptAdapter, file: TranscriptFile, options: LineOptions) {
+    options.memo.reader ??= {};
     this.#deps = deps;
     this.#adapter = adapter;
     this.#file = file;
     this.#translate = adapter.transcripts.reader({
       ...file,
+      memo: options.memo.reader,
       callStart: (id) => factIn(deps.store.events.callStart(file.sessionId, id) ?? { facts: [] }, 'call-started'),
     });
-    this.#price = price;
-    this.#importing = importing;
+    this.#options = options;
   }
 
-  from(lines: (string | null)[]): SessionEvent[] {
+  /** With `isRepeat`, these lines have been read before. */
+  from(lines: (string | null)[], isRepeat: boolean): SessionEvent[] {
+    this.#isRepeat = isRepeat;
     const { tracker, machines, clock } = this.#deps;
     const session = tracker.session(machines.localId, this.#file.sessionId);
     this.#isLive = isLive(session);
@@ -61,53 +76,86 @@ export class TranscriptEvents {
     const endsInReply = this.#events.at(-1)?.facts.some(({ kind }) => kind === 'replied');
     this.#addReplies();
     // History gets no ticks, and only the silence after such a reply tells that its turn is over.
-    if (endsInReply && clock.now() - this.#at > RECENT_MS + REPLY_SILENCE_MS)
+    if (endsInReply && !this.#isTooOld(this.#at) && clock.now() - this.#at > RECENT_MS + REPLY_SILENCE_MS)
       this.#add({ facts: [{ kind: 'tick' }], passive: true }, this.#at + REPLY_SILENCE_MS);
     return this.#events;
   }
 
   #read(line: TranscriptLine | undefined): void {
     if (!line) return;
-    if (line.at) this.#at = Math.min(line.at, this.#deps.clock.now());
+    const { memo, keptSince } = this.#options;
+    const at = line.at ? Math.min(line.at, this.#deps.clock.now()) : this.#at;
+    if (this.#isTooOld(at) !== this.#isTooOld(this.#at)) this.#addReplies();
+    this.#at = at;
     this.#attributes = line.attributes ?? this.#attributes;
-    if (line.reply) this.#keepReply(line.reply);
+    if (line.at) memo.firstAt ??= at;
+    memo.root ??= this.#attributes.cwd;
+    for (const reply of line.replies ?? []) this.#keepReply(reply);
     if (line.cost) {
       this.#addReplies();
-      this.closingCost = this.#add({ facts: [], passive: true }, this.#at);
-      this.closingCost.cost = { ...line.cost, at: this.#at };
+      this.lastCost = this.#add({ facts: [], passive: true }, at);
+      this.lastCost.cost = { ...line.cost, at };
+    }
+    if (this.#isTooOld(at)) {
+      memo.skippedBefore = keptSince;
+      return;
     }
     for (const translation of line.events) {
-      const event = this.#add(translation, this.#at);
+      const event = this.#add(translation, at);
+      event.counted = this.#isRepeat && at >= (memo.former?.skippedBefore ?? 0);
       // A fork copies its parent's lines, and a file that has moved may be read again.
-      if (event.line && translation.identity)
-        event.receipt = { sentAt: this.#at, id: digest([translation.identity, event.line.summary]) };
+      if (event.line && translation.identity) event.receipt = { sentAt: at, id: digest(translation.identity) };
     }
   }
 
-  #keepReply({ id, model, tokens, subagentId }: NonNullable<TranscriptLine['reply']>): void {
-    const most = { ...tokens };
-    const known = this.#replies.get(id);
-    for (const field of ['input', 'output', 'cacheRead', 'cacheWrite'] as const)
-      most[field] = Math.max(most[field], known?.[field] ?? 0);
-    const cost = this.#price(this.#adapter.model?.provider, model, this.#at, most);
-    this.#replies.set(id, { id, model, subagentId: subagentId ?? null, at: this.#at, cost, ...most });
-    this.closingCost = undefined;
+  /** A session that runs keeps what its card needs, however old that is. */
+  #isTooOld(at: number): boolean {
+    return !this.#isLive && at < this.#options.keptSince;
+  }
+
+  #keepReply({ id, variant = '', model, bills, subagentId, incomplete = false, context }: ReportedReply): void {
+    const known = this.#replies.get(`${id}/${variant}`);
+    const costs = bills.map((bill) => this.#options.price(this.#adapter.model?.provider, model, this.#at, bill));
+    const cost = costs.includes(null) ? null : costs.reduce<number>((sum, part) => sum + (part ?? 0), 0);
+    const most = (kind: keyof Tokens): number =>
+      Math.max(
+        known?.[kind] ?? 0,
+        bills.reduce((sum, bill) => sum + bill[kind], 0),
+      );
+    const tokens = {
+      input: most('input'),
+      output: most('output'),
+      cacheRead: most('cacheRead'),
+      cacheWrite: most('cacheWrite'),
+    };
+    this.#replies.set(`${id}/${variant}`, {
+      id,
+      variant,
+      model,
+      subagentId: subagentId ?? null,
+      at: known?.at ?? this.#at,
+      cost: cost === null || known?.cost === null ? null : Math.max(cost, known?.cost ?? 0),
+      incomplete: incomplete && (known?.incomplete ?? true),
+      context: context === undefined ? promptSize(tokens) : context || (known?.context ?? 0),
+      ...tokens,
+    });
+    this.hasReplies = true;
   }
 
   #addReplies(): void {
     const replies = [...this.#replies.values()];
     this.#replies.clear();
-    const at = replies.at(-1)?.at;
-    if (at === undefined) return;
-    const promptOf = ({ input, cacheRead, cacheWrite }: Reply): number => input + cacheRead + cacheWrite;
-    const main = replies.findLast((reply) => reply.subagentId === null && promptOf(reply) > 0);
-    const facts: Fact[] = main ? [{ kind: 'context-used', tokens: promptOf(main) }] : [];
-    this.#add({ facts, attributes: { model: main?.model } }, main?.at ?? at).replies = replies;
+    if (replies.length === 0) return;
+    const main = replies.findLast(({ subagentId, context }) => subagentId === null && context > 0);
+    const facts: Fact[] = main ? [{ kind: 'context-used', tokens: main.context }] : [];
+    const at = main?.at ?? this.#at;
+    const passive = this.#isTooOld(this.#at);
+    this.#add({ facts, attributes: { model: main?.model }, passive }, at).replies = replies;
   }
 
   #add({ facts, line, exact, subagentId, turnId, passive, attributes: own }: Translation, at: number): SessionEvent {
     const now = this.#deps.clock.now();
-    const isHistory = !this.#isLive && (this.#importing || now - at > RECENT_MS);
+    const isHistory = !this.#isLive && (this.#options.importing || now - at > RECENT_MS);
     const event: SessionEvent = {
       cli: this.#adapter.cli,
       machineId: this.#deps.machines.localId,
@@ -124,6 +172,8 @@ export class TranscriptEvents {
       turnId,
       passive,
     };
+    // Its project is that of its first directory, wherever it has gone since.
+    if (this.#isTooOld(at)) event.attributes = { cwd: this.#options.memo.root };
     this.#events.push(event);
     return event;
   }

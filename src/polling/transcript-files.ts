@@ -1,9 +1,13 @@
 // Finds transcripts, in the places that their adapter names.
 
 import { readdirSync, realpathSync } from 'node:fs';
-import { join, sep } from 'node:path';
+import { open } from 'node:fs/promises';
+import { join, relative, sep } from 'node:path';
 import type { Adapter, Transcripts } from '../adapters/adapter.ts';
 import { namesIn, orAbsent, statOf } from '../lib/files.ts';
+import { type JsonObject, parseObject } from '../lib/json.ts';
+import { isTooDeep } from '../lib/json-depth.ts';
+import { readLines } from '../lib/json-lines.ts';
 
 /** A CLI whose transcripts can be read. */
 export type TranscriptAdapter = Adapter & { transcripts: Transcripts };
@@ -20,6 +24,8 @@ export interface TranscriptFile {
 }
 
 export const EXTENSION = '.jsonl';
+const HEAD_BYTES = 32 * 1024 * 1024;
+const HEAD_CHUNK_BYTES = 16 * 1024;
 
 export const hasTranscripts = (adapter: Adapter): adapter is TranscriptAdapter => adapter.transcripts !== undefined;
 
@@ -45,9 +51,37 @@ export function transcriptAt(
   };
 }
 
-/** A link inside the folder could lead anywhere. */
-export const isInside = (path: string, root: string): boolean =>
-  orAbsent(() => realpathSync(path).startsWith(realpathSync(root) + sep)) ?? false;
+/** A project's whole folder may be a link. Any other could lead anywhere, as one that a container made. */
+export function isInside(path: string, { roots }: Transcripts): boolean {
+  const folderOf = (root: string): string => join(root, relative(root, path).split(sep)[0] ?? '');
+  const allowed = roots().flatMap((root) => (path.startsWith(root + sep) ? [root, folderOf(root)] : []));
+  return allowed.some((folder) => orAbsent(() => realpathSync(path).startsWith(realpathSync(folder) + sep)));
+}
+
+/** What `pick` finds in the first of a file's lines in which it finds anything. */
+export async function firstIn<Found>(
+  path: string,
+  pick: (line: JsonObject) => Found | undefined,
+): Promise<Found | undefined> {
+  const handle = await open(path);
+  try {
+    for await (const { lines } of readLines(
+      handle,
+      0,
+      Math.min((await handle.stat()).size, HEAD_BYTES),
+      HEAD_CHUNK_BYTES,
+    )) {
+      for (const text of lines) {
+        const line = text === null || isTooDeep(text) ? undefined : parseObject(text);
+        const found = line && pick(line);
+        if (found !== undefined) return found;
+      }
+    }
+    return undefined;
+  } finally {
+    await handle.close();
+  }
+}
 
 /** The main files in a folder, each with its session. */
 export const sessionsIn = ({ sessionOf }: Transcripts, folder: string): [id: string, path: string][] =>

@@ -1,6 +1,8 @@
 import { type FileHandle, open } from 'node:fs/promises';
+import { crc32 } from 'node:zlib';
 import type { Services } from '../adapters/adapters.ts';
 import { codeOf, messageOf } from '../lib/errors.ts';
+import { statOf } from '../lib/files.ts';
 import { readLines } from '../lib/json-lines.ts';
 import type { SessionEvent } from '../state/event.ts';
 import { loadPricer, type Pricer } from './prices.ts';
@@ -20,6 +22,8 @@ export interface Reading {
   adapter?: TranscriptAdapter;
   /** Make no card for a session that has none. */
   importing?: boolean;
+  /** Of lines before this time, only the usage is taken. */
+  keptSince?: number;
   signal?: AbortSignal;
   /** How much one commit takes in. More is quicker, where no hook waits. */
   chunkBytes?: number;
@@ -27,6 +31,8 @@ export interface Reading {
   /** Is told of lines and files that could not be read. By default the Logging tab does. */
   onFault?(message: string): void;
 }
+
+const TAIL_BYTES = 256;
 
 /** Reads transcripts on from their stored offsets. An offset is committed with the events before it. */
 export class TranscriptReader {
@@ -45,7 +51,8 @@ export class TranscriptReader {
   }
 
   unreadBytes(file: TranscriptFile): number {
-    return file.size - this.#offsetOf(file);
+    const { position } = this.#deps.store.progress.cursor(file.cursor);
+    return position > file.size ? file.size : file.size - position;
   }
 
   /** `paths` gives the session's files, the main one first, when their turn has come. */
@@ -68,64 +75,96 @@ export class TranscriptReader {
   async #readAll(sessionId: string, paths: string[], reading: Reading): Promise<void> {
     const adapter = reading.adapter ?? this.#deps.adapters.usual;
     if (!hasTranscripts(adapter)) return;
-    let closingCost: SessionEvent | undefined;
+    const { problems, tracker } = this.#deps;
+    let lastCost: SessionEvent | undefined;
     for (const path of paths) {
       if (this.#isStopped(reading)) return;
+      const faults: string[] = [];
       const file = transcriptAt(adapter.transcripts, path, sessionId);
-      if (!file || this.unreadBytes(file) === 0 || !isInside(path, adapter.transcripts.root)) continue;
-      const events = await this.#readFile(adapter, file, reading);
-      // The CLI's figure covers its subagents too, so it is shared out again once theirs are counted.
-      if (closingCost) await this.#deps.tracker.submit(closingCost);
-      closingCost ??= events.closingCost;
+      if (file && this.unreadBytes(file) === 0) continue;
+      if (!file && reading.importing)
+        faults.push(`Skipped ${path}: it was moved or removed meanwhile. Run the import again.`);
+      else if (file && !isInside(path, adapter.transcripts))
+        faults.push(`Skipped ${path}: it is a link that leads out of its folder.`);
+      else if (file) {
+        const events = await this.#readFile(adapter, file, reading, faults);
+        // The CLI's figure covers its subagents too, so it is settled again once theirs are counted.
+        if (lastCost?.cost && events.hasReplies)
+          await tracker.submit({ ...lastCost, cost: { ...lastCost.cost, again: true } });
+        lastCost ??= events.lastCost;
+        // Lines that were skipped stay lost, so that notice stays.
+        if (events.broken > 0) {
+          const lost = `Skipped ${events.broken} line(s) of ${path}: not a JSON object, over 32 MB or nested too deeply.`;
+          if (reading.onFault) reading.onFault(lost);
+          else problems.report('transcript-lines', lost, { isPast: true });
+        }
+      }
+      if (reading.onFault) faults.forEach(reading.onFault);
+      else if (faults[0]) problems.report(`transcript:${path}`, faults[0], { holds: () => statOf(path) !== undefined });
+      else problems.clear(`transcript:${path}`);
     }
   }
 
-  async #readFile(adapter: TranscriptAdapter, file: TranscriptFile, reading: Reading): Promise<TranscriptEvents> {
-    const { tracker, store, problems, clock } = this.#deps;
-    const { importing = false, onBytes, onFault = (message) => problems.report('transcript', message) } = reading;
+  async #readFile(
+    adapter: TranscriptAdapter,
+    file: TranscriptFile,
+    reading: Reading,
+    faults: string[],
+  ): Promise<TranscriptEvents> {
+    const { tracker, store, clock } = this.#deps;
+    const { importing = false, keptSince = 0, onBytes } = reading;
     this.#pricer ??= loadPricer();
-    const events = new TranscriptEvents(this.#deps, adapter, file, await this.#pricer, importing);
+    const price = await this.#pricer;
+    let { position, memo } = store.progress.cursor(file.cursor);
+    let events = new TranscriptEvents(this.#deps, adapter, file, { price, importing, keptSince, memo });
     let handle: FileHandle | undefined;
     try {
       handle = await open(file.path);
-      let offset = this.#offsetOf(file);
-      if (offset === 0 && (await isUtf16(handle))) {
-        onFault(`Cannot read ${file.path}: it is saved as UTF-16, and ${adapter.label} writes UTF-8.`);
+      // A file that is shorter than its offset, or differs just before it, has been written anew.
+      if (position > file.size || (memo.tail !== undefined && memo.tail !== (await tailOf(handle, position)))) {
+        [position, memo] = [0, {}];
+        events = new TranscriptEvents(this.#deps, adapter, file, { price, importing, keptSince, memo });
+      }
+      if (position === 0 && (await isUtf16(handle))) {
+        faults.push(`Cannot read ${file.path}: it is saved as UTF-16, and ${adapter.label} writes UTF-8.`);
         return events;
       }
-      for await (const { lines, end } of readLines(handle, offset, file.size, reading.chunkBytes)) {
-        if (this.#isStopped(reading)) break;
-        const chunk = events.from(lines);
-        await tracker.commit((batch) => {
-          for (const event of chunk) batch.apply(event);
-          store.progress.setCursor(file.cursor, end);
-        });
-        onBytes?.(end - offset);
-        offset = end;
+      // What has been read before is read apart from the rest, since its tools have been counted.
+      const readBefore = Math.min(memo.former?.position ?? 0, file.size);
+      for (const size of position < readBefore ? [readBefore, file.size] : [file.size]) {
+        for await (const { lines, end } of readLines(handle, position, size, reading.chunkBytes)) {
+          if (this.#isStopped(reading)) return events;
+          memo.tail = await tailOf(handle, end);
+          const chunk = events.from(lines, end <= readBefore);
+          await tracker.commit((batch) => {
+            for (const event of chunk) batch.apply(event);
+            if (memo.skippedBefore) store.retention.noteGapBefore(memo.skippedBefore);
+            store.progress.setCursor(file.cursor, { position: end, memo });
+          });
+          onBytes?.(end - position);
+          position = end;
+        }
       }
       // In a recent file, the rest of the line may yet come.
-      if (offset < file.size && !this.#isStopped(reading) && clock.now() - file.modifiedAt > RECENT_MS)
-        onFault(`Left the last ${file.size - offset} bytes of ${file.path}: no line feed ends them.`);
+      if (position < file.size && clock.now() - file.modifiedAt > RECENT_MS)
+        faults.push(`Left the last ${file.size - position} bytes of ${file.path}: no line feed ends them.`);
     } catch (error) {
       if (!codeOf(error)?.match(/^E[A-Z]+$/)) throw error;
-      if (codeOf(error) !== 'ENOENT') onFault(`Cannot read ${file.path}: ${messageOf(error)}`);
+      if (codeOf(error) !== 'ENOENT' || importing) faults.push(`Cannot read ${file.path}: ${messageOf(error)}`);
     } finally {
       await handle?.close();
     }
-    if (events.broken > 0)
-      onFault(`Skipped ${events.broken} line(s) of ${file.path}: not a JSON object, over 32 MB or nested too deeply.`);
     return events;
-  }
-
-  /** A file that is shorter than its offset has been written anew. */
-  #offsetOf({ cursor, size }: TranscriptFile): number {
-    const offset = this.#deps.store.progress.cursor(cursor) ?? 0;
-    return offset > size ? 0 : offset;
   }
 
   #isStopped({ signal }: Reading): boolean {
     return this.stopped || signal?.aborted === true;
   }
+}
+
+async function tailOf(handle: FileHandle, end: number): Promise<number> {
+  const length = Math.min(end, TAIL_BYTES);
+  return crc32((await handle.read({ buffer: Buffer.alloc(length), position: end - length })).buffer);
 }
 
 async function isUtf16(handle: FileHandle): Promise<boolean> {

@@ -8,6 +8,8 @@ type Deps = Pick<Services, 'store' | 'tracker' | 'machines'>;
 
 export const SessionParams = Type.Object({ session_id: Type.String() });
 
+/** For a request or a prompt of a session. */
+export const ItemParams = Type.Object({ ...SessionParams.properties, id: Type.String() });
 export const MachineQuery = Type.Object({
   machine: Type.Optional(Type.String({ description: "one machine's label or id" })),
 });
@@ -24,5 +26,8 @@ export function findSession({ store, machines, tracker }: Deps, { params, query 
     throw new HttpError(404, `session_id: there is no session ${id}${query.machine ? ` on ${query.machine}` : ''}`);
   if (found.length === 1) return session;
   const labels = found.map(({ machineId }) => machines.labelOf(machineId)).join(', ');
-  throw new HttpError(409, `machine: session ${id} exists on several machines; add ?machine= with one of ${labels}`);
+  throw new HttpError(
+    409,
+    `machine: session ${id} exists on several machines; add ?machine= to the address, with one of ${labels}`,
+  );
 }

@@ -8,6 +8,8 @@ import type { SessionState } from './working-state.ts';
 export interface Answer {
   decision: 'allow' | 'allow_always' | 'deny';
   message?: string;
+  /** The mode that follows an approved plan. */
+  permission_mode?: string;
   answers?: Record<string, string | string[]>;
 }
 

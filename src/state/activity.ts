@@ -72,4 +72,4 @@ export const taskList = (session: SessionState): Task[] => session.tasks.filter(
 
 /** It shows turns, but sends no hooks. */
 export const sendsNoHooks = ({ prompt, lastHookAt }: SessionState): boolean =>
-  prompt !== null && prompt.at > lastHookAt + HOOK_SILENCE_MS;
+  prompt !== null && !prompt.isLocal && prompt.at > lastHookAt + HOOK_SILENCE_MS;

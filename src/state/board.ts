@@ -1,6 +1,6 @@
 // How sessions are named, grouped and ordered wherever they are listed.
 
-import { lastSegment, oneLine } from '../lib/text.ts';
+import { oneLine } from '../lib/text.ts';
 import { lastOutcome } from './activity.ts';
 import type { RelayedSession, Session, State } from './session.ts';
 import type { SessionView } from './view-schema.ts';
@@ -10,9 +10,6 @@ const GROUPS = ['needs_you', 'finished', 'working', 'idle', 'ended'] as const;
 export type Group = (typeof GROUPS)[number];
 
 export const ENDED_IN_VIEW_MS = 10 * 60_000;
-
-export const projectOf = ({ root }: Pick<Session, 'root'>): string =>
-  root ? oneLine(lastSegment(root), 100) : 'unknown';
 
 /** Whether a session needs the user, and for what. */
 export function needOf(state: State, lastTurn: TurnOutcome['kind'] | undefined): SessionView['needs_you'] {

@@ -5,6 +5,7 @@ import { isCurrent, lastIdleAt, openCalls } from './activity.ts';
 import type { Moment } from './event.ts';
 import type { CallFields, FactOf } from './facts.ts';
 import { closeRequestFor, isSameCall, pairRequestWith } from './requests.ts';
+import { openRequests } from './status.ts';
 import { wakeSubagent } from './subagents.ts';
 import { markBusy } from './turns.ts';
 import type { SessionState, ToolCall } from './working-state.ts';
@@ -23,6 +24,7 @@ export function startCall(
   const isLong = call.category !== 'plan' && JSON.stringify(input ?? {}).length > LONGEST_KEPT_INPUT;
   const started = newCall(call, moment);
   started.input = isLong ? sanitize(objectOf(input), LONGEST_KEPT_INPUT) : objectOf(input);
+  started.trusted = moment.trusted && !isLong;
   return pairRequestWith(withCall(showWork(session, moment), started), started);
 }
 
@@ -34,6 +36,8 @@ export function clearCall(
   const known = findCall(session, id);
   if (!known) return session;
   const cleared = { ...known, cleared: true, ran: known.ran || running, input: null };
+  // An import has no other sign of a wait (permission-approved).
+  if (running && !known.ran && !known.cleared) cleared.resumedAt ??= moment.at;
   if (known.cleared) return withCall(session, cleared);
   return closeRequestFor(withCall(session, cleared), cleared, moment);
 }
@@ -43,13 +47,26 @@ export function endCall(before: SessionState, fact: FactOf<'call-ended'>, moment
   const written = outcome === 'ok' ? (call.paths ?? []) : [];
   const session = written.reduce((next, path) => writeFile(next, path, moment), before);
   const known = call.id === null ? findByInput(session, call, moment) : findCall(session, call.id);
-  const ends = [...(known?.ends ?? []).filter((end) => end.basis !== basis), { outcome, basis }];
+  // A batch that quotes a refusal tells as much as the refusal's own line.
+  const end = {
+    outcome,
+    basis: basis === 'omission' && fact.denial && !known?.ends.length ? 'result' : basis,
+  } as const;
+  const ends = [...(known?.ends ?? []).filter((other) => other.basis !== end.basis), end];
   if (known && known.endedAt !== null) return withCall(session, { ...known, ends });
   const ended = { ...(known ?? newCall(call, moment)), cleared: true, input: null, endedAt: moment.at, ends };
   // A hook of the user's own may have rewritten the input since the call began.
   ended.fingerprint = call.fingerprint ?? ended.fingerprint;
   const worked = known || moment.source !== 'hook' ? session : showWork(session, moment);
   return closeRequestFor(withCall(worked, ended), ended, moment);
+}
+
+/** Notes on each call that was waiting for the user, and no longer is, that its own time starts now. */
+export function resumeCalls(before: SessionState, session: SessionState, at: number): SessionState {
+  const still = new Set(openRequests(session).map(({ callId }) => callId));
+  const over = new Set(openRequests(before).flatMap(({ callId }) => (still.has(callId) ? [] : callId)));
+  if (over.size === 0) return session;
+  return { ...session, calls: session.calls.map((call) => (over.has(call.id) ? { ...call, resumedAt: at } : call)) };
 }
 
 function writeFile(session: SessionState, path: string, { at }: Moment): SessionState {

@@ -14,7 +14,7 @@ export type Channel = 'hook' | 'transcript' | 'sdk';
 
 /** What queries and readers go by, in place of a CLI's name for an event. The last two are Headspace's own. */
 export const EVENT_KINDS = [
-  ...(['session-started', 'session-ended', 'prompt', 'turn-ended', 'compaction', 'task'] as const),
+  ...(['session-started', 'session-ended', 'prompt', 'text', 'turn-ended', 'compaction', 'task'] as const),
   ...(['call-started', 'call-ended', 'calls-ended', 'request', 'request-answered', 'notice'] as const),
   ...(['subagent-started', 'subagent-ended', 'other', 'state-change', 'headspace'] as const),
 ] as const;
@@ -88,6 +88,12 @@ export interface SessionEvent extends Translation {
   receipt?: Receipt;
   replies?: Reply[];
   cost?: CostReport;
+  /** Its tool's statistics have it already, from before it was pruned. */
+  counted?: boolean;
+  /** Another handler of the same hook seems to have reported it just before. */
+  mayBeRepeat?: boolean;
+  /** Its hook's pid could not be shown to be the CLI's here, as from another pid namespace. */
+  unconfirmedPid?: boolean;
 }
 
 export interface LoggedEvent
@@ -111,6 +117,7 @@ export interface Moment {
   source: Source;
   turnId: string | null;
   subagentId: string | null;
+  trusted: boolean;
 }
 
 // An event older than this has waited for us somewhere.
@@ -121,6 +128,10 @@ export const deliveryAt = (at: number, now: number): Delivery => (now - at > FRE
 /** The one call that an event is about, if it is about one. */
 export const callIn = (event: Pick<LoggedEvent, 'kind' | 'facts'>): CallFields | undefined =>
   event.kind === 'call-started' || event.kind === 'call-ended' ? factIn(event, event.kind)?.call : undefined;
+
+/** Whether an event is one that a hook reports, or would if it were installed. */
+export const standsForHook = ({ kind }: Pick<LoggedEvent, 'kind'>): boolean =>
+  kind !== 'text' && kind !== 'state-change' && kind !== 'headspace';
 
 export const requestIn = (event: { facts: Fact[] }): RequestFields | undefined =>
   (factIn(event, 'request-opened') ?? factIn(event, 'request-hinted'))?.request;

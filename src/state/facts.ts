@@ -2,6 +2,7 @@
 
 import { type Static, type TObject, type TProperties, Type } from 'typebox';
 import { WAITING_REASONS } from '../config/states.ts';
+import { digest } from '../lib/digest.ts';
 import { NullableText, nullable } from '../lib/schema.ts';
 import type { LogLine } from './event.ts';
 import type { Usage } from './usage.ts';
@@ -20,7 +21,7 @@ const fact = <Kind extends string, Fields extends TProperties>(
 /** Stands for the tool of an event that names none. */
 export const UNNAMED_TOOL = 'Tool';
 
-const CallSchema = Type.Object({
+export const CallSchema = Type.Object({
   id: NullableText,
   tool: text,
   category: Type.Enum(['shell', 'read', 'edit', 'search', 'web', 'delegate', 'question', 'plan', 'mcp', 'other']),
@@ -51,6 +52,7 @@ const RequestSchema = Type.Object({
 });
 
 export const BackgroundTaskSchema = Type.Object({ id: text, type: text, description: text });
+export const CallOutcomeSchema = Type.Enum(['ok', 'failed', 'denied', 'interrupted']);
 export const TurnOutcomeSchema = Type.Enum(['done', 'interrupted', 'error']);
 const TaskStatus = Type.Enum(['pending', 'in_progress', 'completed', 'deleted']);
 
@@ -65,7 +67,13 @@ export const LOGGED_FACTS = [
     command: Optional(text),
     /** Its text is what background work has reported. */
     isReport: Optional(flag),
+    /** The CLI runs it by itself, as a shell command. It fires no hook, and the model may not be asked. */
+    isLocal: Optional(flag),
+    /** It was typed during a turn, which took it in. */
+    joinsTurn: Optional(flag),
   }),
+  /** Text that the model wrote on its way to the end of a turn. `afterCall` is the call before it in the same reply. */
+  fact('said', { text, afterCall: Optional(text) }),
   fact('turn-ended', {
     outcome: nullable(TurnOutcomeSchema),
     /** The last reply, or the error's text. */
@@ -75,6 +83,8 @@ export const LOGGED_FACTS = [
     background: Optional(Type.Array(BackgroundTaskSchema)),
     /** No hook of the user's own has refused an end of this turn yet. */
     firstStop: Optional(flag),
+    /** The prompts that the CLI will submit by itself, each as its `promptKey`, with the time. */
+    scheduled: Optional(Type.Array(Type.Object({ key: text, at: amount }))),
   }),
   fact('compacting', { manual: nullable(flag) }),
   fact('compacted', { manual: nullable(flag) }),
@@ -84,7 +94,7 @@ export const LOGGED_FACTS = [
   fact('call-ended', {
     call: CallSchema,
     /** As far as this report can tell. `outcomeOf` weighs it against the others. */
-    outcome: Type.Enum(['ok', 'failed', 'denied', 'interrupted']),
+    outcome: CallOutcomeSchema,
     /** The CLI said how it ended; that was read off the result that the model got; or it is only known to be over. */
     basis: Type.Enum(['report', 'result', 'omission']),
     denial: Optional(Type.Object({ by: Type.Enum(['user', 'cli']), reason: NullableText })),
@@ -121,7 +131,7 @@ export type Fact =
   /** A reply that may have ended its turn, and the line to log if it has. */
   | { kind: 'replied'; text: string; line: LogLine }
   | { kind: 'request-held'; id: string; held: boolean; hidesDialog: boolean }
-  | { kind: 'request-answered'; id: string }
+  | { kind: 'request-answered'; id: string; denied: boolean }
   | { kind: 'context-used'; tokens: number | null }
   | { kind: 'usage-totalled'; usage: Usage }
   | { kind: 'registry-read'; reading: RegistryReading | null }
@@ -133,6 +143,9 @@ export type CallFields = Static<typeof CallSchema>;
 export type Category = CallFields['category'];
 export type RequestFields = Static<typeof RequestSchema>;
 export type CallOutcome = FactOf<'call-ended'>['outcome'];
+
+/** Equal for two reports of one prompt, which may differ in their white space and their length. */
+export const promptKey = (prompt: string): string => digest(prompt.slice(0, 800).replace(/\s/g, '').slice(0, 200));
 
 export const factIn = <Kind extends Fact['kind']>({ facts }: { facts: Fact[] }, kind: Kind): FactOf<Kind> | undefined =>
   facts.find((fact): fact is FactOf<Kind> => fact.kind === kind);

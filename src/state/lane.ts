@@ -1,35 +1,23 @@
 // A card's day, added up from the stretches that it spent in each state.
+import type { SessionName, State } from './session.ts';
 
-import { projectOf, titleOf } from './board.ts';
-import type { Session, State } from './session.ts';
-import { dayOf } from './usage.ts';
-
-export interface Stretch {
-  day: string;
+export interface Stretch extends SessionName {
   cardId: number;
-  project: string;
-  title: string | null;
   state: Exclude<State, 'ended'>;
   start: number;
   end: number;
 }
 
-export interface Lane extends Pick<Stretch, 'day' | 'cardId' | 'project' | 'title'> {
-  /** How far the day has been counted. */
-  until: number;
+export interface Totals {
   workingMs: number;
   waitingMs: number;
   waits: number;
   longestWaitMs: number;
-  /** One of MARKS for each minute from midnight, or "0". */
-  minutes: string;
 }
 
 export const MINUTE_MS = 60_000;
 /** A minute that saw several states shows the highest, so that no wait is too short to see. */
-export const MARKS = { idle: '1', processing: '2', waiting: '3' } as const;
-// A wrong clock must not make one change of state write years of lanes.
-const LONGEST_STRETCH_MS = 90 * 86_400_000;
+export const MARKS = { idle: 1, processing: 2, waiting: 3 } as const;
 
 /** The local midnight that begins a time's day, or one some days later. Days are not all 24 hours long. */
 export function midnight(at: number, daysLater = 0): number {
@@ -37,43 +25,38 @@ export function midnight(at: number, daysLater = 0): number {
   return new Date(date.getFullYear(), date.getMonth(), date.getDate() + daysLater).getTime();
 }
 
-/** The time that a session has spent in its state by `end`, cut at each midnight. */
-export function stretchesOf(session: Session, end: number): Stretch[] {
-  const { cardId, status } = session;
-  if (cardId === null || status.state === 'ended') return [];
-  const about = { cardId, project: projectOf(session), title: titleOf(session), state: status.state };
-  const stretches: Stretch[] = [];
-  for (let start = Math.max(status.since, end - LONGEST_STRETCH_MS); start < end; start = midnight(start, 1)) {
-    stretches.push({ ...about, day: dayOf(start), start, end: Math.min(end, midnight(start, 1)) });
-  }
-  return stretches;
+/** The parts of these that fall on the day which begins at `start`. */
+export function onDay<Span extends Pick<Stretch, 'start' | 'end'>>(spans: Span[], start: number): Span[] {
+  const end = midnight(start, 1);
+  return spans
+    .filter((span) => span.start < end && (span.end > start || span.start >= start))
+    .map((span) =>
+      span.start >= start && span.end <= end
+        ? span
+        : { ...span, start: Math.max(span.start, start), end: Math.min(span.end, end) },
+    );
 }
 
-/** Time that the lane has counted already is left out: a late event can date a state back. */
-export function withStretch(known: Lane | undefined, stretch: Stretch): Lane {
-  const { day, cardId, project, title, state, end } = stretch;
-  const lane = known ?? { ...NOTHING, day, cardId, project, title };
-  const start = Math.max(stretch.start, lane.until);
-  if (end <= start) return lane;
-  const waited = state === 'waiting' ? end - start : 0;
-  const minuteOf = (at: number): number => (at - midnight(start)) / MINUTE_MS;
+export const lengthOf = (spans: Pick<Stretch, 'start' | 'end'>[]): number =>
+  spans.reduce((sum, { start, end }) => sum + end - start, 0);
+
+export function totalsOf(stretches: Stretch[]): Totals {
+  const waits = stretches.filter(({ state }) => state === 'waiting');
   return {
-    ...lane,
-    title: title ?? lane.title,
-    project,
-    until: end,
-    workingMs: lane.workingMs + (state === 'processing' ? end - start : 0),
-    waitingMs: lane.waitingMs + waited,
-    waits: lane.waits + Math.sign(waited),
-    longestWaitMs: Math.max(lane.longestWaitMs, waited),
-    minutes: mark(lane.minutes, Math.floor(minuteOf(start)), Math.ceil(minuteOf(end)), MARKS[state]),
+    workingMs: lengthOf(stretches.filter(({ state }) => state === 'processing')),
+    waitingMs: lengthOf(waits),
+    waits: waits.length,
+    longestWaitMs: waits.reduce((longest, { start, end }) => Math.max(longest, end - start), 0),
   };
 }
 
-const NOTHING = { until: 0, workingMs: 0, waitingMs: 0, waits: 0, longestWaitMs: 0, minutes: '' };
-
-function mark(minutes: string, from: number, to: number, digit: string): string {
-  const padded = minutes.padEnd(to, '0');
-  const marked = [...padded.slice(from, to)].map((old) => (old > digit ? old : digit));
-  return padded.slice(0, from) + marked.join('') + padded.slice(to);
+/** One of MARKS, or 0, for each minute from the midnight at `dayStart`. */
+export function minutesOf(stretches: Stretch[], dayStart: number): string {
+  const minutes: number[] = [];
+  for (const { state, start, end } of stretches) {
+    const first = Math.floor((start - dayStart) / MINUTE_MS);
+    const last = Math.max(first, Math.ceil((end - dayStart) / MINUTE_MS) - 1);
+    for (let minute = first; minute <= last; minute++) minutes[minute] = Math.max(minutes[minute] ?? 0, MARKS[state]);
+  }
+  return Array.from(minutes, (mark) => mark ?? 0).join('');
 }

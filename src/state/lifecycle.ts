@@ -47,6 +47,9 @@ export function applyAttributes(session: SessionState, event: Observed): Session
   next.attributes = merge(session.attributes, attributes, current);
   if (source === 'transcript' && at >= session.revivedAt)
     next.attributes = withLatestLine(session.attributes, next.attributes, attributes);
+  // The process that it ran in before says nothing of one that we cannot see.
+  if (attributes.contained && !attributes.process && hasEnded(session))
+    next.attributes = { ...next.attributes, process: undefined };
   if (isReplaced(session.attributes.process, next.attributes.process)) next.registry = null;
   if (attributes.cwd && (session.root === null || at < session.startedAt)) next.root = attributes.cwd;
   if (passive) return next;
@@ -70,10 +73,13 @@ const revive = (session: SessionState, at: number): SessionState => ({
   revivedAt: Math.max(session.revivedAt, at),
 });
 
-function showsLife(session: SessionState, { at, source, facts, passive, attributes }: Observed): boolean {
+function showsLife(session: SessionState, event: Observed): boolean {
+  const { at, source, facts, passive, attributes } = event;
   const { end } = session;
   if (!end || !hasEnded(session) || passive || facts.some(({ kind }) => kind === 'ended')) return false;
   if (end.presumed) return source === 'registry' || at > end.at;
+  // Its process has just been seen to come back to it.
+  if (source === 'registry' && event.replacesPreviousSession) return true;
   // The registry is read only for processes that are alive, and a resume can start before we see the old one go.
   if (isReplaced(session.attributes.process, attributes?.process)) return source === 'registry' || at > end.at;
   return at > end.at + OVERLAP_MS && (source === 'registry' || facts.some(({ kind }) => kind === 'turn-started'));

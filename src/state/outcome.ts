@@ -1,5 +1,7 @@
 // How a call ended. The card, the agent page, the brief and the statistics all ask here.
+
 import type { CallOutcome, Fact, FactOf } from './facts.ts';
+import { isScheduled } from './turns.ts';
 import type { SessionState, ToolCall } from './working-state.ts';
 
 export type CallEnd = Pick<FactOf<'call-ended'>, 'outcome' | 'basis'>;
@@ -20,11 +22,14 @@ export function inContext(fact: Fact, session: SessionState, at: number): Fact {
   // A CLI's own helpers end under the type of the session that they serve.
   if (fact.kind === 'subagent-ended' && fact.type && fact.type === session.attributes.agentType)
     return { ...fact, type: undefined };
+  if (fact.kind === 'turn-started' && fact.author === 'user' && isScheduled(session, fact.text ?? '', at))
+    return { ...fact, author: 'system' };
   if (fact.kind !== 'call-ended' || fact.basis === 'omission') return fact;
   if (fact.basis === 'report' && fact.durationMs !== undefined) return fact;
   const call = session.calls.findLast(({ id }) => id === fact.call.id);
   // The time between a call's two events would include the wait for a permission.
-  const elapsed = call && !call.asked && at > call.at ? at - call.at : undefined;
+  const began = call?.resumedAt ?? (call?.asked ? undefined : call?.at);
+  const elapsed = began !== undefined && at >= began ? at - began : undefined;
   const outcome = outcomeOf([...(call?.ends ?? []), fact], call);
   return {
     ...fact,

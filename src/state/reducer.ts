@@ -1,6 +1,6 @@
 import type { Config } from '../config/schema.ts';
 import { hasEnded, inTurn, isCurrent, latest, openCalls } from './activity.ts';
-import { clearCall, endCall, startCall } from './calls.ts';
+import { clearCall, endCall, resumeCalls, startCall } from './calls.ts';
 import type { Moment, SessionEvent, Translation } from './event.ts';
 import type { Fact } from './facts.ts';
 import { applyAttributes, endSession, isFromFormerProcess, startSession } from './lifecycle.ts';
@@ -13,7 +13,7 @@ import { blockStop, datedAt, endCompaction, endTurn, seeTurn, startCompaction, s
 import type { SessionState, TentativeReply } from './working-state.ts';
 
 /** The part of an event that the reducer reads. */
-export type Observed = Translation & Pick<SessionEvent, 'at' | 'source'>;
+export type Observed = Translation & Pick<SessionEvent, 'at' | 'source'> & { trusted?: boolean };
 
 export interface ReducerOptions {
   sessionTimeoutMs: number;
@@ -29,15 +29,15 @@ export const REPLY_SILENCE_MS = 600;
 /** The session after an event. Pure: the same input always gives the same session. */
 export function reduce(session: SessionState, event: Observed, options: ReducerOptions): SessionState {
   if (isFromFormerProcess(session, event)) return session;
-  const { at, source, turnId = null, subagentId = null } = event;
-  const moment = { at, source, turnId, subagentId };
+  const { at, source, turnId = null, subagentId = null, trusted = false } = event;
+  const moment = { at, source, turnId, subagentId, trusted };
   const reply = concludedReply(session, event);
   let next = applyAttributes(reply ? endTurnWith(session, reply) : session, event);
   for (const fact of event.facts) {
     if (OPENS_TURN.has(fact.kind)) next = seeTurn(next, moment);
     next = apply(next, fact, { ...moment, at: datedAt(next, fact, moment) }, event, options);
   }
-  return settle(next);
+  return session.status.state === 'waiting' ? resumeCalls(session, settle(next, at), at) : settle(next, at);
 }
 
 /** When the mere passing of time will change the session; the tracker then sends it a tick. */
@@ -68,7 +68,7 @@ export function asHistory(session: SessionState): SessionState {
     reason: null,
     presumed: true,
   } as const;
-  return settle({ ...session, end: ending });
+  return settle({ ...session, end: ending }, ending.at);
 }
 
 const OPENS_TURN = new Set<Fact['kind']>([
@@ -110,6 +110,7 @@ function apply(
       return clearCall(session, fact, moment);
     case 'call-ended':
       return endCall(session, fact, moment);
+    case 'said':
     case 'decided':
       return session;
     case 'request-opened':
@@ -158,7 +159,7 @@ function endTurnWith(session: SessionState, reply: TentativeReply): SessionState
   return endTurn(
     session,
     { kind: 'turn-ended', outcome: 'done', text: reply.text },
-    { at: reply.at, source: 'transcript', turnId: null, subagentId: null },
+    { at: reply.at, source: 'transcript', turnId: null, subagentId: null, trusted: true },
   );
 }
 
@@ -169,8 +170,8 @@ function unansweredReply(session: SessionState): TentativeReply | null {
   return inTurn(session) && openCalls(session).length === 0 ? reply : null;
 }
 
-function settle(session: SessionState): SessionState {
+function settle(session: SessionState, at: number): SessionState {
   const requests = session.requests.filter((request) => isCurrent(session, request));
   const tidied = requests.length === session.requests.length ? session : { ...session, requests };
-  return { ...tidied, status: statusOf(tidied) };
+  return { ...tidied, status: statusOf(tidied, at) };
 }

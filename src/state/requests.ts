@@ -2,6 +2,7 @@ import { bounded, upsert } from '../lib/lists.ts';
 import { openCalls, unclearedCalls } from './activity.ts';
 import type { Moment } from './event.ts';
 import { type Category, type FactOf, type RequestFields, UNNAMED_TOOL } from './facts.ts';
+import type { CallEnd } from './outcome.ts';
 import type { WaitingReason } from './session.ts';
 import { markBusy } from './turns.ts';
 import type { Request, SessionState, ToolCall } from './working-state.ts';
@@ -35,7 +36,12 @@ export function presumedRequest(
     fingerprint: call?.fingerprint ?? null,
     selectedIndex: null,
   };
-  const request = newRequest(fields, { ...moment, turnId: null, subagentId: call?.subagentId ?? null });
+  const request = newRequest(fields, {
+    ...moment,
+    turnId: null,
+    subagentId: call?.subagentId ?? null,
+    trusted: call?.trusted ?? false,
+  });
   return { ...request, callId: call?.id ?? null, doubtful: true };
 }
 
@@ -69,6 +75,11 @@ export function openRequest(session: SessionState, fields: Asked, moment: Moment
   return calls.some((other) => overtook(other, moment)) ? asked : withRequests(asked, [...others, request]);
 }
 
+/** Whether a request like this one is open, and no second call like its own has yet to ask. */
+export const isAskedAlready = (session: SessionState, request: CallLike): boolean =>
+  session.requests.some((open) => isSameCall(request, open)) &&
+  !unclearedCalls(session).some((call) => !call.asked && isSameCall(request, call));
+
 function overtook({ endedAt, asked, cleared }: ToolCall, { at, turnId }: Moment): boolean {
   if (endedAt === null) return cleared && !asked;
   return endedAt >= at || (turnId !== null && !asked && at - endedAt < OVERTAKEN_MS);
@@ -79,7 +90,7 @@ export function hintRequest(session: SessionState, hint: Asked, moment: Moment):
   if (session.requests.length > 0) {
     const update = (request: Request): Request => {
       if (hint.reason !== 'askUserQuestion') return request;
-      if (isHint(request)) return { ...request, ...hint, id: request.id };
+      if (isHint(request)) return { ...request, ...hint, id: request.id, trusted: false };
       return request.reason === hint.reason ? { ...request, selectedIndex: hint.selectedIndex } : request;
     };
     return withRequests(session, session.requests.map(update));
@@ -96,6 +107,7 @@ export function hintRequest(session: SessionState, hint: Asked, moment: Moment):
     subject: call.subject,
     input: call.input ?? {},
     callId: call.id,
+    trusted: call.trusted,
   };
   return withRequests(markBusy(session, moment), [{ ...newRequest(hint, moment), ...about, doubtful: true }]);
 }
@@ -141,11 +153,18 @@ const wasLastCandidate = (session: SessionState, at: number): boolean =>
   session.requests.length === 0 &&
   openCalls(session).every(({ cleared, category }) => cleared && category !== 'mcp');
 
-export function answerRequest(session: SessionState, { id }: FactOf<'request-answered'>, { at }: Moment): SessionState {
+export function answerRequest(
+  session: SessionState,
+  { id, denied }: FactOf<'request-answered'>,
+  { at }: Moment,
+): SessionState {
   const call = session.calls.find((other) =>
     session.requests.some((request) => request.id === id && request.callId === other.id),
   );
-  const calls = call ? upsert(session.calls, { ...call, cleared: true, input: null }) : session.calls;
+  const ends: CallEnd[] = denied ? [{ outcome: 'denied', basis: 'result' }] : [];
+  const calls = call
+    ? upsert(session.calls, { ...call, cleared: true, input: null, ends: [...call.ends, ...ends] })
+    : session.calls;
   return close({ ...session, calls }, (request) => request.id === id, at);
 }
 
@@ -197,7 +216,7 @@ const withRequests = (session: SessionState, requests: Request[]): SessionState 
   requests: bounded(requests, REQUESTS_KEPT),
 });
 
-function newRequest(fields: Asked, { at, source, turnId, subagentId }: Moment): Request {
+function newRequest(fields: Asked, { at, source, turnId, subagentId, trusted }: Moment): Request {
   return {
     ...fields,
     callId: null,
@@ -207,6 +226,7 @@ function newRequest(fields: Asked, { at, source, turnId, subagentId }: Moment): 
     source,
     shownAt: at,
     held: false,
+    trusted,
     doubtful: fields.doubtful ?? false,
   };
 }

@@ -24,8 +24,10 @@ export interface Session {
   /** Null for a session known only from imported history. */
   cardId: number | null;
   status: Status;
-  /** The directory it was first seen in, which names its project however far `cd` goes. */
+  /** The directory it was first seen in, however far `cd` goes. */
   root: string | null;
+  /** The same place in its repository's main checkout, which names its project. */
+  projectPath: string | null;
   lastActiveAt: number;
 }
 

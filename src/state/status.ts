@@ -6,19 +6,22 @@ import type { Request, SessionState } from './working-state.ts';
 
 type Verdict = Pick<Status, 'state' | 'source' | 'since'>;
 
-export function statusOf(session: SessionState): Status {
+/** `at` is the time of the event that it is worked out for. */
+export function statusOf(session: SessionState, at: number): Status {
   const { state, source, since } = verdictOn(session);
   const reason = state === 'waiting' ? (requestsFacing(session)[0]?.reason ?? 'permission_prompt') : null;
   const confidence =
     source === 'transcript' || source === 'timeout' || mayHaveMovedOn(session, state, reason) ? 'low' : 'high';
   const before = session.status;
   if (state !== before.state || reason !== before.reason) {
+    // The work that goes on after a wait began before it, but the state did not.
+    const earliest = before.state === 'waiting' && state === 'processing' ? Math.max(before.since, at) : before.since;
     return {
       state,
       reason,
       source,
       confidence,
-      since: Math.min(Math.max(since, before.since), Math.max(since, session.lastActiveAt)),
+      since: Math.min(Math.max(since, earliest), Math.max(since, session.lastActiveAt)),
     };
   }
   return source === before.source && confidence === before.confidence ? before : { ...before, source, confidence };

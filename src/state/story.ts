@@ -15,6 +15,9 @@ export interface Turn {
   steps: Step[];
   /** When it ended, if it has. */
   endedAt: number | null;
+  outcome: FactOf<'turn-ended'>['outcome'];
+  /** The CLI ran it by itself, and may report no end of it. */
+  isLocal: boolean;
 }
 
 export interface SubagentRun {
@@ -27,7 +30,8 @@ export interface SubagentRun {
 }
 
 export interface Remark {
-  kind: 'reply' | 'error' | 'queued' | 'note';
+  /** A `reply` ends its turn, and a `text` comes on the way. A `queued` prompt was typed during the turn. */
+  kind: 'text' | 'reply' | 'error' | 'queued' | 'note';
   entry: LoggedEvent;
   text: string;
 }
@@ -36,11 +40,22 @@ export type Step = (Call & { subagent?: SubagentRun }) | SubagentRun | Remark;
 
 type Prompt = Omit<FactOf<'turn-started'>, 'kind'>;
 
-/** Oldest first. */
-export function turnsOf(entries: LoggedEvent[], calls: Call[]): Turn[] {
+/** Oldest first. With `isOver`, the last of them no longer runs. */
+export function turnsOf(entries: LoggedEvent[], calls: Call[], isOver: boolean): Turn[] {
   const story = new Story(calls);
-  for (const entry of entries) story.add(entry);
+  for (const entry of inWrittenOrder(entries, calls)) story.add(entry);
+  // An early Esc leaves no line in a transcript (interrupt-thinking), and nor does a kill.
+  for (const turn of isOver ? story.turns : story.turns.slice(0, -1))
+    if (turn.endedAt === null && !turn.isLocal && turn.entry.kind === 'prompt') turn.outcome = 'interrupted';
   return story.turns;
+}
+
+/** A call's hook fires when it is about to run, which can be after the text that follows it has been written. */
+function inWrittenOrder(entries: LoggedEvent[], calls: Call[]): LoggedEvent[] {
+  const startOf = new Map(calls.map(({ id, entry }) => [id, entry.id]));
+  const place = (entry: LoggedEvent): number =>
+    Math.max(entry.id, (startOf.get(factIn(entry, 'said')?.afterCall ?? '') ?? 0) + 0.5);
+  return entries.toSorted((a, b) => place(a) - place(b));
 }
 
 class Story {
@@ -68,23 +83,27 @@ class Story {
     const { turnId } = entry;
     const running = this.turns.at(-1);
     // A prompt typed during a turn is reported at once, under that turn's id (queued-prompt).
-    const queued = turnId !== undefined && turnId === this.#turnId && running?.endedAt === null;
-    if (!queued) this.#begin(entry, prompt, turnId);
+    const isOfRunning = prompt.joinsTurn || (turnId !== undefined && turnId === this.#turnId);
+    if (!isOfRunning || running?.endedAt !== null) this.#begin(entry, prompt, turnId);
     else if (prompt.author === 'user') running.steps.push({ kind: 'queued', entry, text: prompt.text ?? '' });
   }
 
   #addToTurn(entry: LoggedEvent, call: Call | undefined): void {
     const ends = entry.kind === 'turn-ended';
     const { turnId } = entry;
-    if ((call || ends) && turnId) {
+    const works = call !== undefined || entry.kind === 'text';
+    if ((works || ends) && turnId) {
       if (this.#turnId && turnId !== this.#turnId) this.#beginQueued(entry, turnId);
       this.#turnId = turnId;
     }
     const step = call ?? remarkOn(entry);
     if (!step && !ends) return;
     const turn = this.#current(entry);
+    if (step?.kind === 'reply') withoutText(turn.steps, step.text);
     if (step && !repeats(step, turn.steps.at(-1))) turn.steps.push(step);
-    if (call || ends) turn.endedAt = ends ? entry.at : null;
+    if (ends) Object.assign(turn, { endedAt: entry.at, outcome: factIn(entry, 'turn-ended')?.outcome ?? null });
+    // Text that was cut short is written down after the interruption.
+    else if (call) Object.assign(turn, { endedAt: null, outcome: null });
   }
 
   /** A turn that no hook announced: that of a queued prompt, if there is one. */
@@ -99,10 +118,17 @@ class Story {
     const { kind } = entry;
     const fact = kind === 'subagent-started' || kind === 'subagent-ended' ? factIn(entry, kind) : undefined;
     // A CLI's own helpers have no type, and make no calls (auto-compact).
+    const text = factIn(entry, 'said')?.text;
     if (!this.#subagents.has(id) && !call && !fact?.type) return;
     const subagent = this.#subagents.get(id) ?? this.#introduce(id, fact?.type ?? undefined, entry);
     if (call) subagent.steps.push(call);
-    if (fact?.kind === 'subagent-ended') subagent.report = fact.text;
+    if (text) subagent.steps.push({ kind: 'text', entry, text });
+    if (fact?.kind !== 'subagent-ended') return;
+    // It has been given more work since its last report.
+    if (subagent.report && subagent.report !== fact.text)
+      subagent.steps.push({ kind: 'text', entry, text: subagent.report });
+    withoutText(subagent.steps, fact.text ?? '');
+    subagent.report = fact.text;
   }
 
   /** It goes under the call whose result names it or, while none does, the oldest that asked for its type. */
@@ -123,9 +149,13 @@ class Story {
     return this.turns.at(-1) ?? this.#begin(entry, { author: 'user' }, this.#turnId);
   }
 
-  #begin(entry: LoggedEvent, { text = '', author, isReport }: Prompt, turnId: string | undefined): Turn {
+  #begin(
+    entry: LoggedEvent,
+    { text = '', author, isReport, isLocal = false }: Prompt,
+    turnId: string | undefined,
+  ): Turn {
     const [prompt, notification] = isReport ? [null, text] : [text || null, null];
-    const turn = { entry, prompt, author, notification, steps: [], endedAt: null };
+    const turn = { entry, prompt, author, notification, steps: [], endedAt: null, outcome: null, isLocal };
     this.turns.push(turn);
     this.#turnId = turnId;
     this.#unclaimed = this.#unclaimed.filter(({ outcome }) => outcome !== null);
@@ -133,7 +163,15 @@ class Story {
   }
 }
 
+/** A transcript that does not say which text is the last has logged the final reply as text too. */
+function withoutText(steps: Step[], reply: string): void {
+  for (let last = steps.at(-1); last?.kind === 'text' && reply.includes(last.text.trim()); last = steps.at(-1))
+    steps.pop();
+}
+
 function remarkOn(entry: LoggedEvent): Remark | undefined {
+  const said = factIn(entry, 'said');
+  if (said) return { kind: 'text', entry, text: said.text };
   const { outcome, text, error } = factIn(entry, 'turn-ended') ?? {};
   if (outcome === 'done') return text ? { kind: 'reply', entry, text } : undefined;
   if (outcome === 'error') return { kind: 'error', entry, text: text ?? error ?? 'The turn failed.' };
@@ -147,6 +185,11 @@ function noteOn(entry: LoggedEvent): string | undefined {
   return factIn(entry, 'started')?.resumed ? 'Session resumed' : undefined;
 }
 
-/** Two hooks tell of one compaction. */
-const repeats = (step: Step, last: Step | undefined): boolean =>
-  step.kind === 'note' && last?.kind === 'note' && step.text === last.text && step.entry.kind !== last.entry.kind;
+/** Two hooks tell of one compaction, and a reply in several blocks is one in a hook and several in a transcript. */
+function repeats(step: Step, last: Step | undefined): boolean {
+  if (step.kind === 'text' || step.kind === 'reply')
+    return last?.kind === 'reply' && last.entry.source !== step.entry.source && last.text.includes(step.text.trim());
+  return (
+    step.kind === 'note' && last?.kind === 'note' && step.text === last.text && step.entry.kind !== last.entry.kind
+  );
+}

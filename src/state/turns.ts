@@ -2,7 +2,7 @@ import { bounded, upsert } from '../lib/lists.ts';
 import { clip } from '../lib/text.ts';
 import { inTurn, isRunning, latest } from './activity.ts';
 import type { Moment } from './event.ts';
-import type { Fact, FactOf } from './facts.ts';
+import { type Fact, type FactOf, promptKey } from './facts.ts';
 import type { SessionState, TimeBySource, TurnOutcome } from './working-state.ts';
 
 const TURNS_KEPT = 8;
@@ -11,6 +11,11 @@ const LONGEST_PROMPT = 1000;
 export const LONGEST_REPLY = 2000;
 // An asynchronous hook can trail its turn's end by this much. Later work means the end was refused (stop-hook-blocks).
 const STRAGGLER_MS = 2000;
+// A hook and a transcript report one prompt within this of each other.
+const SAME_PROMPT_MS = 5000;
+// A timer may ring a little before its time.
+const EARLY_MS = 2000;
+const SCHEDULED_KEPT = 50;
 
 function mark<Kind extends TimeBySource>(times: Kind, { at, source }: Pick<Moment, 'at' | 'source'>): Kind {
   const by = source === 'hook' ? 'hook' : 'transcript';
@@ -70,16 +75,18 @@ function showsRefusedStop({ calls, registry }: SessionState, fact: Fact, sinceSt
 }
 
 export function startTurn(session: SessionState, fact: FactOf<'turn-started'>, moment: Moment): SessionState {
-  const started = markBusy(session, moment);
-  if (fact.author === 'system') return started;
+  const started = fact.isLocal ? session : markBusy(session, moment);
+  if (fact.author === 'system') return disown(started, promptKey(fact.text ?? ''), moment.at);
   const text = clip(fact.text ?? '', LONGEST_PROMPT);
   const { at, turnId } = moment;
   const { firstPrompt, prompt, asked } = session;
   const repeated = prompt !== null && turnId !== null && prompt.turnId === turnId && prompt.text === text;
+  const isLatest = text !== '' && !repeated && !(prompt && prompt.at > at);
   return {
     ...started,
     firstPrompt: !text || (firstPrompt && firstPrompt.at <= at) ? firstPrompt : { text, at },
-    prompt: !text || repeated || (prompt && prompt.at > at) ? prompt : { text, at, turnId },
+    prompt: isLatest ? { text, at, turnId, isLocal: fact.isLocal } : prompt,
+    formerPrompt: isLatest ? prompt : session.formerPrompt,
     asked: asked && asked.at > at ? asked : null,
     // Nobody can type while a dialog is up, so one from an earlier turn has gone.
     requests: session.requests.filter(
@@ -88,6 +95,24 @@ export function startTurn(session: SessionState, fact: FactOf<'turn-started'>, m
   };
 }
 
+/** A hook may report a prompt of the CLI's own as if it were typed (scheduled-wakeup), before or after this. */
+function disown(session: SessionState, key: string, at: number): SessionState {
+  const { prompt, firstPrompt, formerPrompt, scheduled } = session;
+  const isIt = (other: { text: string; at: number } | null): boolean =>
+    other !== null && Math.abs(other.at - at) < SAME_PROMPT_MS && promptKey(other.text) === key;
+  return {
+    ...session,
+    prompt: isIt(prompt) ? formerPrompt : prompt,
+    firstPrompt: isIt(firstPrompt) ? null : firstPrompt,
+    scheduled: bounded([...scheduled.filter((other) => other.key !== key), { key, at }], SCHEDULED_KEPT),
+  };
+}
+
+/** Whether the CLI was due to submit this prompt by itself. */
+export const isScheduled = ({ scheduled }: SessionState, text: string, at: number): boolean =>
+  scheduled.length > 0 &&
+  scheduled.some((due) => due.key === promptKey(text) && at > due.at - EARLY_MS && at < due.at + SAME_PROMPT_MS);
+
 export function endTurn(session: SessionState, fact: FactOf<'turn-ended'>, moment: Moment): SessionState {
   const { at, turnId, source } = moment;
   const [message, error] = [fact.text ? clip(fact.text, LONGEST_REPLY) : null, fact.error ?? null];
@@ -95,6 +120,9 @@ export function endTurn(session: SessionState, fact: FactOf<'turn-ended'>, momen
   if (turnId && source === 'hook') ended.turns = upsert(session.turns, { id: turnId, endedAt: at });
   if (fact.firstStop && source === 'hook') ended.firstStopAt = Math.max(session.firstStopAt, at);
   if (fact.background && at >= session.background.at) ended.background = { at, tasks: fact.background };
+  // One that fell due during this turn is submitted now.
+  if (fact.scheduled)
+    ended.scheduled = fact.scheduled.slice(0, SCHEDULED_KEPT).map((due) => ({ ...due, at: Math.max(due.at, at) }));
   if (fact.outcome) ended.outcomes = withOutcome(session, { kind: fact.outcome, at, message, error });
   return ended;
 }

@@ -3,7 +3,7 @@
 import { type Static, Type } from 'typebox';
 import { STATES } from '../config/states.ts';
 import { AnyObject, nullable, NullableText as text, IsoTime as time } from '../lib/schema.ts';
-import { BackgroundTaskSchema, ReasonSchema, TurnOutcomeSchema } from './facts.ts';
+import { BackgroundTaskSchema, CallOutcomeSchema, ReasonSchema, TurnOutcomeSchema } from './facts.ts';
 
 export const StateSchema = Type.Enum(STATES);
 export const SourceSchema = Type.Enum(['hook', 'registry', 'transcript', 'process', 'timeout']);
@@ -16,6 +16,12 @@ export const UsageSchema = Type.Object({
   cache_read_tokens: Type.Number(),
   cache_write_tokens: Type.Number(),
   cost_usd: nullable(Type.Number()),
+  known_cost_usd: Type.Number({
+    description: 'The part of the cost that has a price. cost_usd is null while a part has none.',
+  }),
+  incomplete: Type.Boolean({
+    description: "A reply's final usage never came, so the figures are the least that was used.",
+  }),
 });
 
 const RequestSchema = Type.Object({
@@ -39,6 +45,7 @@ export const SessionSchema = Type.Object({
   machine_id: Type.String(),
   stale: Type.Boolean({ description: 'Its machine is offline, so this is the last that was heard.' }),
   project: Type.String(),
+  repository: nullable(Type.Object({ root: Type.String(), worktree: text })),
   cwd: text,
   title: text,
   branch: text,
@@ -87,11 +94,21 @@ export const SessionSchema = Type.Object({
   ),
 });
 
+const DiffLineSchema = Type.Object({
+  /** A gap stands between two parts of a file. */
+  kind: Type.Enum(['added', 'removed', 'same', 'gap']),
+  text: Type.String(),
+  /** Its number in the new file, if that is known. */
+  number: Type.Optional(Type.Number()),
+});
+const FileChangeSchema = Type.Object({ isNew: Type.Boolean(), diff: Type.Array(DiffLineSchema) });
+
 /** The API gives all of it but `display`, which is for pages, rules and the feeds. Its times are exact. */
 export const ViewSchema = Type.Object({
   ...SessionSchema.properties,
   display: Type.Object({
     root: text,
+    project_path: text,
     since: Milliseconds,
     seen_at: Milliseconds,
     /** Calls that began before this are over. */
@@ -101,7 +118,15 @@ export const ViewSchema = Type.Object({
     /** The title is the start of the latest prompt. */
     titled_by_prompt: Type.Boolean(),
     compacting: Type.Boolean(),
-    finished_calls: Type.Array(Type.Object({ tool: Type.String(), subject: Type.String(), failed: Type.Boolean() })),
+    finished_calls: Type.Array(
+      Type.Object({ tool: Type.String(), subject: Type.String(), outcome: nullable(CallOutcomeSchema) }),
+    ),
+    /** By request: what it would do to its file as that is now. Null if the file could not be read. */
+    file_changes: Type.Record(Type.String(), nullable(FileChangeSchema)),
+    /** The permission modes that a plan can be approved into, the one to suggest first. */
+    plan_modes: Type.Array(Type.String()),
+    /** It had a prompt after its hooks were installed, and still sent none. */
+    needs_restart: Type.Boolean(),
     waiting_calls: Type.Array(Type.String()),
     /** Absent until tmux has been asked. */
     tmux: Type.Optional(
@@ -112,7 +137,7 @@ export const ViewSchema = Type.Object({
     /** The CLI has named a pane, which tmux here can be asked about. */
     in_tmux: Type.Boolean(),
     /** Where the user can resume it. */
-    resume: nullable(Type.Object({ directory: text })),
+    resume: nullable(Type.Object({ directory: text, cli_folder: Type.Optional(Type.String()) })),
   }),
 });
 
@@ -133,3 +158,6 @@ export type SessionView = Static<typeof ViewSchema>;
 export type RequestView = Static<typeof RequestSchema>;
 export type EventJson = Static<typeof EventSchema>;
 export type UsageJson = Static<typeof UsageSchema>;
+
+export type DiffLine = Static<typeof DiffLineSchema>;
+export type FileChange = Static<typeof FileChangeSchema>;

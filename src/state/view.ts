@@ -3,12 +3,13 @@
 import { isoTime } from '../lib/text.ts';
 import { type Unavailable, unavailableActions } from './action.ts';
 import { isRunning, lastIdleAt, lastOutcome, openCalls, sendsNoHooks, taskList } from './activity.ts';
-import { needOf, projectOf, titleOf } from './board.ts';
+import { needOf, titleOf } from './board.ts';
 import { outcomeOf } from './outcome.ts';
+import { projectOf } from './project.ts';
 import type { RelayedSession } from './session.ts';
 import { openRequests } from './status.ts';
 import type { Usage } from './usage.ts';
-import type { RequestView, SessionView, UsageJson } from './view-schema.ts';
+import type { FileChange, RequestView, SessionView, UsageJson } from './view-schema.ts';
 import type { Request, SessionState, ToolCall } from './working-state.ts';
 
 /** What a session's adapter adds to its view. */
@@ -18,9 +19,16 @@ export interface CliTraits {
   /** The size of the context window, for as long as the CLI has not told it. */
   assumedWindow: number | undefined;
   resume: SessionView['display']['resume'];
+  planModes: string[];
+  /** When its hooks were installed, if they are. Asked only of a session that sends none. */
+  hooksInstalledAt(): number | undefined;
+  /** Undefined for a request that changes no file, and null if the file cannot be read. */
+  fileChange(request: Request): FileChange | null | undefined;
 }
 
 const FINISHED_CALLS_SHOWN = 3;
+// A running session takes this long to pick up new hooks.
+const PICK_UP_MS = 5000;
 
 /** The machine's label, its staleness and the context's zone depend on who shows it, so the presenter sets them. */
 export function viewOf(session: SessionState, traits: CliTraits): SessionView {
@@ -38,6 +46,7 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
     machine_id: session.machineId,
     stale: false,
     project: projectOf(session),
+    repository: session.repository,
     cwd: attributes.cwd ?? null,
     title: titleOf(session),
     branch: attributes.branch ?? null,
@@ -83,12 +92,14 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
   };
 }
 
-export const usageJson = ({ input, output, cacheRead, cacheWrite, cost }: Usage): UsageJson => ({
+export const usageJson = ({ input, output, cacheRead, cacheWrite, cost, knownCost, incomplete }: Usage): UsageJson => ({
   input_tokens: input,
   output_tokens: output,
   cache_read_tokens: cacheRead,
   cache_write_tokens: cacheWrite,
   cost_usd: cost === null ? null : Number(cost.toFixed(8)),
+  known_cost_usd: Number(knownCost.toFixed(8)),
+  incomplete,
 });
 
 /** A view as the session that a hub keeps. */
@@ -102,16 +113,20 @@ export function relayedSession(view: SessionView): RelayedSession {
     cardId,
     status,
     root: display.root,
+    projectPath: display.project_path,
     lastActiveAt: Date.parse(view.last_active_at),
     view,
   };
 }
 
-function displayOf(session: SessionState, { resume }: CliTraits): SessionView['display'] {
+function displayOf(session: SessionState, traits: CliTraits): SessionView['display'] {
+  const requests = openRequests(session);
+  const changes = requests.map((request) => [request.id, traits.fileChange(request)] as const);
   const { attributes, prompt, notes } = session;
   const finished = session.calls.filter(({ at, endedAt }) => endedAt !== null && at >= (prompt?.at ?? 0));
   return {
     root: session.root,
+    project_path: session.projectPath,
     since: session.status.since,
     seen_at: notes.seenAt ?? 0,
     idle_at: lastIdleAt(session),
@@ -121,13 +136,16 @@ function displayOf(session: SessionState, { resume }: CliTraits): SessionView['d
     finished_calls: finished.slice(-FINISHED_CALLS_SHOWN).map((call) => ({
       tool: call.tool,
       subject: call.subject,
-      // A call's result can trail the word that it is over, and must not flash red meanwhile.
-      failed: call.ends.some(({ basis }) => basis !== 'omission') && outcomeOf(call.ends, call) !== 'ok',
+      // A call's result can trail the word that it is over, and must not flash as denied meanwhile.
+      outcome: call.ends.some(({ basis }) => basis !== 'omission') ? outcomeOf(call.ends, call) : null,
     })),
-    waiting_calls: openRequests(session).flatMap(({ callId }) => callId ?? []),
+    file_changes: Object.fromEntries(changes.flatMap(([id, change]) => (change === undefined ? [] : [[id, change]]))),
+    plan_modes: traits.planModes,
+    needs_restart: sendsNoHooks(session) && (prompt?.at ?? 0) > (traits.hooksInstalledAt() ?? Infinity) + PICK_UP_MS,
+    waiting_calls: requests.flatMap(({ callId }) => callId ?? []),
     tmux: notes.tmux,
     in_tmux: Boolean(attributes.terminal?.tmuxPane),
-    resume,
+    resume: traits.resume,
   };
 }
 
@@ -137,12 +155,19 @@ const paneOf = ({ notes: { tmux }, attributes }: SessionState): string | null =>
     ? `${tmux.session}:${tmux.window}.${tmux.pane}`
     : (attributes.reportedPane ?? attributes.terminal?.tmuxPane ?? null);
 
-const callView = ({ id, tool, subject, subagentId, at }: ToolCall): SessionView['running_tools'][number] => ({
+const callView = ({
+  id,
+  tool,
+  subject,
+  subagentId,
+  at,
+  resumedAt,
+}: ToolCall): SessionView['running_tools'][number] => ({
   id,
   name: tool,
   summary: subject,
   subagent_id: subagentId,
-  since: isoTime(at),
+  since: isoTime(resumedAt ?? at),
 });
 
 const requestView = (request: Request): RequestView => ({

@@ -2,6 +2,7 @@
 
 import type { JsonObject } from '../lib/json.ts';
 import type { ProcessId } from '../lib/processes.ts';
+import type { Repository } from '../lib/repository.ts';
 import type { Unavailable } from './action.ts';
 import type { Channel, LogLine } from './event.ts';
 import type { CallFields, FactOf, RequestFields } from './facts.ts';
@@ -26,7 +27,13 @@ export interface Attributes {
   embedded?: boolean;
   /** The CLI said that nobody is at its terminal. */
   headless?: boolean;
+  /** It runs in another pid namespace, and may see other files than we do. */
+  contained?: boolean;
   model?: string;
+  /** The CLI's name for how it treats permissions, as last reported. */
+  permissionMode?: string;
+  /** The same before it began to plan. */
+  modeBeforePlan?: string;
   /** The named agent that the session runs as. */
   agentType?: string;
   transcriptPath?: string;
@@ -49,6 +56,10 @@ export interface ToolCall extends Pick<CallFields, 'tool' | 'category' | 'subjec
   asked: boolean;
   /** It was seen to run. */
   ran: boolean;
+  /** When its wait for the user ended, if it had one. */
+  resumedAt?: number;
+  /** Its `input` is whole, and nobody but the CLI could have reported it. */
+  trusted?: boolean;
   /** Kept while it may still turn out to be waiting, to show what for. */
   input: JsonObject | null;
   endedAt: number | null;
@@ -71,6 +82,8 @@ export interface Request extends RequestFields {
   held: boolean;
   /** It cannot be told from another request, or is not known in full, so an answer might allow the wrong thing. */
   doubtful: boolean;
+  /** Its `input` is whole, and nobody but the CLI could have reported it. */
+  trusted?: boolean;
 }
 
 export interface Subagent extends Omit<FactOf<'subagent-linked'>, 'kind'> {
@@ -96,6 +109,13 @@ export interface TentativeReply {
   line: LogLine;
 }
 
+interface Prompt {
+  text: string;
+  at: number;
+  turnId: string | null;
+  isLocal?: boolean;
+}
+
 /** The CLI's own live status. */
 export interface RegistryReading {
   status: 'idle' | 'busy' | 'permission' | 'input' | 'panel';
@@ -113,6 +133,18 @@ export interface QueuedPrompt {
   at: number;
 }
 
+/** How a session's process was started. Flags can hold secrets, so it is in no view and no event. */
+export interface LaunchRecord {
+  process: ProcessId;
+  program: string;
+  /** Its flags without its first prompt; or why they could not be read. */
+  flags: string[][] | { unreadable: string };
+  /** The folders that a relative path among its flags may start from. */
+  folders: string[];
+  /** The variables that choose the CLI's own folder. */
+  env: Record<string, string>;
+}
+
 /** What the features have worked out about a session. */
 export interface Notes {
   /** When the user last looked at it. */
@@ -121,6 +153,7 @@ export interface Notes {
   /** Why each action that needs its pane cannot work. */
   unavailable?: Unavailable;
   prompts?: QueuedPrompt[];
+  launch?: LaunchRecord;
   collisions?: { path: string; sessionId: string; cardId: number | null }[];
 }
 
@@ -134,7 +167,11 @@ export type TimeBySource = Record<'hook' | 'transcript', number>;
 export interface SessionState extends Session {
   version: typeof STATE_VERSION;
   attributes: Attributes;
+  /** Null outside git. */
+  repository: Repository | null;
   startedAt: number;
+  /** The time under which its last change of state is logged. */
+  changedAt: number;
   lastHookAt: number;
   /** The channels by which its events have come. */
   channels: Channel[];
@@ -154,7 +191,11 @@ export interface SessionState extends Session {
   tentativeReply: TentativeReply | null;
   compaction: { at: number; manual: boolean } | null;
   firstPrompt: { text: string; at: number } | null;
-  prompt: { text: string; at: number; turnId: string | null } | null;
+  prompt: Prompt | null;
+  /** The one before, in case `prompt` turns out to be the CLI's own. */
+  formerPrompt: Prompt | null;
+  /** The prompts that the CLI means to submit by itself, or just has. */
+  scheduled: { key: string; at: number }[];
 
   calls: ToolCall[];
   /** Requests that were reported and not closed. `openRequests` gives those that the user faces. */
@@ -191,7 +232,10 @@ export function newSession(
     status: { state: 'idle', reason: null, source, confidence: 'low', since: at },
     attributes: {},
     root: null,
+    projectPath: null,
+    repository: null,
     startedAt: at,
+    changedAt: 0,
     lastActiveAt: at,
     lastHookAt: 0,
     channels: [],
@@ -207,6 +251,8 @@ export function newSession(
     compaction: null,
     firstPrompt: null,
     prompt: null,
+    formerPrompt: null,
+    scheduled: [],
     calls: [],
     requests: [],
     asked: null,

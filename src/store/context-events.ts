@@ -30,7 +30,7 @@ export class ContextEvents {
   /** The trusted events that a brief is made from, oldest first and without their payloads. */
   outline({ id, machineId }: SessionName, after: number, limit: number): LoggedEvent[] {
     const from = `FROM events INDEXED BY events_by_session WHERE session_id = ? AND id > ? AND machine_id = ? AND trusted
-      AND kind NOT IN ('state-change', 'call-started', 'request', 'notice', 'turn-ended', 'other') ORDER BY id LIMIT ?`;
+      AND kind NOT IN ('state-change', 'call-started', 'request', 'notice', 'text', 'turn-ended', 'other') ORDER BY id LIMIT ?`;
     return selectEvents(this.#sql, from, [id, after, machineId, limit], { payloads: false });
   }
 }

@@ -1,4 +1,6 @@
+import { type Clock, DAY_MS } from '../lib/clock.ts';
 import { type Channel, callIn, type DedupeKey, type LoggedEvent, type NewEvent } from '../state/event.ts';
+import { factIn } from '../state/facts.ts';
 import { pack } from './packed-facts.ts';
 import type { SearchIndex } from './search-index.ts';
 import type { Sql, SqlValue } from './sql.ts';
@@ -8,6 +10,10 @@ const CHANNEL_BITS: Record<Channel, number> = { hook: 1, transcript: 2, sdk: 4 }
 // A duplicate is looked for among this many of the session's events on either side.
 const DEDUPE_REACH = 2000;
 const TURN_MS = 3_600_000;
+// No event is dated ahead, so a log that leads the clock by more than this shows that it was set back.
+const SET_BACK_MS = 1000;
+// How long before we notice it that may have been.
+const DELIVERY_MS = 10_000;
 
 /** The first id of a millisecond. */
 export const idAt = (at: number): number => Math.floor(at) * IDS_PER_MS;
@@ -45,11 +51,15 @@ export function insertEvent(sql: Sql, event: LoggedEvent, channels: number, dedu
 export class EventLog {
   readonly #sql: Sql;
   readonly #index: SearchIndex;
+  readonly #clock: Pick<Clock, 'now'>;
   #highestId: number;
+  /** After the clock was set back: the time that it is going through again, and the first id since. */
+  #repeated: { from: number; until: number; firstId: number } | undefined;
   #lastSeq: number;
 
   /** `seqFloor` keeps sequence numbers rising after the newest events have been pruned. */
-  constructor(sql: Sql, index: SearchIndex, seqFloor: number) {
+  constructor(sql: Sql, index: SearchIndex, seqFloor: number, clock: Pick<Clock, 'now'>) {
+    this.#clock = clock;
     this.#sql = sql;
     this.#index = index;
     this.#highestId = this.#number('SELECT max(id) AS value FROM events') ?? 0;
@@ -75,6 +85,10 @@ export class EventLog {
   /** If the event has come by another channel already, notes this one on it and gives the source that came first. */
   mergeDuplicate(event: NewEvent, channel: Channel, dedupe: DedupeKey): LoggedEvent['source'] | undefined {
     const { at, machineId, sessionId, source, trusted } = event;
+    const reach = (ms: number): number => (dedupe.turnId ? TURN_MS : ms);
+    const [lowest, here, highest] = this.#isRepeated(at)
+      ? [Math.min(idAt(at - reach(dedupe.earlierMs)), this.#repeated?.firstId ?? 0), this.#highestId, this.#highestId]
+      : [idAt(at - reach(dedupe.earlierMs)), idAt(at), idAt(at + reach(dedupe.laterMs))];
     const row = this.#sql.get<Pick<LoggedEvent, 'id' | 'source'> & { trusted: number }>(
       `WITH near AS (
          SELECT * FROM (SELECT id, dedupe_key FROM events WHERE session_id = ?1 AND id BETWEEN ?9 AND ?3 ORDER BY id DESC LIMIT ${DEDUPE_REACH})
@@ -83,18 +97,10 @@ export class EventLog {
        )
        SELECT id, source, trusted FROM near CROSS JOIN events USING (id)
        WHERE near.dedupe_key = ?5 AND machine_id = ?6 AND channels & ?7 = 0
-         AND coalesce(iif(source = 'hook', turn_id = ?8, NULL), id BETWEEN ?2 AND ?4)
-       ORDER BY abs(id - ?3) LIMIT 1`,
-      sessionId,
-      idAt(at - dedupe.earlierMs),
-      idAt(at),
-      idAt(at + dedupe.laterMs),
-      dedupe.key,
-      machineId,
-      CHANNEL_BITS[channel],
-      dedupe.turnId ?? null,
-      idAt(at - (dedupe.turnId ? TURN_MS : dedupe.earlierMs)),
-      idAt(at + (dedupe.turnId ? TURN_MS : dedupe.laterMs)),
+         AND coalesce(iif(source = 'hook', turn_id = ?8, NULL), at BETWEEN ?2 AND ?4)
+       ORDER BY abs(at - ?11) LIMIT 1`,
+      ...[sessionId, at - dedupe.earlierMs, here, at + dedupe.laterMs, dedupe.key, machineId, CHANNEL_BITS[channel]],
+      ...[dedupe.turnId ?? null, lowest, highest, at],
     );
     if (!row) return undefined;
     this.#sql.run('UPDATE events SET channels = channels | ? WHERE id = ?', CHANNEL_BITS[channel], row.id);
@@ -103,10 +109,30 @@ export class EventLog {
       this.#sql.run(`UPDATE events SET (${CONTENT}) = (${CONTENT_VALUES}) WHERE id = ?`, ...contentOf(event), row.id);
       this.#index.replace({ ...event, id: row.id });
     }
+    // Only the transcript may know that a prompt was the CLI's own.
+    if (trusted && factIn(event, 'turn-started')?.author === 'system')
+      this.#sql.run(
+        `UPDATE events SET translation = json_set(translation, '$.facts[#-1].author', 'system') WHERE id = ? AND translation ->> '$.facts[#-1].author' = 'user'`,
+        row.id,
+      );
     return row.source;
   }
 
+  /** Events of a time that the clock is going through again are logged in the order of their arrival. */
+  #isRepeated(at: number): boolean {
+    const [now, until] = [this.#clock.now(), this.#highestId / IDS_PER_MS];
+    const lead = until - now;
+    if (
+      lead > SET_BACK_MS &&
+      lead < DAY_MS &&
+      (!this.#repeated || now < this.#repeated.from || until > this.#repeated.until + SET_BACK_MS)
+    )
+      this.#repeated = { from: now - DELIVERY_MS, until, firstId: this.#highestId };
+    return this.#repeated !== undefined && at >= this.#repeated.from && at <= this.#repeated.until;
+  }
+
   #freeId(at: number): number {
+    if (this.#isRepeated(at)) return ++this.#highestId;
     let first = idAt(at);
     if (first + IDS_PER_MS > this.#highestId) {
       this.#highestId = Math.max(first, this.#highestId + 1);

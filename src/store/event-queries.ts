@@ -1,4 +1,5 @@
 import type { LoggedEvent } from '../state/event.ts';
+import type { SessionName } from '../state/session.ts';
 import { unpack } from './packed-facts.ts';
 import type { SearchIndex } from './search-index.ts';
 import type { Sql, SqlValue } from './sql.ts';
@@ -6,6 +7,7 @@ import type { Sql, SqlValue } from './sql.ts';
 export interface EventFilter {
   sessionId?: string;
   machineId?: string;
+  /** Any of its `projectNames`. */
   project?: string;
   type?: string;
   /** Whatever the user typed. */
@@ -35,6 +37,9 @@ export const selectEvents = (sql: Sql, from: string, values: SqlValue[], { paylo
 
 const PAGE_BYTES = 16 * 1024 * 1024;
 const MOST_NEW = 10_000;
+const MOST_NAMES = 200;
+const SESSIONS_OF_PROJECT = 'FROM sessions WHERE project = ? OR folder = ? OR project_path = ?';
+const OF_PROJECT = `AND (project = ? OR (session_id, machine_id) IN (SELECT session_id, machine_id ${SESSIONS_OF_PROJECT}))`;
 
 function eventFrom({ translation, ...row }: EventRow): LoggedEvent {
   const data = JSON.parse(row.data);
@@ -63,6 +68,13 @@ export class EventQueries {
     return selectEvents(this.#sql, from, [sessionId, callId])[0];
   }
 
+  /** The last request that a session reported, among its latest events. */
+  lastRequest({ id, machineId }: SessionName): LoggedEvent | undefined {
+    const from = `FROM (SELECT id FROM events WHERE session_id = ? ORDER BY id DESC LIMIT ${MOST_NEW}) CROSS JOIN events USING (id)
+      WHERE machine_id = ? AND kind = 'request' LIMIT 1`;
+    return selectEvents(this.#sql, from, [id, machineId])[0];
+  }
+
   /** In the order of commit, a few at a time. */
   *committedAfter(seq: number): Generator<LoggedEvent> {
     for (let last: number | undefined = seq; last !== undefined; ) {
@@ -86,10 +98,10 @@ export class EventQueries {
   }
 
   /** A machine's latest events that a CLI gave rise to, newest first, with the size of each payload. */
-  latestHooks(machineId: string, limit: number): { id: number; bytes: number }[] {
+  latestHooks(machineId: string, limit: number): { id: number; at: number; bytes: number }[] {
     return this.#sql.all(
-      `SELECT id, octet_length(data) AS bytes FROM events
-       WHERE machine_id = ? AND kind NOT IN ('state-change', 'headspace') ORDER BY id DESC LIMIT ?`,
+      `SELECT id, at, octet_length(data) AS bytes FROM events
+       WHERE machine_id = ? AND kind NOT IN ('text', 'state-change', 'headspace') ORDER BY id DESC LIMIT ?`,
       machineId,
       limit,
     );
@@ -98,24 +110,38 @@ export class EventQueries {
   #find(filter: EventFilter, limit: number, before: number): { id: number; size: number }[] {
     const { sessionId, type, project, machineId, afterSeq = 0 } = filter;
     const search = filter.search?.trim() || undefined;
-    const given = Object.entries({ session_id: sessionId, type, project, machine_id: machineId }).filter(
+    const given = Object.entries({ session_id: sessionId, type, machine_id: machineId }).filter(
       ([, value]) => value !== undefined,
     );
     const conditions = given.map(([column]) => `AND ${column} = ?`).join(' ');
+    const [ofProject, projects] = project === undefined ? ['', []] : [OF_PROJECT, [project, project, project, project]];
     const hasOwnIndex = search === undefined && project === undefined && given.length <= 1;
     const [tables, id] = hasOwnIndex
       ? ['events WHERE', 'id']
       : ['event_words CROSS JOIN events ON id = event_words.rowid WHERE event_words MATCH ? AND', 'event_words.rowid'];
     return this.#sql.all(
-      `SELECT id, octet_length(data) AS size FROM ${tables} ${id} < ? AND ${id} >= ? AND +seq > ? ${conditions}
+      `SELECT id, octet_length(data) AS size FROM ${tables} ${id} < ? AND ${id} >= ? AND +seq > ? ${conditions} ${ofProject}
        ORDER BY ${id} DESC LIMIT ?`,
-      ...(hasOwnIndex ? [] : [this.#index.expression(filter, search)]),
+      ...(hasOwnIndex
+        ? []
+        : [this.#index.expression({ sessionId, machineId, type }, search, this.#loggedNames(project))]),
       before,
       this.#lowestIdAfter(afterSeq),
       afterSeq,
       ...given.map(([, value]): SqlValue => value ?? null),
+      ...projects,
       limit,
     );
+  }
+
+  /** The names under which a project's events may be logged. Before a worktree was known for one, that was its own. */
+  #loggedNames(project: string | undefined): string[] {
+    if (project === undefined) return [];
+    const rows = this.#sql.all<{ project: string; folder: string }>(
+      `SELECT DISTINCT project, folder ${SESSIONS_OF_PROJECT} LIMIT ${MOST_NAMES}`,
+      ...[project, project, project],
+    );
+    return [...new Set([project, ...rows.flatMap((row) => [row.project, row.folder])])];
   }
 
   /** Where a search for new events can stop, so that a rare filter does not walk all history. */

@@ -1,15 +1,23 @@
 // Moves the sessions and events of a format-5 database into today's tables. Each step is a transaction that takes its
 // rows out of the old table, so a killed upgrade goes on where it stopped, and needs little more room on the disk.
+
 import { type JsonObject, objectOf, objectsOf } from '../lib/json.ts';
 import type { LoggedEvent } from '../state/event.ts';
+import { inRepository, type RepositoryFinder } from '../state/project.ts';
 import { type SessionName, sessionKey } from '../state/session.ts';
 import { relayedSession } from '../state/view.ts';
 import type { SessionView } from '../state/view-schema.ts';
 import type { SessionState } from '../state/working-state.ts';
 import { insertEvent } from './event-log.ts';
+import { moveUsage } from './format-5-usage.ts';
+import { MetaStore } from './meta.ts';
+import { BARE_IDS_UNTIL } from './replies.ts';
+import { WHOLE_SINCE } from './retention.ts';
 import { SearchIndex } from './search-index.ts';
-import { exactPartOf, writeSession } from './sessions.ts';
+import { indexable } from './search-words.ts';
+import { exactPartOf, SessionStore, writeSession } from './sessions.ts';
 import type { Sql } from './sql.ts';
+import { StretchStore } from './stretches.ts';
 
 /** Reads what the first release stored or relayed, which only the adapter of its one CLI can do. */
 export interface FirstRelease {
@@ -24,6 +32,8 @@ export interface FirstRelease {
 export interface Upgrade {
   firstRelease: FirstRelease;
   viewOf(session: SessionState): SessionView;
+  repositoryOf: RepositoryFinder;
+  now: number;
   onProgress(done: number, total: number): void;
 }
 
@@ -35,6 +45,8 @@ type OldEvent = Omit<LoggedEvent, 'data' | 'trusted'> & {
 };
 
 const SESSIONS_PER_STEP = 200;
+// How much of a text format 5 had in its index.
+const INDEXED_THEN = 16_384;
 const STEP = { events: 2000, bytes: 8 * 1024 * 1024 };
 
 export function finishFormat5(sql: Sql, upgrade: Upgrade): void {
@@ -48,7 +60,16 @@ export function finishFormat5(sql: Sql, upgrade: Upgrade): void {
     done += sql.transaction(() => moveEvents(sql, upgrade));
   }
   while (sql.transaction(() => moveSessions(sql, upgrade)) > 0);
-  sql.transaction(() => sql.exec('DROP TABLE events_5; DROP TABLE session_changes_5'));
+  const meta = new MetaStore(sql);
+  const sessions = new SessionStore(sql, meta);
+  while (sql.transaction(() => moveUsage(sql, ({ machineId, id }) => sessions.get(machineId, id)?.projectPath)) > 0);
+  sql.transaction(() => {
+    sql.exec('DROP TABLE events_5; DROP TABLE session_changes_5; DROP TABLE usage_5');
+    if (!sql.get('SELECT 1 FROM cursors')) return;
+    // The next import reads every transcript again, for what was pruned and for the lines that were not logged.
+    meta.set(WHOLE_SINCE, upgrade.now);
+    meta.set(BARE_IDS_UNTIL, upgrade.now);
+  });
   if (total > 0) upgrade.onProgress(total, total);
 }
 
@@ -65,6 +86,7 @@ function moveEvents(sql: Sql, { firstRelease }: Upgrade): number {
   );
   sql.run('DELETE FROM events_5 WHERE id <= ?', rows.at(-1)?.id ?? 0);
   const index = new SearchIndex(sql);
+  const stretches = new StretchStore(sql);
   const sessions = new Map<string, SessionState | undefined>();
   for (const row of rows) {
     const name = { machineId: row.machineId, id: row.sessionId ?? '' };
@@ -77,13 +99,16 @@ function moveEvents(sql: Sql, { firstRelease }: Upgrade): number {
     };
     const event = Object.assign(old, firstRelease.event(old, sessions.get(sessionKey(name))));
     insertEvent(sql, event, row.channels, row.key);
-    // The index now has a tag for prompts.
-    if (event.kind === 'prompt') index.replace(event);
+    // The index now has a tag for prompts, all of a long text, and the words within words.
+    const text = [event.summary, ...(event.words ?? [])].join('\n');
+    if (event.kind === 'prompt' || text.length > INDEXED_THEN || indexable(text) !== text) index.replace(event);
+    if (event.kind === 'state-change')
+      stretches.endWith(event, sessions.get(sessionKey(name))?.lastActiveAt ?? event.at);
   }
   return rows.length;
 }
 
-function moveSessions(sql: Sql, { firstRelease, viewOf }: Upgrade): number {
+function moveSessions(sql: Sql, { firstRelease, viewOf, repositoryOf }: Upgrade): number {
   const rows = sql.all<SessionName & { row: number; revision: number; kind: string | null }>(
     `SELECT sessions.id AS row, machine_id AS machineId, session_id AS id, kind,
             (SELECT max(revision) FROM session_changes_5 WHERE session = sessions.id) AS revision
@@ -91,7 +116,8 @@ function moveSessions(sql: Sql, { firstRelease, viewOf }: Upgrade): number {
      WHERE sessions.id IN (SELECT DISTINCT session FROM session_changes_5 LIMIT ${SESSIONS_PER_STEP})`,
   );
   for (const { row, revision, kind, ...name } of rows) {
-    const state = oldSession(sql, firstRelease, name);
+    const old = oldSession(sql, firstRelease, name);
+    const state = old && inRepository(old, (directory) => repositoryOf(old, directory, kind === 'local'));
     sql.run('DELETE FROM request_inputs WHERE session_id = ? AND machine_id = ?', name.id, name.machineId);
     sql.run('DELETE FROM session_changes_5 WHERE session = ?', row);
     if (state) writeSession(sql, kind === 'relay' ? relayedSession(viewOf(state)) : state, undefined, revision);

@@ -10,10 +10,14 @@ export interface EventRange {
 
 type Outline = { id: number; kind: EventKind; bytes: number };
 
-// A page ends at whichever of these it reaches first, which bounds the time that it takes to render.
-const PAGE = { turns: 20, events: 160, bytes: 1_500_000 };
+/** A page ends at whichever of these it reaches first. */
+export interface PageSize {
+  turns: number;
+  events: number;
+  bytes: number;
+}
 // These are rendered whole and as Markdown, where a tool's output is only quoted from.
-const PROSE = new Set<EventKind>(['prompt', 'turn-ended', 'subagent-ended']);
+const PROSE = new Set<EventKind>(['prompt', 'text', 'turn-ended', 'subagent-ended']);
 const PROSE_WEIGHT = 20;
 
 // The "+" keeps SQLite to the session's index.
@@ -31,16 +35,21 @@ export class HistoryQueries {
   }
 
   /** A session's last turns in a range, oldest entry first. A turn is split only if it fills a page alone. */
-  turns({ id, machineId }: SessionName, { from = 0, before = Number.MAX_SAFE_INTEGER }: EventRange): EventPage {
+  turns(
+    { id, machineId }: SessionName,
+    { from = 0, before = Number.MAX_SAFE_INTEGER }: EventRange,
+    size: PageSize,
+  ): EventPage {
     const inRange = `FROM events WHERE ${OF_SESSION} AND id >= ?3 AND id < ?4 AND ${TELLS_OF_TURNS}`;
     const outline = this.#sql.all<Outline>(
-      `SELECT id, kind, octet_length(data) AS bytes ${inRange} ORDER BY id DESC LIMIT ${PAGE.events + 1}`,
+      `SELECT id, kind, octet_length(data) AS bytes ${inRange} ORDER BY id DESC LIMIT ?5`,
       id,
       machineId,
       from,
       before,
+      size.events + 1,
     );
-    const length = pageLength(outline);
+    const length = pageLength(outline, size);
     const first = outline[length - 1]?.id ?? before;
     const entries = selectEvents(this.#sql, `${inRange} ORDER BY id`, [id, machineId, first, before]);
     return { entries, next: length < outline.length ? first : null };
@@ -77,12 +86,12 @@ export class HistoryQueries {
 }
 
 /** How many of these events, newest first, make a page. */
-function pageLength(outline: Outline[]): number {
+function pageLength(outline: Outline[], size: PageSize): number {
   let [turns, bytes, whole] = [0, 0, 0];
   for (const [index, event] of outline.entries()) {
     bytes += event.bytes * (PROSE.has(event.kind) ? PROSE_WEIGHT : 1);
     const isPrompt = event.kind === 'prompt';
-    const full = index === PAGE.events || bytes > PAGE.bytes || (isPrompt && turns === PAGE.turns);
+    const full = index === size.events || bytes > size.bytes || (isPrompt && turns === size.turns);
     if (full) return whole || Math.max(index, 1);
     if (isPrompt) [turns, whole] = [turns + 1, index + 1];
   }

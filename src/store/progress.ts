@@ -1,5 +1,24 @@
+import type { JsonObject } from '../lib/json.ts';
 import type { Receipt } from '../state/event.ts';
 import type { Sql } from './sql.ts';
+
+/** How far a transcript has been read, and what the next reading must know of the lines before. */
+export interface Cursor {
+  position: number;
+  memo: {
+    /** A checksum of the bytes just before `position`, which tells if the file has been written anew. */
+    tail?: number;
+    /** The time and the directory of its first lines. */
+    firstAt?: number;
+    root?: string;
+    /** Of the lines before this time, only the usage was taken. */
+    skippedBefore?: number;
+    /** While it is read again: how far it was read before, and `skippedBefore` as it was then. */
+    former?: { position: number; skippedBefore: number };
+    /** Its adapter's own. */
+    reader?: JsonObject;
+  };
+}
 
 /** What has been taken in already, so that nothing counts twice. */
 export class ProgressStore {
@@ -25,11 +44,20 @@ export class ProgressStore {
     ).changes;
   }
 
-  cursor(name: string): number | undefined {
-    return this.#sql.get<{ position: number }>('SELECT position FROM cursors WHERE name = ?', name)?.position;
+  cursor(name: string): Cursor {
+    const row = this.#sql.get<{ position: number; memo: string }>(
+      'SELECT position, memo FROM cursors WHERE name = ?',
+      name,
+    );
+    return { position: row?.position ?? 0, memo: row ? JSON.parse(row.memo) : {} };
   }
 
-  setCursor(name: string, position: number): void {
-    this.#sql.run('INSERT OR REPLACE INTO cursors (name, position) VALUES (?, ?)', name, position);
+  setCursor(name: string, { position, memo }: Cursor): void {
+    this.#sql.run(
+      'INSERT OR REPLACE INTO cursors (name, position, memo) VALUES (?, ?, ?)',
+      name,
+      position,
+      JSON.stringify(memo),
+    );
   }
 }

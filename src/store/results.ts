@@ -74,8 +74,8 @@ export class ResultStore {
   /** The size of a subagent's conversation at its last reply, which is what a CLI gives as its tokens. */
   lastReplyTokens({ sessionId, machineId, key }: StoredResult): number | undefined {
     return this.#sql.get<{ tokens: number }>(
-      `SELECT input + output + cache_read + cache_write AS tokens FROM replies
-       WHERE ${OF_SESSION} AND subagent_id = ? ORDER BY at DESC LIMIT 1`,
+      `SELECT context + output AS tokens FROM replies
+       WHERE ${OF_SESSION} AND subagent_id = ? AND context > 0 ORDER BY at DESC LIMIT 1`,
       sessionId,
       machineId,
       key,

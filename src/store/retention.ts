@@ -6,6 +6,11 @@ import type { Sql } from './sql.ts';
 /** The key in `meta` of the highest sequence number that has been pruned. */
 export const PRUNED_SEQ = 'pruned_seq';
 
+/** The key in `meta` of the time before which the log may lack what a transcript has. */
+export const WHOLE_SINCE = 'whole_since';
+/** The key in `meta` of the last pruning for size: the limit then, and the time that it pruned up to. */
+export const PRUNED_FOR_SIZE = 'pruned_for_size';
+
 /** Deletes at most `limit` rows from before a time, and gives how many went. */
 export interface Prunable {
   prune(before: number, limit: number): number;
@@ -32,7 +37,12 @@ export class Retention implements Prunable {
     if (gone.length === 0) return 0;
     for (const { id } of gone) this.#index.remove(id);
     this.#meta.set(PRUNED_SEQ, Math.max(this.#meta.get<number>(PRUNED_SEQ) ?? 0, ...gone.map(({ seq }) => seq)));
+    this.noteGapBefore(before);
     return gone.length;
+  }
+
+  noteGapBefore(time: number): void {
+    this.#meta.set(WHOLE_SINCE, Math.max(this.#meta.get<number>(WHOLE_SINCE) ?? 0, time));
   }
 
   /** A time that the oldest `count` events come before; undefined if there are none. */

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../lib/json.ts';
-import type { SessionName } from '../state/session.ts';
+import { type SessionName, sessionKey } from '../state/session.ts';
 import type { Sql } from './sql.ts';
 
 export interface RuleJob {
@@ -86,23 +86,35 @@ export class RuleJobStore {
   /** Deletes what belongs to rules that are gone, and gives how many jobs that was. */
   keepOnly(rules: string[]): number {
     const gone = 'rule NOT IN (SELECT value FROM json_each(?))';
-    this.#sql.run(`DELETE FROM rule_pauses WHERE ${gone}`, JSON.stringify(rules));
+    this.#sql.run(`DELETE FROM rule_waits WHERE ${gone}`, JSON.stringify(rules));
     return this.#sql.run(`DELETE FROM rule_jobs WHERE ${gone}`, JSON.stringify(rules)).changes;
   }
 
-  pausedUntil(rule: string): number {
-    return this.#sql.get<{ until: number }>('SELECT until FROM rule_pauses WHERE rule = ?', rule)?.until ?? 0;
+  /** Notes that a rule has fired for a session's wait. False if that was known. */
+  noteWait(rule: string, { id, machineId }: SessionName, wait: string): boolean {
+    const insert = `INSERT INTO rule_waits (rule, machine_id, session_id, wait) VALUES (?, ?, ?, ?)
+      ON CONFLICT DO UPDATE SET wait = excluded.wait WHERE wait != excluded.wait`;
+    return this.#sql.run(insert, rule, machineId, id, wait).changes > 0;
   }
 
-  pause(rule: string, until: number): void {
-    this.#sql.run('INSERT OR REPLACE INTO rule_pauses (rule, until) VALUES (?, ?)', rule, until);
+  /** Forgets the waits of all sessions but these. */
+  keepWaitsOf(sessions: SessionName[]): void {
+    const keys = JSON.stringify(sessions.map(sessionKey));
+    this.#sql.run(
+      "DELETE FROM rule_waits WHERE machine_id || '/' || session_id NOT IN (SELECT value FROM json_each(?))",
+      keys,
+    );
+  }
+
+  forgetWait(rule: string, { id, machineId }: SessionName): void {
+    this.#sql.run('DELETE FROM rule_waits WHERE rule = ? AND machine_id = ? AND session_id = ?', rule, machineId, id);
   }
 
   /** Whether the last that a session told us, by a hook or its transcript, is trusted. */
-  lastWordIsTrusted({ machineId, sessionId }: RuleJob): boolean {
+  lastWordIsTrusted({ machineId, id: sessionId }: SessionName): boolean {
     const row = this.#sql.get<{ trusted: number }>(
       `SELECT trusted FROM events INDEXED BY events_by_session
-       WHERE session_id = ? AND machine_id = ? AND source IN ('hook', 'transcript') AND kind <> 'state-change'
+       WHERE session_id = ? AND machine_id = ? AND source IN ('hook', 'transcript') AND kind NOT IN ('text', 'state-change')
        ORDER BY id DESC LIMIT 1`,
       sessionId,
       machineId,

@@ -1,5 +1,6 @@
 import { crc32 } from 'node:zlib';
 import type { EventKind, LoggedEvent } from '../state/event.ts';
+import { indexable, spacedOut, unhumped } from './search-words.ts';
 import type { Sql } from './sql.ts';
 
 interface Tags {
@@ -12,7 +13,6 @@ interface Tags {
 
 type Indexed = Omit<LoggedEvent, 'seq'>;
 
-const SEARCHED_PER_FIELD = 16_384;
 const SUFFIX = /(?<=.{2})(?:(?<=(.))\1?(?:ing|ed)|ations?|ions?|ments?|ies|es|ers?|[esy])$/;
 const ENDINGS = 'e s es ed ing y ies ied er ers ion ions ation ations ment ments'.split(' ');
 const MOST_WORDS = 16;
@@ -31,9 +31,9 @@ export class SearchIndex {
   }
 
   add(event: Indexed): void {
-    const words = [event.summary, ...(event.words ?? []).map((text) => text.slice(0, SEARCHED_PER_FIELD))];
+    const words = indexable([event.summary, ...(event.words ?? [])].join('\n'));
     const insert = 'INSERT INTO event_words (rowid, words, tags) VALUES (?, ?, ?)';
-    this.#sql.run(insert, event.id, words.join('\n').replaceAll('\0', ' '), tagsOf(event).join(' '));
+    this.#sql.run(insert, event.id, words.replaceAll('\0', ' '), tagsOf(event).join(' '));
   }
 
   replace(event: Indexed): void {
@@ -61,19 +61,27 @@ export class SearchIndex {
     this.#sql.run('DELETE FROM event_words WHERE rowid = ?', id);
   }
 
-  /** What `event_words` must MATCH. Every word must occur, the last perhaps unfinished. */
-  expression(tags: Tags, search: string | undefined): string {
-    const terms = tagsOf(tags).map((tag) => `tags: ${quoted(tag)}`);
+  /** What `event_words` must MATCH. Every word must occur, the last perhaps unfinished, and one of the `projects`. */
+  expression(tags: Tags, search: string | undefined, projects: string[] = []): string {
+    const anyOf = (column: string, phrases: string[]): string =>
+      `${column}: (${[...new Set(phrases)].map(quoted).join(' OR ')})`;
+    const terms = tagsOf(tags).map((tag) => anyOf('tags', [tag]));
+    if (projects.length > 0)
+      terms.push(
+        anyOf(
+          'tags',
+          projects.flatMap((project) => tagsOf({ project })),
+        ),
+      );
     if (search === undefined) return terms.join(' AND ');
     const words = search
       .toWellFormed()
       .split(/[\s\0]+/)
       .filter((word) => LAST_TOKEN.test(word))
-      .slice(0, MOST_WORDS);
-    const last = this.#completionsOf(words.pop() ?? '')
-      .map(quoted)
-      .join(' OR ');
-    return [...terms, ...words.map((word) => `words: ${quoted(word)}`), `words: (${last})`].join(' AND ');
+      .slice(0, MOST_WORDS)
+      .map((word) => [...new Set([spacedOut(word), spacedOut(unhumped(word))])]);
+    const last = (words.pop() ?? ['']).flatMap((form) => this.#completionsOf(form));
+    return [...terms, ...[...words, last].map((forms) => anyOf('words', forms))].join(' AND ');
   }
 
   /** FTS5's own prefix search reads every match before it gives the first, and would hold up the hooks. */

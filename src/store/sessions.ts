@@ -1,5 +1,5 @@
-import { projectOf } from '../state/board.ts';
 import type { Translation } from '../state/event.ts';
+import { folderName, projectOf } from '../state/project.ts';
 import { isLive, type Session, type SessionName } from '../state/session.ts';
 import { isOwn, newSession, type Request, type SessionState } from '../state/working-state.ts';
 import type { MetaStore } from './meta.ts';
@@ -99,11 +99,11 @@ export function writeSession(sql: Sql, session: Session, previous: Session | und
     ? writeExactParts(sql, session, previous && isOwn(previous) ? previous.requests : [])
     : session;
   sql.run(
-    `INSERT INTO sessions (machine_id, session_id, agent_id, project, last_active_at, revision, seq, record)
-     VALUES (?1, ?2, ?3, ?4, ?5, ?6, coalesce((SELECT max(seq) FROM events), 0), ?7) ON CONFLICT DO UPDATE
-     SET agent_id = ?3, project = ?4, last_active_at = ?5, revision = ?6, seq = excluded.seq, record = ?7`,
+    `INSERT INTO sessions (machine_id, session_id, agent_id, project, last_active_at, revision, seq, record, folder, project_path)
+     VALUES (?1, ?2, ?3, ?4, ?5, ?6, coalesce((SELECT max(seq) FROM events), 0), ?7, ?8, ?9) ON CONFLICT DO UPDATE
+     SET agent_id = ?3, project = ?4, last_active_at = ?5, revision = ?6, seq = excluded.seq, record = ?7, folder = ?8, project_path = ?9`,
     ...[machineId, id, cardId, projectOf(session), isLive(session) ? null : session.lastActiveAt, revision],
-    JSON.stringify(record),
+    ...[JSON.stringify(record), folderName(session.root), session.projectPath ?? ''],
   );
 }
 

@@ -1,21 +1,23 @@
 import type { Price } from '../config/schema.ts';
+import type { Clock } from '../lib/clock.ts';
 import { ContextEvents } from './context-events.ts';
 import { EventLog } from './event-log.ts';
 import { EventQueries } from './event-queries.ts';
 import { Facets } from './facets.ts';
 import { HistoryQueries } from './history.ts';
-import { InsightStore } from './insights.ts';
 import { KeyStore } from './keys.ts';
 import { MachineStore } from './machines.ts';
 import { MetaStore } from './meta.ts';
 import { ProgressStore } from './progress.ts';
 import { RelayStore } from './relay.ts';
+import { ReplyStore } from './replies.ts';
 import { ResultStore } from './results.ts';
 import { PRUNED_SEQ, type Prunable, Retention } from './retention.ts';
 import { RuleJobStore } from './rule-jobs.ts';
 import { SearchIndex } from './search-index.ts';
 import { SessionStore } from './sessions.ts';
 import type { Sql } from './sql.ts';
+import { StretchStore } from './stretches.ts';
 import { ToolStore } from './tools.ts';
 import { UsageStore } from './usage.ts';
 
@@ -30,6 +32,7 @@ export class Store {
   readonly events: EventQueries;
   readonly facets: Facets;
   readonly progress: ProgressStore;
+  readonly replies: ReplyStore;
   readonly usage: UsageStore;
   readonly keys: KeyStore;
   readonly contextEvents: ContextEvents;
@@ -38,20 +41,21 @@ export class Store {
   readonly ruleJobs: RuleJobStore;
   readonly retention: Retention;
   readonly history: HistoryQueries;
-  readonly insights: InsightStore;
+  readonly stretches: StretchStore;
   readonly relay: RelayStore;
 
-  constructor(sql: Sql, prices: Record<string, Price>) {
+  constructor(sql: Sql, prices: Record<string, Price>, clock: Clock) {
     this.sql = sql;
     this.meta = new MetaStore(sql);
     this.search = new SearchIndex(sql);
     this.machines = new MachineStore(sql);
     this.sessions = new SessionStore(sql, this.meta);
-    this.log = new EventLog(sql, this.search, this.meta.get(PRUNED_SEQ) ?? 0);
+    this.log = new EventLog(sql, this.search, this.meta.get(PRUNED_SEQ) ?? 0, clock);
     this.events = new EventQueries(sql, this.search);
     this.facets = new Facets(sql);
     this.progress = new ProgressStore(sql);
-    this.usage = new UsageStore(sql, prices);
+    this.replies = new ReplyStore(sql, this.meta);
+    this.usage = new UsageStore(sql, this.replies, prices);
     this.keys = new KeyStore(sql);
     this.contextEvents = new ContextEvents(sql);
     this.results = new ResultStore(sql);
@@ -59,12 +63,12 @@ export class Store {
     this.ruleJobs = new RuleJobStore(sql);
     this.retention = new Retention(sql, this.meta, this.search);
     this.history = new HistoryQueries(sql);
-    this.insights = new InsightStore(sql);
+    this.stretches = new StretchStore(sql);
     this.relay = new RelayStore(sql);
   }
 
   /** The tables whose rows go when the events of their time do. */
   get prunedWithEvents(): Prunable[] {
-    return [this.progress, this.usage, this.insights, this.results, this.machines, this.relay];
+    return [this.progress, this.replies, this.stretches, this.results, this.machines, this.relay];
   }
 }

@@ -1,8 +1,10 @@
+import type { Repository } from '../lib/repository.ts';
 import { lastOutcome } from '../state/activity.ts';
 import { type CorrelationMethod, correlate } from '../state/correlation.ts';
 import type { Channel, LoggedEvent, LogLine, NewEvent, SessionEvent } from '../state/event.ts';
-import type { Fact } from '../state/facts.ts';
+import { type Fact, factIn } from '../state/facts.ts';
 import { isSameProcess } from '../state/lifecycle.ts';
+import { inMainCheckout, inRepository } from '../state/project.ts';
 import { asHistory, concludedReply, type ReducerOptions, reduce } from '../state/reducer.ts';
 import { isLive, isRelayed, type RelayedSession, type Session, sessionKey } from '../state/session.ts';
 import { relayedSession } from '../state/view.ts';
@@ -13,7 +15,7 @@ import type { Board } from './board.ts';
 import { CardAssignment } from './cards.ts';
 import type { Change, OwnChange } from './change.ts';
 import { ownEvent, stateChangeLine } from './own-events.ts';
-import { loggable, prepared } from './prepare.ts';
+import { isRepeat, loggable, onPresentClock, prepared } from './prepare.ts';
 import { CHECKPOINT_SEQ, isReplayable } from './replay.ts';
 
 interface Staged {
@@ -23,19 +25,25 @@ interface Staged {
   mustSave: boolean;
 }
 
+export interface BatchOptions extends ReducerOptions {
+  now(): number;
+  /** The git repository that one of a session's directories is in. */
+  repositoryOf(session: Pick<Session, 'cli' | 'machineId'>, directory: string): Repository | null;
+}
+
 /** The work of one transaction. It changes nothing in memory, so a failed commit leaves no trace. */
 export class Batch {
   readonly changes: Change[] = [];
   readonly #store: Store;
   readonly #board: Board;
-  readonly #options: ReducerOptions;
+  readonly #options: BatchOptions;
   readonly #staged = new Map<string, Staged>();
   readonly #cards: CardAssignment;
   readonly #expired: Session[] = [];
   /** Every session is to be saved, so that no event before this batch is needed again. */
   checkpoints = false;
 
-  constructor(store: Store, board: Board, options: ReducerOptions) {
+  constructor(store: Store, board: Board, options: BatchOptions) {
     this.#store = store;
     this.#board = board;
     this.#cards = new CardAssignment(store.sessions, board);
@@ -59,19 +67,26 @@ export class Batch {
       entries: [],
       event: given,
     };
-    if (receipt && !this.#store.progress.claim(receipt)) return { ...change, repeated: true };
+    if ((receipt && !this.#store.progress.claim(receipt)) || isRepeat(given, previous))
+      return { ...change, repeated: true };
     if (given.unknown && line) return { ...change, entries: [this.log(loggable(given, line, previous))] };
-    if (!previous && given.passive) return change;
+    if (!previous && given.passive) {
+      this.#countWithoutSession(given);
+      return change;
+    }
     if (given.replacesPreviousSession) this.#endPredecessor(given);
 
-    const before = previous ?? newSession({ machineId, id, cli }, given.at, given.source);
+    const before = previous
+      ? onPresentClock(previous, this.#options.now())
+      : newSession({ machineId, id, cli }, given.at, given.source);
     const event = prepared(given, before);
-    const reduced = this.#countUsage(reduce(before, event, this.#options), event);
+    const reduced = this.#countUsage(this.#placed(reduce(before, event, this.#options), before, event), event);
     const logged = line && this.#logOnce(before, loggable(event, line, reduced), line);
     // The same hook by a second channel has nothing to add, and would look like a second request.
     const next = withChannel(logged === 'hook' && event.source === 'hook' ? before : reduced, line?.channel);
     const historic = delivery === 'import' && !isLive(previous);
-    const [session, correlation] = historic ? [asHistory(next), undefined] : this.#assignCard(next, previous);
+    const [placed, correlation] = historic ? [asHistory(next), undefined] : this.#assignCard(next, previous, event);
+    let session = placed;
 
     const { entries } = change;
     if (typeof logged === 'object') entries.push(logged);
@@ -80,12 +95,15 @@ export class Batch {
     const stateChange = !historic && stateChangeLine(previous, session, () => lastOutcome(session)?.kind);
     if (stateChange) {
       const marks = { kind: 'state-change', source: session.status.source, trusted, delivery } as const;
-      entries.push(
-        this.#store.log.append(ownEvent(stateChange, session, Math.max(event.at, previous?.status.since ?? 0), marks)),
-      );
+      session = { ...session, changedAt: Math.max(event.at, before.status.since, before.changedAt) };
+      entries.push(this.#store.log.append(ownEvent(stateChange, session, session.changedAt, marks)));
     }
     Object.assign(change, { session, event, correlation });
-    this.#stage(session, change, !(previous && typeof logged === 'object' && isReplayable(logged, previous, session)));
+    this.#stage(
+      session,
+      change,
+      !(before === previous && typeof logged === 'object' && isReplayable(logged, before, session)),
+    );
     return change;
   }
 
@@ -175,6 +193,26 @@ export class Batch {
     return this.#store.log.append(loggable(ending, line, session));
   }
 
+  /** Its repository is looked for when it moves, and after a turn for as long as it has none. */
+  #placed(session: SessionState, before: SessionState, event: SessionEvent): SessionState {
+    const hasMoved = session.root !== before.root || session.attributes.cwd !== before.attributes.cwd;
+    if (!hasMoved && (session.repository || event.line?.kind !== 'turn-ended')) return session;
+    return inRepository(session, (directory) => this.#options.repositoryOf(session, directory));
+  }
+
+  /** Of a conversation that is too old to keep, the usage still counts. */
+  #countWithoutSession(event: SessionEvent): void {
+    const { machineId, sessionId: id, attributes: { cwd } = {}, replies, cost } = event;
+    if (!replies && !cost) return;
+    const spender = {
+      machineId,
+      id,
+      projectPath: cwd ? inMainCheckout(cwd, this.#options.repositoryOf(event, cwd)) : null,
+    };
+    this.#store.usage.addReplies(spender, replies ?? []);
+    if (cost) this.#store.usage.settleCost(spender, cost);
+  }
+
   #countUsage(session: SessionState, { replies, cost, at, source }: SessionEvent): SessionState {
     if (!replies && !cost) return session;
     const { usage } = this.#store;
@@ -203,8 +241,15 @@ export class Batch {
     }
   }
 
-  #assignCard(session: SessionState, previous: Session | undefined): [SessionState, CorrelationMethod?] {
-    if (this.#cards.holds(session) || (previous && !isLive(session))) return [session];
+  #assignCard(
+    session: SessionState,
+    previous: Session | undefined,
+    event: SessionEvent,
+  ): [SessionState, CorrelationMethod?] {
+    if (this.#cards.holds(session)) return [session];
+    // An end alone shows nothing that ran, as after `claude plugin install`. What it overtook may yet come.
+    const wasOvertaken = session.cardId === null && event.source === 'hook' && !factIn(event, 'ended');
+    if (!isLive(session) && !wasOvertaken && (previous || factIn(event, 'ended'))) return [session];
     const found = correlate(session, this.#ownCards());
     return [
       { ...session, cardId: this.#cards.give(session, found.method === 'created' ? null : found.cardId) },

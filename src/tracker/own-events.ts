@@ -1,7 +1,7 @@
 // Events that Headspace itself logs.
 
-import { projectOf } from '../state/board.ts';
 import type { NewEvent, OwnLine } from '../state/event.ts';
+import { projectOf } from '../state/project.ts';
 import type { Session, Status } from '../state/session.ts';
 
 type About = Pick<NewEvent, 'machineId' | 'sessionId' | 'project' | 'cli'>;

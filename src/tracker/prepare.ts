@@ -1,13 +1,48 @@
 // From an event as it was reported to the one that is reduced and logged.
 
-import { projectOf } from '../state/board.ts';
+import { latestTimeIn, setBack } from '../state/clock-change.ts';
 import type { LogLine, NewEvent, SessionEvent } from '../state/event.ts';
+import { factIn } from '../state/facts.ts';
+import { isSameProcess } from '../state/lifecycle.ts';
 import { inContext } from '../state/outcome.ts';
-import type { Session } from '../state/session.ts';
-import type { SessionState } from '../state/working-state.ts';
+import { projectOf } from '../state/project.ts';
+import { isAskedAlready } from '../state/requests.ts';
+import { isLive, type Session } from '../state/session.ts';
+import type { Attributes, SessionState } from '../state/working-state.ts';
+
+// Files are dated by a coarser clock, and events a few microseconds apart to keep their order.
+const CLOCK_NOISE_MS = 50;
+// An event that happened since the clock was set back may have taken this long to reach us.
+const DELIVERY_MS = 1000;
+
+/** A session as it is on today's clock. No event is dated ahead, so a time in the future shows that the clock was set back. */
+export function onPresentClock(session: SessionState, now: number): SessionState {
+  const lead = latestTimeIn(session) - now;
+  return lead > CLOCK_NOISE_MS ? setBack(session, lead + DELIVERY_MS) : session;
+}
+
+/** Whether an event only repeats the one before it, as when each handler is installed twice. */
+export function isRepeat(event: SessionEvent, session: SessionState | undefined): boolean {
+  const request = event.mayBeRepeat && factIn(event, 'request-opened')?.request;
+  if (!request) return event.mayBeRepeat === true;
+  return session !== undefined && isAskedAlready(session, { ...request, subagentId: event.subagentId ?? null });
+}
+
+/** A pid that could not be confirmed still tells the session's own process from a former one, but is never taken for it. */
+function confirmed(event: SessionEvent, session: SessionState): Attributes {
+  const [reported, known] = [event.attributes?.process, session.attributes.process];
+  // In a namespace of its own a process has another pid, but the same start.
+  if (known && (isSameProcess(known, reported) || known.start === reported?.start))
+    return { ...event.attributes, process: known };
+  const isFormers = known && isLive(session) && !session.attributes.contained && factIn(event, 'ended');
+  return isFormers
+    ? { ...event.attributes }
+    : { ...event.attributes, process: undefined, terminal: undefined, contained: true };
+}
 
 export function prepared(given: SessionEvent, session: SessionState): SessionEvent {
   const event = { ...given };
+  if (event.unconfirmedPid) event.attributes = confirmed(event, session);
   // A reload runs the CLI in its session's directory, which an event that anyone could have posted must not change.
   if (!event.trusted && session.attributes.process && session.root !== null)
     event.attributes = { ...event.attributes, cwd: undefined };

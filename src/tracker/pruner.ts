@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Cancel, DAY_MS } from '../lib/clock.ts';
 import { isoTime } from '../lib/text.ts';
+import { PRUNED_FOR_SIZE } from '../store/retention.ts';
 import type { Batch } from './batch.ts';
 import type { Core, Service } from './core.ts';
 
@@ -58,6 +59,7 @@ export function createPruner({ tracker, store, clock, config, log, runInBackgrou
       [events, before] = [events + count, time];
     }
     if (events === 0) return;
+    await tracker.commit(() => store.meta.set(PRUNED_FOR_SIZE, { limit, before }));
     await tracker.record({
       type: 'HistoryPruned',
       summary: `Pruned ${events} events from before ${isoTime(before)} to stay within history.max_size_mb (${limit})`,

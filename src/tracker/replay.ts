@@ -22,6 +22,7 @@ export const isReplayable = (logged: LoggedEvent, before: SessionState, after: S
   isLive(after) &&
   before.attributes === after.attributes &&
   before.root === after.root &&
+  before.repository === after.repository &&
   before.channels === after.channels &&
   before.tentativeReply === null &&
   before.requests.length === 0;
@@ -30,9 +31,17 @@ export function replayUnsaved(store: Store, board: Board, options: ReducerOption
   const checkpoint = store.meta.get<number>(CHECKPOINT_SEQ) ?? store.log.lastSeq;
   for (const event of store.events.committedAfter(checkpoint)) {
     const session = board.get(sessionKey({ machineId: event.machineId, id: event.sessionId ?? '' }));
-    if (!session || !isOwn(session) || !REPLAYED.has(event.kind) || event.seq <= store.sessions.savedSeq(session))
+    const isChange = event.kind === 'state-change';
+    if (
+      !session ||
+      !isOwn(session) ||
+      !(isChange || REPLAYED.has(event.kind)) ||
+      event.seq <= store.sessions.savedSeq(session)
+    )
       continue;
-    const replayed = reduce(session, { ...event, source: 'hook' }, options);
+    const replayed = isChange
+      ? { ...session, changedAt: event.at }
+      : reduce(session, { ...event, source: 'hook' }, options);
     board.put(replayed);
     board.unsaved.add(sessionKey(replayed));
   }

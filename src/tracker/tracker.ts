@@ -3,18 +3,17 @@ import { HttpError } from '../lib/errors.ts';
 import { Signal } from '../lib/signal.ts';
 import type { LoggedEvent, OwnLine, SessionEvent } from '../state/event.ts';
 import type { Fact } from '../state/facts.ts';
-import type { ReducerOptions } from '../state/reducer.ts';
 import { isRelayed, type Session, type SessionName, sessionKey } from '../state/session.ts';
 import { isOwn, type SessionState } from '../state/working-state.ts';
 import { storageFailure } from '../store/failure.ts';
-import { Batch } from './batch.ts';
+import { Batch, type BatchOptions } from './batch.ts';
 import { Board } from './board.ts';
 import type { Change, OwnChange } from './change.ts';
 import type { Core } from './core.ts';
 import { ownEvent } from './own-events.ts';
 import { CHECKPOINT_SEQ, EVENTS_PER_CHECKPOINT, replayUnsaved } from './replay.ts';
 
-type Deps = Pick<Core, 'store' | 'clock' | 'log' | 'problems' | 'machines'> & { options: ReducerOptions };
+type Deps = Pick<Core, 'store' | 'clock' | 'log' | 'problems' | 'machines'> & { options: BatchOptions };
 
 /** Does its work in a batch, and gives what to do once that is committed. */
 interface Job {

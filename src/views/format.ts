@@ -1,5 +1,7 @@
 import { longDuration, shortDuration } from '../lib/durations.js';
 import { isoTime } from '../lib/text.ts';
+import type { CallOutcome } from '../state/facts.ts';
+import type { UsageJson } from '../state/view-schema.ts';
 
 const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 const DOLLARS = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD' });
@@ -16,6 +18,16 @@ export function duration(ms: number): string {
 
 /** "950", "20.3k", "1.2M" */
 export const tokens = (count: number): string => COMPACT.format(count).replace('K', 'k');
+
+/** Says so of a figure that lacks the end of a reply. */
+export const atLeast = (figure: string, { incomplete }: { incomplete: boolean }): string =>
+  incomplete ? `at least ${figure}` : figure;
+
+/** "$0.14", "at least $0.14", "$0.14 + unknown" or "unknown" */
+export function spent(usage: Pick<UsageJson, 'cost_usd' | 'known_cost_usd' | 'incomplete'>): string {
+  if (usage.cost_usd !== null) return atLeast(cost(usage.cost_usd), usage);
+  return usage.known_cost_usd > 0 ? `${cost(usage.known_cost_usd)} + unknown` : 'unknown';
+}
 
 /** An unknown price is a dash, and never a zero. */
 export function cost(dollars: number | null): string {
@@ -46,3 +58,10 @@ export const agentNumber = (cardId: number): string => String(cardId).padStart(2
 
 /** The colours that the `tone-*` classes give. */
 export type Tone = 'grey' | 'blue' | 'green' | 'amber' | 'orange' | 'red' | 'violet';
+
+/** What every page calls a call that did not end well. */
+export const OUTCOMES: Partial<Record<CallOutcome, { label: string; tone: Tone }>> = {
+  failed: { label: 'Failed', tone: 'red' },
+  denied: { label: 'Denied', tone: 'grey' },
+  interrupted: { label: 'Stopped', tone: 'grey' },
+};

@@ -42,8 +42,8 @@ test('on a new machine it exits with 1, gives each failure its remedy, and makes
   const { run, user } = product();
   const { exitCode, stdout } = await run(['doctor']);
   expect(exitCode).toBe(1);
-  expect(stdout).toContain(`✗ Headspace's hooks are not installed\n    Run "headspace install-hooks".`);
-  expect(stdout).toContain('✗ The server is not running\n    Start it with "headspace serve".');
+  expect(stdout).toMatch(/✗ Headspace's hooks are not installed\n {4}Run "node .*headspace.js'? install-hooks"\./);
+  expect(stdout).toMatch(/✗ The server is not running\n {4}Start it with "node .*headspace.js'? serve"\./);
   expect(fs.existsSync(user.paths.home)).toBe(false);
 });
 

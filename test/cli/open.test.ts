@@ -33,5 +33,5 @@ test("the link is handed to the user's browser, and printed in case none appears
 test('with no server it fails, and says how to start one', async () => {
   const { exitCode, stderr } = await product().run(['open']);
   expect(exitCode).toBe(1);
-  expect(stderr).toContain('headspace serve');
+  expect(stderr).toContain('headspace.js serve');
 });

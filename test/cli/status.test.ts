@@ -15,7 +15,7 @@ async function fleet() {
   await hook('PermissionRequest', { ...inProject('shop'), tool_name: 'Bash', tool_input: { command: 'make deploy' } });
   await hook('StopFailure', { ...inProject('infra'), error: 'rate_limit' });
   await hook('Stop', { ...inProject('docs'), last_assistant_message: 'All links resolve.' });
-  await hook('SessionEnd', inProject('old'));
+  for (const name of ['SessionStart', 'SessionEnd']) await hook(name, inProject('old'));
   return app;
 }
 
@@ -72,5 +72,5 @@ test('an ended agent leaves the list after ten minutes, and an empty board says 
 test('with no server it fails, and says how to start one', async () => {
   const { exitCode, stdout, stderr } = await product().run(['status', '--json']);
   expect({ exitCode, stdout }).toEqual({ exitCode: 1, stdout: '' });
-  expect(stderr).toContain('headspace serve');
+  expect(stderr).toContain('headspace.js serve');
 });

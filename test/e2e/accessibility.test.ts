@@ -20,7 +20,7 @@ test('the theme follows the system, and axe finds nothing in either', async () =
   expect(await violations(page)).toEqual([]);
 
   await mixedFleet(app);
-  await agent(app, 'ended').fire('SessionEnd');
+  for (const name of ['SessionStart', 'SessionEnd']) await agent(app, 'ended').fire(name);
   app.parts.problems.report('rule', 'A rule failed');
   await visit(page, await app.signInLink());
   expect(await violations(page)).toEqual([]);

@@ -160,9 +160,9 @@ test('an agent with no turns says so until it has one, and a wrong address says 
 
   for (const [path, status, message] of [
     ['/agents/2', 404, 'There is no agent 2.'],
-    ['/agents/x', 400, 'agent_id: expected'],
-    ['/sessions/none', 404, 'there is no session none'],
-    ['/sessions/s?before=x', 400, 'before: expected'],
+    ['/agents/x', 400, 'Expected a'],
+    ['/sessions/none', 404, 'There is no session none.'],
+    ['/sessions/s?before=x', 400, 'Expected a'],
     ['/calls/1', 404, 'There is no tool call 1'],
   ]) {
     const response = await fetch(app.url + path);

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { NO_USAGE } from '../../src/state/usage.ts';
 import { testApp } from '../support/app.ts';
 import { FakeClock } from '../support/clock.ts';
 import { boardOf, cardOf, setHidden, textIn, untilState, useDashboard, visit, wireTo } from '../support/dashboard.ts';
@@ -161,7 +162,7 @@ test('a card quietly shows its machine, pane, gauge, tasks, subagents and warnin
     { kind: 'tasks-listed', tasks },
     { kind: 'window-sized', tokens: 200_000 },
     { kind: 'context-used', tokens: 150_000 },
-    { kind: 'usage-totalled', usage: { input: 20_000, output: 300, cacheRead: 0, cacheWrite: 0, cost: null } },
+    { kind: 'usage-totalled', usage: { ...NO_USAGE, input: 20_000, output: 300 } },
   );
   const write = async (writer) => (await writer.call('Write', { file_path: '/work/shop/cart.js', content: '' }))();
   await write(shop);
@@ -181,7 +182,7 @@ test('a card quietly shows its machine, pane, gauge, tasks, subagents and warnin
     facts,
   };
   await tracker.submit({ machineId: 'far', sessionId: 'far', delivery: 'live', trusted: true, ...observation });
-  await textIn(cardOf(page, 'far')).toMatch(/sends no hooks.*buildbox fix\/login low confidence/);
+  await textIn(cardOf(page, 'far')).toMatch(/buildbox fix\/login low confidence/);
   machines.markOffline('far');
   await textIn(cardOf(page, 'far')).toContain('buildbox is offline. This card is stale');
 });
@@ -211,12 +212,12 @@ test('a finished card counts as seen once the user has looked and left, until it
 test('an ended card stays in view for ten minutes, is then folded, and comes back with a new session', async () => {
   const clock = new FakeClock();
   const app = await testApp({ clock });
-  await agent(app, 'old', 'shop').fire('SessionEnd');
+  for (const name of ['SessionStart', 'SessionEnd']) await agent(app, 'old', 'shop').fire(name);
   await clock.advance(10 * MINUTE - 1000);
   const page = await open(app.url);
   expect(await boardOf(page)).toEqual({ ended: ['old'] });
 
-  await clock.advance(1000);
+  await clock.advance(1001);
   await expect.poll(() => boardOf(page)).toEqual({ folded: ['old'] });
   expect(await cardOf(page, 'old').isVisible()).toBe(false);
   await agent(app, 'new', 'shop').fire('SessionStart');
@@ -248,7 +249,7 @@ test('filters by text, project and machine hold through updates and a reload', a
 test('the list view fits thirty agents on a screen, each with its age, and is remembered', async () => {
   const app = await testApp();
   await mixedFleet(app);
-  await agent(app, 'ended').fire('SessionEnd');
+  for (const name of ['SessionStart', 'SessionEnd']) await agent(app, 'ended').fire(name);
   for (let index = 0; index < 21; index++) await agent(app, `more-${index}`).prompt('Work');
   const page = await open(app.url);
   await page.keyboard.press('v');

@@ -34,7 +34,7 @@ test('it draws the day to scale, and gives waiting, usage and tools', async () =
   expect(await texts('#by-model tbody tr')).toEqual(['new shop 140k unknown', 'claude-sonnet-4-5 130k $0.39']);
   expect(await texts('#by-project tbody tr')).toEqual(['shop 270k $0.39 + unknown']);
   expect(await texts('#by-day tbody tr')).toEqual(['Mon, May 4 270k 0 0 0 20m 0s $0.39 + unknown']);
-  expect(await texts('#unpriced')).toEqual([expect.stringContaining('No price is known for new shop')]);
+  expect(await texts('#unpriced')).toEqual([expect.stringContaining('No price is known for some use of new shop')]);
   expect(await texts('#tools tbody tr')).toContainEqual(expect.stringMatching(/^Bash builtin 1 100% /));
   expect(await violations(page)).toEqual([]);
 });
@@ -79,7 +79,7 @@ test('with nothing to show each part says why, and a wrong address says what is 
 
   for (const query of ['day=2026-02-30', 'day=yesterday', 'day=2999-01-01', 'day=0000-01-01', 'days=0', 'days=1000']) {
     const response = await fetch(`${app.url}/insights?${query}`);
-    const message = expect.stringContaining(`${query.split('=')[0]}: expected`);
+    const message = expect.stringMatching(query.startsWith('days') ? /Expected .*\d/ : /Expected .*(day|date)/);
     expect([query, response.status, await response.text()]).toEqual([query, 400, message]);
   }
 });

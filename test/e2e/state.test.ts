@@ -1,10 +1,13 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { processes } from '../../src/lib/processes.ts';
 import { testApp } from '../support/app.ts';
 import { claudeCode } from '../support/claude.ts';
+import { desk, touch } from '../support/desk.ts';
 import { installHooks } from '../support/hooks.ts';
 import { scriptedModel } from '../support/model.ts';
+import { canUnshare, UNSHARE } from '../support/namespaces.ts';
 import { newUser } from '../support/user.ts';
 import { until } from '../support/wait.ts';
 
@@ -63,3 +66,20 @@ test.each([
   await shows({ state: 'ended', source: 'process', hooks_missing: !hooks });
   expect(await app.events({ type: 'PostToolUse' })).toMatchObject([{ source: hooks ? 'hook' : 'transcript' }]);
 });
+
+test.runIf(canUnshare)(
+  'in a pid namespace of its own, the real CLI has its true state, and its end is seen',
+  async () => {
+    const { terminal, session, request, act, finished } = await desk(
+      { 'Make it': [touch('made')] },
+      { under: ['unshare', ...UNSHARE, '--mount-proc'] },
+    );
+    await terminal.type('Make it');
+    await act(`requests/${(await request()).id}`, { decision: 'allow' });
+    await finished('Make it');
+    const { pid } = await session();
+    expect((await processes.read([pid])).get(pid).parent).toBe(terminal.pid);
+    process.kill(pid, 'SIGKILL');
+    await expect.poll(session).toMatchObject({ state: 'ended', end_reason: 'process_gone' });
+  },
+);

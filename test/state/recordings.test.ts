@@ -8,10 +8,12 @@ const countOf = (items: string[]) =>
 const LOGGED_BY_BOTH_ROADS = ['UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'Stop'];
 const turnEvents = (types: string[]) => countOf(types.filter((type) => LOGGED_BY_BOTH_ROADS.includes(type)));
 
-// No hook fires for a teammate's message, or for a call that ends after its turn was interrupted.
-const IN_TRANSCRIPT_ALONE = { 'agent-team': ['UserPromptSubmit'], 'mod-prompt': ['PostToolUse'] };
-// The transcript marks these prompts as Claude Code's own notes, which are not logged.
-const UNLOGGED_PROMPTS = { 'loop-wakeup': 2, 'scheduled-wakeup': 1, 'usage-limit': 1 };
+// No hook fires for a teammate's message, a shell command, or a call that ends after its turn was interrupted.
+const IN_TRANSCRIPT_ALONE = {
+  'agent-team': ['UserPromptSubmit'],
+  'shell-mode': ['UserPromptSubmit'],
+  'mod-prompt': ['PostToolUse'],
+};
 
 describe.each([
   ['with hooks', true],
@@ -27,9 +29,8 @@ describe.each([
     const logged = (await app.events()).filter(({ type }) => LOGGED_BY_BOTH_ROADS.includes(type));
     const byHooks = hooks && fired.length > 0;
     const extra = IN_TRANSCRIPT_ALONE[name] ?? [];
-    const unlogged = Array(hooks ? 0 : (UNLOGGED_PROMPTS[name] ?? 0)).fill('UserPromptSubmit');
-    if (fired.length > 0)
-      expect(turnEvents([...logged.map(({ type }) => type), ...unlogged])).toEqual(turnEvents([...fired, ...extra]));
+
+    if (fired.length > 0) expect(turnEvents(logged.map(({ type }) => type))).toEqual(turnEvents([...fired, ...extra]));
     const byOther = logged.filter(({ source }) => source !== (byHooks ? 'hook' : 'transcript'));
     expect(byOther.map(({ type }) => type)).toEqual(byHooks ? extra : []);
   });

@@ -38,7 +38,7 @@ test('all that got a 200 survives kill -9: cards, waits, history and counts', as
   const call = { tool_name: 'Bash', tool_input: { command: 'make' } };
   await headspace.hook('UserPromptSubmit', { session_id: 'a', cwd: '/work/shop', prompt: 'Build' });
   await headspace.hook('PermissionRequest', { session_id: 'a', ...call });
-  await headspace.hook('SessionEnd', { session_id: 'b', cwd: '/work/blog' });
+  for (const name of ['SessionStart', 'SessionEnd']) await headspace.hook(name, { session_id: 'b', cwd: '/work/blog' });
   const everything = async () => [
     await headspace.agents(),
     await headspace.events(),

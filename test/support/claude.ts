@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa, execaSync } from 'execa';
 import { onTestFinished } from 'vitest';
 import { shippedFile } from '../../src/config/paths.ts';
+import { shellQuote } from '../../src/lib/shell.ts';
 import type { User } from './user.ts';
 import { until } from './wait.ts';
 
@@ -71,13 +72,15 @@ export function claudeCode(user: User, model: { url: string }, { version = '2.1.
     tmux,
     print: (args: string[]) =>
       execa(bin, ['-p', ...args], { cwd: project, env, extendEnv: false, stdin: 'ignore', reject: false }),
-    /** An interactive session in a new pane, ready for a prompt. */
-    async open(args = ['--permission-mode', 'default']) {
+    /** An interactive session in a new pane, ready for a prompt. `inShell` has a shell start it, with these variables. */
+    async open(args = ['--permission-mode', 'default'], { inShell, under = [] } = {}) {
+      const command = inShell ? ['bash', '--norc'] : [...under, bin, ...args];
       // The server outlives its last pane, so that a test can still look at it.
       const start = 'start-server ; set-option -s exit-empty off ; new-session -d -x 140 -y 45'.split(' ');
-      const [pane, pid] = tmux(...start, '-c', project, '-P', '-F', '#{pane_id} #{pane_pid}', bin, ...args).split(' ');
+      const [pane, pid] = tmux(...start, '-c', project, '-P', '-F', '#{pane_id} #{pane_pid}', ...command).split(' ');
       opened = true;
       const terminal = terminalOf(tmux, pane);
+      if (inShell) terminal.keys(`${inShell} claude ${args.map(shellQuote).join(' ')}`, 'Enter');
       await terminal.see(/❯|^> /m, 90_000);
       return { pane, pid: Number(pid), ...terminal };
     },
@@ -88,7 +91,10 @@ export function claudeCode(user: User, model: { url: string }, { version = '2.1.
 function closePanes(tmux) {
   const panes = tmux('list-sessions') ? tmux('list-panes', '-a', '-F', '#{pane_dead} #{pane_pid}').split('\n') : [];
   for (const [dead, pid] of panes.map((pane) => pane.split(' '))) {
-    if (dead === '0') execaSync('kill', ['-9', pid], { reject: false });
+    if (dead !== '0') continue;
+    // A shell's job has a process group of its own.
+    const foreground = execaSync('ps', ['-o', 'tpgid=', '-p', pid], { reject: false }).stdout.trim();
+    execaSync('kill', ['-9', pid, ...(Number(foreground) > 1 ? [foreground] : [])], { reject: false });
   }
   tmux('kill-server');
 }

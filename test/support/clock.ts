@@ -20,6 +20,11 @@ export class FakeClock implements Clock {
     return () => this.#timers.delete(timer);
   }
 
+  /** Moves it as a night's sleep does, with no timer firing on the way. */
+  jump(ms: number) {
+    this.#now += ms;
+  }
+
   /** Fires each timer on the way at its own time, and lets the commits that it queues go through. */
   async advance(ms: number, settle: () => unknown = nextTurn) {
     const end = this.#now + ms;

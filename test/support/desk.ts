@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
 import { expect, onTestFinished } from 'vitest';
@@ -14,14 +14,21 @@ export const DIALOG = /Do you want to proceed/;
 export const touch = (file: string): Step => ({ tools: [['Bash', { command: `touch ${file}` }]] });
 
 /** A user's whole desk: Headspace running, its hooks installed, and the real Claude Code open in tmux. */
-export async function desk(scripts: Record<string, Step[]>, { version = '2.1.358', env = {}, settings = {} } = {}) {
+export async function desk(scripts: Record<string, Step[]>, options = {}) {
+  const { version = '2.1.358', env = {}, settings = {}, args, inShell, under, inProjectToo } = options;
   const user = newUser();
   const model = await scriptedModel(scripts);
   const claude = claudeCode(user, model, { version, env });
   const headspace = product(user);
   writeFileSync(user.paths.claudeSettings, JSON.stringify(settings));
   await installHooks(user, { claudeVersion: version });
-  const [terminal] = await Promise.all([claude.open(), headspace.start()]);
+  if (inProjectToo) {
+    // Claude Code itself runs two equal commands once.
+    mkdirSync(join(claude.project, '.claude'));
+    const copy = readFileSync(user.paths.claudeSettings, 'utf8').replaceAll('exit 0', 'exit 0 # of the project');
+    writeFileSync(join(claude.project, '.claude/settings.json'), copy);
+  }
+  const [terminal] = await Promise.all([claude.open(args, { inShell, under }), headspace.start()]);
   const { session_id: id } = await until(async () => (await headspace.agents())[0], 'the card');
   const session = () => headspace.session(id);
   onTestFinished(async ({ task }) => {
@@ -50,9 +57,9 @@ export async function desk(scripts: Record<string, Step[]>, { version = '2.1.358
     request: () => until(async () => (await session()).requests.find(({ answerable }) => answerable), 'a held request'),
     /** The hook scripts that wait for an answer now. */
     heldHooks: () =>
-      execaSync('ps', ['-A', '-ww', '-o', 'command='])
+      execaSync('ps', ['-A', '-ww', '-o', 'ppid=,command='])
         .stdout.split('\n')
-        .filter((line) => line.includes(user.paths.installedScript) && line.includes('permission-request')),
+        .filter((line) => Number.parseInt(line, 10) === terminal.pid && line.includes('permission-request')),
     /** Waits until the turn that `prompt` began is over. */
     finished: (prompt: string) => expect.poll(session).toMatchObject({ state: 'idle', prompt }),
   };

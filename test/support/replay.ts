@@ -15,6 +15,9 @@ const label = (state: string, reason?: string | null) => (state === 'waiting' ? 
 
 interface Options {
   hooks: boolean;
+  /** One that is ahead of the real clock. */
+  clock?: FakeClock;
+  env?: Record<string, string>;
   /** Restarts the app before the steps with these indexes. */
   restartAt?: number[];
   /** Moves a step by so many milliseconds. */
@@ -36,12 +39,13 @@ function lagged(steps, lag: Options['lag']) {
 }
 
 /** Plays a recording to the real app, with real files and processes, on a clock that skips the waiting. */
-export async function replay(version: string, name: string, { hooks, restartAt = [], lag = () => 0 }: Options) {
+export async function replay(version: string, name: string, options: Options) {
+  const { hooks, restartAt = [], lag = () => 0, clock = new FakeClock(Date.now() + LEAD_MS), env } = options;
   const user = newUser();
-  const clock = new FakeClock(Date.now() + LEAD_MS);
+
   const start = clock.now();
   const steps = lagged(loadRecording(version, name, { start, home: user.home }), lag);
-  let app = await testApp({ user, clock });
+  let app = await testApp({ user, clock, env });
   const standIns = new Map();
   const checkpoints = [];
 
@@ -98,7 +102,7 @@ export async function replay(version: string, name: string, { hooks, restartAt =
     await advanceTo(step.at);
     if (restartAt.includes(index)) {
       await app.stop();
-      app = await testApp({ user, clock });
+      app = await testApp({ user, clock, env });
     }
     await play[step.kind](step);
     check();

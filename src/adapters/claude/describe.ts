@@ -4,11 +4,18 @@ import { isObject, type JsonObject, objectOf, objectsOf, textOf } from '../../li
 import { relativePath } from '../../lib/text.ts';
 import type { Call } from '../../state/story-calls.ts';
 import { type Block, type Describe, inputBlock, plainText, type Question } from '../describe.ts';
-import { diffOf } from './diff.ts';
+import { diffOf, editOf } from './diff.ts';
+import { reasonIn } from './hooks/call-facts.ts';
 import { iconOf, subjectOf } from './tools.ts';
 
 const IN_A_DIFF = ['file_path', 'notebook_path', 'old_string', 'new_string', 'content', 'edits', 'new_source'];
 
+const PLAN_MODES = new Map([
+  ['default', 'Approve'],
+  ['acceptEdits', 'Approve, and accept edits'],
+  ['auto', 'Approve, in auto mode'],
+  ['bypassPermissions', 'Approve, and bypass permissions'],
+]);
 const SCOPES = new Map<unknown, string>([
   ['session', 'for this session'],
   ['cliArg', 'for this session'],
@@ -27,7 +34,7 @@ export const describe: Describe = {
     const isReceipt = category === 'delegate' && objectOf(result).status === 'async_launched';
     const saysNoMore =
       diff.length > 0 || isReceipt || category === 'question' || category === 'plan' || tool === 'TodoWrite';
-    const output = outcome === 'ok' && saysNoMore ? '' : readable(result);
+    const output = outcome === 'ok' ? (saysNoMore ? '' : readable(result)) : reasonIn(readable(result));
     return { subject: subjectIn(input, directory), diff, input: diff.length > 0 ? [] : inputOf(call), output };
   },
 
@@ -46,10 +53,15 @@ export const describe: Describe = {
     const command = textOf(input.command);
     if (command) return { command, note: textOf(input.description), covers: ['command', 'description'] };
     const diff = diffOf(tool, input);
-    return diff.length === 0
+    const path = editOf(tool, input)?.path;
+    return path === undefined && diff.length === 0
       ? { covers: [] }
-      : { diff, path: textOf(input.file_path ?? input.notebook_path), covers: IN_A_DIFF };
+      : { diff, path, caveat: caveatOn(tool, input), covers: IN_A_DIFF };
   },
+
+  edit: editOf,
+
+  planMode: (mode) => PLAN_MODES.get(mode) ?? `Approve, in ${mode}`,
 
   /** In the notation of Claude Code's settings. */
   grant: ({ type, rules, directories, destination }) => ({
@@ -58,6 +70,13 @@ export const describe: Describe = {
     scope: SCOPES.get(destination) ?? `in ${wordsOf(destination)}`,
   }),
 };
+
+function caveatOn(tool: string, input: JsonObject): string | undefined {
+  if (tool === 'Write' || tool === 'NotebookEdit')
+    return 'The file could not be read here, so this may overwrite what it holds.';
+  const isRepeated = [input, ...objectsOf(input.edits)].some(({ replace_all }) => replace_all === true);
+  return isRepeated ? 'The file could not be read here. This may overwrite the same text in many places.' : undefined;
+}
 
 const ruleText = ({ toolName, ruleContent }: JsonObject): string =>
   `${wordsOf(toolName)}${ruleContent ? `(${wordsOf(ruleContent)})` : ' (any use)'}`;

@@ -1,18 +1,21 @@
 // What a call does to a file, as the lines of a diff.
 
 import { diffArrays } from 'diff';
-import { amountOf, type JsonObject, objectOf, objectsOf, textOf } from '../../lib/json.ts';
-import type { DiffLine } from '../describe.ts';
+import { amountOf, type JsonObject, objectOf, objectsOf, parseObject, textOf } from '../../lib/json.ts';
+import type { DiffLine } from '../../state/view-schema.ts';
+import type { FileEdit } from '../describe.ts';
+import { linesOf, linesOfHunk, withGaps } from '../file-change.ts';
 
 // Comparing takes the square of the edits in time. Past this many, the old text is shown removed and the new one added.
 const MOST_EDITS = 200;
-const GAP: DiffLine = { kind: 'gap', text: '' };
-const KINDS: Record<string, DiffLine['kind']> = { '+': 'added', '-': 'removed', ' ': 'same' };
-
+const LONGEST_RESULT = 8 * 1024 * 1024;
 /** Claude Code's own patch once the call has run, and until then what its input asks for. Empty for other tools. */
 export function diffOf(tool: string, input: JsonObject, response?: unknown): DiffLine[] {
   const hunks = objectsOf(objectOf(response).structuredPatch);
-  if (hunks.length > 0) return withGaps(hunks.map(linesOfHunk));
+  if (hunks.length > 0)
+    return withGaps(
+      hunks.map(({ newStart, lines }) => linesOfHunk(amountOf(newStart) ?? 1, Array.isArray(lines) ? lines : [])),
+    );
   if (tool === 'Edit') return compare(input.old_string, input.new_string);
   if (tool === 'MultiEdit') return withGaps(objectsOf(input.edits).map((it) => compare(it.old_string, it.new_string)));
   if (tool === 'NotebookEdit') return marked('added', linesOf(input.new_source));
@@ -21,12 +24,42 @@ export function diffOf(tool: string, input: JsonObject, response?: unknown): Dif
   return [];
 }
 
-function linesOfHunk({ newStart, lines }: JsonObject): DiffLine[] {
-  let number = amountOf(newStart) ?? 1;
-  return (Array.isArray(lines) ? lines : []).flatMap((line) => {
-    const kind = typeof line === 'string' && KINDS[line.charAt(0)];
-    return kind ? { kind, text: line.slice(1), number: kind === 'removed' ? undefined : number++ } : [];
-  });
+/** What a tool would make of its file. */
+export function editOf(tool: string, input: JsonObject): FileEdit | undefined {
+  const path = textOf(input.file_path) ?? textOf(input.notebook_path);
+  if (!path) return undefined;
+  if (tool === 'Write') return { path, apply: (text) => [text, textOf(input.content) ?? ''] };
+  if (tool === 'NotebookEdit') return { path, apply: (text) => editCell(text, input) };
+  if (tool !== 'Edit' && tool !== 'MultiEdit') return undefined;
+  return {
+    path,
+    apply(text) {
+      const before = text.replaceAll('\r\n', '\n');
+      const after = (tool === 'Edit' ? [input] : objectsOf(input.edits)).reduce<string | undefined>(replaceIn, before);
+      return after === undefined ? undefined : [before, after];
+    },
+  };
+}
+
+function replaceIn(text: string | undefined, edit: JsonObject): string | undefined {
+  const [old, next] = [textOf(edit.old_string) ?? '', textOf(edit.new_string) ?? ''];
+  if (text === undefined || old === '') return text?.trim() === '' ? next : undefined;
+  // Claude Code takes the line break away with text that it deletes.
+  const parts = text.split(next === '' && !old.endsWith('\n') && text.includes(`${old}\n`) ? `${old}\n` : old);
+  const fits = parts.length === 2 || (parts.length > 2 && edit.replace_all === true);
+  return fits && parts.length * next.length < LONGEST_RESULT ? parts.join(next) : undefined;
+}
+
+function editCell(
+  notebook: string,
+  { cell_id: id, new_source, edit_mode: mode }: JsonObject,
+): [string, string] | undefined {
+  const cell = objectsOf(parseObject(notebook)?.cells).find(
+    (other, index) => other.id === id || `cell-${index}` === id,
+  );
+  const source = mode === 'delete' ? '' : (textOf(new_source) ?? '');
+  if (mode === 'insert') return ['', source];
+  return cell && [[cell.source].flat().join(''), source];
 }
 
 function compare(before: unknown, after: unknown): DiffLine[] {
@@ -36,12 +69,4 @@ function compare(before: unknown, after: unknown): DiffLine[] {
   return changes.flatMap(({ added, removed, value }) => marked(added ? 'added' : removed ? 'removed' : 'same', value));
 }
 
-const linesOf = (text: unknown): string[] =>
-  textOf(text)
-    ?.replace(/\r?\n$/, '')
-    .split(/\r?\n/) ?? [];
-
 const marked = (kind: DiffLine['kind'], lines: string[]): DiffLine[] => lines.map((text) => ({ kind, text }));
-
-const withGaps = (parts: DiffLine[][]): DiffLine[] =>
-  parts.flatMap((part, index) => (index === 0 ? part : [GAP, ...part]));

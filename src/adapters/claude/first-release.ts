@@ -1,12 +1,14 @@
 // The first release knew only Claude Code. This reads what it stored (database format 5) and relayed (protocol 1).
 
-import { type JsonObject, objectOf, objectsOf, textOf } from '../../lib/json.ts';
+import { amountOf, isObject, type JsonObject, objectOf, objectsOf, textOf } from '../../lib/json.ts';
 import { sanitize } from '../../lib/sanitize.ts';
 import type { Fact } from '../../state/facts.ts';
 import { inContext } from '../../state/outcome.ts';
+import { NO_USAGE } from '../../state/usage.ts';
 import { newSession } from '../../state/working-state.ts';
 import type { FirstRelease } from '../../store/format-5.ts';
 import { CLAUDE, withTraits } from './attributes.ts';
+import { ownWords } from './hooks/prompt-facts.ts';
 import { grantsIn, requestSubject } from './hooks/request-facts.ts';
 import { translateHook } from './hooks/translate.ts';
 import { categoryOf, serverOf } from './tools.ts';
@@ -24,7 +26,7 @@ export const firstRelease: FirstRelease = {
     return { kind: line.kind, words: line.words, facts: completed, turnId, subagentId };
   },
 
-  session({ agentId, roads, busy, rest, attributes, calls, requests, tentativeReply, notes, ...same }) {
+  session({ agentId, roads, busy, rest, attributes, calls, requests, tentativeReply, notes, usage, ...same }) {
     const name = { machineId: String(same.machineId), id: String(same.id), cli: CLAUDE };
     const { unattended, ...otherAttributes } = objectOf(attributes);
     const { at, message } = objectOf(tentativeReply);
@@ -42,6 +44,10 @@ export const firstRelease: FirstRelease = {
       requests: objectsOf(requests).map(requestFrom),
       tentativeReply: tentativeReply && { ...replied(name.id, String(message)), at },
       notes: { ...objectOf(notes), collisions },
+      usage: { ...NO_USAGE, ...objectOf(usage), knownCost: amountOf(objectOf(usage).cost) ?? 0 },
+      projectPath: same.root,
+      prompt: withOwnWords(same.prompt),
+      firstPrompt: withOwnWords(same.firstPrompt),
     };
     const given = Object.entries({ ...same, ...renamed }).filter(([, value]) => value !== undefined);
     return { ...newSession(name, 0, 'hook'), ...Object.fromEntries(given) };
@@ -53,6 +59,9 @@ const asStopped = (fact: Fact): Fact =>
   fact.kind === 'call-ended' && fact.basis === 'result' && fact.denial?.reason === null
     ? { ...fact, outcome: 'interrupted' }
     : fact;
+
+const withOwnWords = (prompt: unknown): unknown =>
+  isObject(prompt) ? { ...prompt, text: ownWords(String(prompt.text)) || prompt.text } : prompt;
 
 function callFrom({ failed, ...call }: JsonObject): JsonObject {
   const ends = call.endedAt === null ? [] : [{ outcome: failed ? 'failed' : 'ok', basis: 'result' }];

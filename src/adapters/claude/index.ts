@@ -1,16 +1,20 @@
+import { join } from 'node:path';
 import type { Environment } from '../../config/paths.ts';
+import { statOf } from '../../lib/files.ts';
 import { textOf } from '../../lib/json.ts';
 import type { Adapter } from '../adapter.ts';
 import { CLAUDE } from './attributes.ts';
 import { describe } from './describe.ts';
-import { hookOutputFor } from './hooks/answer.ts';
+import { ClaudeFolders } from './folders.ts';
+import { hookOutputFor, planModes } from './hooks/answer.ts';
 import { CATALOGUE } from './hooks/catalogue.ts';
 import { hooksNeedRecentVersion, mayHideDialog } from './hooks/hold-policy.ts';
 import { translateHook } from './hooks/translate.ts';
 import { installedHandlers } from './install/settings-text.ts';
 import { launch } from './launch.ts';
-import { claudePaths } from './paths.ts';
+import { readRegistryEntry } from './registry/entry.ts';
 import { Registry } from './registry/registry.ts';
+import { isForeign } from './registry/runners.ts';
 import { steer } from './steer/keyboard.ts';
 import { transcriptsIn } from './transcripts/transcripts.ts';
 
@@ -18,7 +22,7 @@ const USUAL_WINDOW = 200_000;
 const LARGE_WINDOW = 1_000_000;
 
 export function claudeAdapter(env: Environment): Adapter {
-  const paths = claudePaths(env);
+  const folders = new ClaudeFolders(env);
   return {
     cli: CLAUDE,
     label: 'Claude Code',
@@ -35,22 +39,37 @@ export function claudeAdapter(env: Environment): Adapter {
           : { hookSpecificOutput: { hookEventName: 'SessionStart', additionalContext: text } },
       hold: {
         hidesDialog: (session, request, isLocal) =>
-          mayHideDialog(session, request, () => isLocal && hooksNeedRecentVersion(paths)),
+          mayHideDialog(session, request, () => isLocal && hooksNeedRecentVersion(folders.of(session))),
         output: hookOutputFor,
       },
+      isContained: (pid, sessionId) =>
+        folders.all().some(({ registry }) => {
+          const entry = readRegistryEntry(join(registry, `${pid}.json`), 0);
+          return entry?.sessionId === sessionId && isForeign(entry.pidDomain);
+        }),
       // The server needs only the first of these, so the others are loaded when a command asks.
       setup: {
-        isInstalled: () => installedHandlers(paths).length > 0,
+        isInstalled: () => folders.all().some((paths) => installedHandlers(paths).length > 0),
+        installedAt(session) {
+          const paths = folders.of(session);
+          const times = [paths.installedScript, paths.claudeSettings].map((file) => statOf(file)?.mtimeMs ?? Infinity);
+          return installedHandlers(paths).length > 0 ? Math.max(...times) : undefined;
+        },
         install: async (options, say) => (await import('./install/install.ts')).install(env, options, say),
         uninstall: async (options, say) => (await import('./install/install.ts')).uninstall(env, options, say),
         check: async (project) => (await import('./install/check.ts')).check(env, project),
       },
     },
-    transcripts: transcriptsIn(paths.projects),
-    watch: (host) => new Registry(host, paths),
+    transcripts: transcriptsIn(() => folders.all().map(({ projects }) => projects)),
+    watch: (host) => new Registry(host, folders),
     steer,
     launch,
     describe,
+    planModes,
+    worktreeAt(directory) {
+      const [worktree, root] = /^(\/.+?)\/\.claude\/worktrees\/[^/]+/.exec(directory) ?? [];
+      return root && worktree ? { root, worktree } : undefined;
+    },
     model: {
       provider: 'anthropic',
       window: (model, tokens) =>

@@ -1,37 +1,74 @@
 // How Claude Code is started on a conversation that it has had.
 
-import { basename, dirname, join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
 import { HttpError } from '../../lib/errors.ts';
 import { findOnPath, isExecutable } from '../../lib/executable.ts';
-import type { Origin } from '../../lib/processes.ts';
 import { shellWord } from '../../lib/shell.ts';
-import type { SessionState } from '../../state/working-state.ts';
+import { oneLine } from '../../lib/text.ts';
+import type { LaunchRecord, SessionState } from '../../state/working-state.ts';
 import type { Launch } from '../adapter.ts';
+import { FIRST_START_ONLY, flagsIn, TAKE_PATHS, wordsOf } from './flags.ts';
+import { folderOfTranscript } from './folders.ts';
+import { shownMode } from './steer/input-box.ts';
 
 // No quoting protects a terminal from a pasted control character, or a reader from reordered text.
 const PASTABLE_PATH = /^\/[^\p{Cc}\p{Bidi_Control}]*$/u;
 
+const INTERPRETER = /^(node|nodejs|bun|sh|bash|dash)$/;
+
 export const launch: Launch = {
-  restart(session, transcript, origin) {
+  record({ args, isSplitAtSpaces, directory, env }) {
+    const start = INTERPRETER.test(basename(args[0] ?? ''))
+      ? args.findIndex((word, index) => index > 0 && !word.startsWith('-'))
+      : 0;
+    // Versions that run on Node write their name over the command line. On Linux that leaves its length in empty words.
+    const isOverwritten = args.length > 2 && args.slice(1).every((word) => word === '');
+    const flags = flagsIn(args.slice(start + 1), isSplitAtSpaces);
+    return {
+      program: args[start] ?? '',
+      flags: isOverwritten || start < 0 ? { unreadable: 'this version of Claude Code erases its command line' } : flags,
+      folders: [directory, env.PWD].filter((folder) => folder !== undefined),
+      env: Object.fromEntries(Object.entries(env).filter(([name]) => name === 'CLAUDE_CONFIG_DIR')),
+    };
+  },
+
+  restart(session, record, { transcript, env, screen }) {
+    const { flags, folders } = record;
+    if (!Array.isArray(flags))
+      throw new HttpError(
+        409,
+        `This session's flags cannot be read: ${flags.unreadable}. Without them it could be allowed more than it is now, so restart it in its terminal.`,
+      );
     const { transcriptPath, version } = session.attributes;
     // Claude Code has told us where it keeps this session, by a hook or the registry, and nothing is there.
     const isUnwritten = !transcript && (transcriptPath ?? version) !== undefined;
     if (isUnwritten && session.firstPrompt)
       throw new HttpError(409, "This session's transcript is missing, so it could not be resumed.");
     // Before its first prompt a session has nothing to resume, and so it begins again under its id.
-    const command = [programOf(origin), isUnwritten ? '--session-id' : '--resume', session.id];
-    return { command, directory: resumeDirectory(session, transcript, origin.env.PWD) };
+    const conversation = [isUnwritten ? '--session-id' : '--resume', session.id];
+    const directory = resumeDirectory(session, transcript, env.PWD);
+    const kept = flags
+      // A resume keeps the session's name, which the user may have changed since.
+      .filter(([name = '']) => !FIRST_START_ONLY.has(name) && (isUnwritten || (name !== '--name' && name !== '-n')))
+      .map((flag) => withFullPaths(flag, folders, directory));
+    const mode = shownMode(screen) ?? session.attributes.permissionMode;
+    return { command: [programOf(record, env), ...conversation, ...inMode(kept, mode).flatMap(wordsOf)], directory };
   },
 
   resumeFrom(session) {
     const { transcriptPath } = session.attributes;
     // Any program can report through the SDK or a pipe. Only Claude Code names a transcript.
     if (session.channels.includes('sdk') && !transcriptPath) return null;
-    return { directory: resumeDirectory(session, transcriptPath) ?? null };
+    const folder = folderOfTranscript(transcriptPath);
+    const isUsual = folder === undefined || basename(folder) === '.claude';
+    const cli_folder = session.notes.launch?.env.CLAUDE_CONFIG_DIR ?? (isUsual ? undefined : folder);
+    return { directory: resumeDirectory(session, transcriptPath) ?? null, cli_folder };
   },
 
-  resumeLine(sessionId, directory) {
-    const resume = `claude --resume ${shellWord(sessionId)}`;
+  resumeLine(sessionId, { directory, cli_folder: folder }) {
+    const variable = folder && PASTABLE_PATH.test(folder) ? `CLAUDE_CONFIG_DIR=${shellWord(folder)} ` : '';
+    const resume = `${variable}claude --resume ${shellWord(sessionId)}`;
     return directory && PASTABLE_PATH.test(directory) ? `cd ${shellWord(directory)} && ${resume}` : resume;
   },
 };
@@ -46,11 +83,39 @@ function resumeDirectory({ root, attributes }: SessionState, transcript = '', an
   return known.find((directory) => directory.replace(/[^A-Za-z0-9]/g, '-') === filedUnder) ?? known[0];
 }
 
-/** The PATH comes first, so that a reload picks up an update. A shell alias, as for a local install, is not on it. */
-function programOf({ program, env }: Origin): string {
-  const others = [program, join(env.HOME ?? '', '.claude/local/claude')];
-  const found =
-    findOnPath('claude', env.PATH) ?? others.find((file) => basename(file).startsWith('claude') && isExecutable(file));
+/** The user may have changed the mode since the start, and it is the present one that they expect. */
+function inMode(flags: string[][], mode: string | undefined): string[][] {
+  if (mode === undefined) return flags;
+  const others = flags
+    .filter(([name]) => name !== '--permission-mode')
+    .map((flag) =>
+      flag[0] === '--dangerously-skip-permissions' && mode !== 'bypassPermissions'
+        ? ['--allow-dangerously-skip-permissions']
+        : flag,
+    );
+  return [...others, ['--permission-mode', mode]];
+}
+
+/** A relative path meant the folder of the first start. One that is gone would make Claude Code exit, or lose a rule. */
+function withFullPaths([name = '', ...values]: string[], folders: string[], directory: string | undefined): string[] {
+  if (!TAKE_PATHS.has(name)) return [name, ...values];
+  const paths = values.map((value) => {
+    if (/^\s*[{~]/.test(value)) return value;
+    const from = folders.find((folder) => existsSync(resolve(folder, value)));
+    if (!from)
+      throw new HttpError(409, `This session was started with ${name} ${oneLine(value)}, which is no longer there.`);
+    return from === directory ? value : resolve(from, value);
+  });
+  return [name, ...paths];
+}
+
+/** A name is looked up again, so that a reload picks up an update. A shell alias, as for a local install, is not on the PATH. */
+function programOf({ program, folders }: LaunchRecord, env: Record<string, string>): string {
+  const own = program.includes('/')
+    ? folders.map((folder) => resolve(folder, program))
+    : [findOnPath(program, env.PATH)];
+  const others = [findOnPath('claude', env.PATH), join(env.HOME ?? '', '.claude/local/claude')];
+  const found = [...own, ...others].find((file) => file !== undefined && isExecutable(file));
   if (!found) throw new HttpError(409, "claude is not on this session's PATH, so it could not be started again.");
   return found;
 }

@@ -1,8 +1,10 @@
 // Whether an event gets from a handler to the database, and an answer back.
+
 import { randomUUID } from 'node:crypto';
 import { accessSync, constants, existsSync } from 'node:fs';
 import { execa } from 'execa';
 import { type Finding, failure, ok, warning } from '../../adapters/finding.ts';
+import { commandLine } from '../../config/command-line.ts';
 import type { Environment, Paths } from '../../config/paths.ts';
 import { VERSION } from '../../config/version.ts';
 import { listInOrder } from '../../hooks/outbox-listing.ts';
@@ -30,7 +32,7 @@ export function checkServer({ version, url, enabled, problems }: ServerReport): 
       ? ok(`The server runs at ${url}`)
       : failure(
           `The server at ${url} is Headspace ${version}, not ${VERSION}`,
-          'Run "headspace stop", and start it again.',
+          `Run "${commandLine('stop')}", and start it again.`,
         ),
     ...(enabled ? [] : [failure('The server discards hook events', 'Set hooks.enabled to true, and restart it.')]),
     ...problems.map((problem) => warning(oneLine(problem, 1000), `The server reports this at ${url}/logging.`)),

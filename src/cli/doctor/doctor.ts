@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { attempt, type Finding, failure, hasFailed, ok, warning } from '../../adapters/finding.ts';
 import { adaptersFor } from '../../adapters/list.ts';
+import { commandLine } from '../../config/command-line.ts';
 import { loadConfig } from '../../config/load.ts';
 import { type Environment, type Paths, pathsFor } from '../../config/paths.ts';
 import { messageOf } from '../../lib/errors.ts';
@@ -56,7 +57,7 @@ async function askAbout(paths: Paths): Promise<ServerReport | Finding> {
     return { ...health, ...status };
   } catch (error) {
     if (!(error instanceof NoServerError))
-      return failure(messageOf(error), 'Run "headspace stop", and start it again.');
-    return failure('The server is not running', 'Start it with "headspace serve".');
+      return failure(messageOf(error), `Run "${commandLine('stop')}", and start it again.`);
+    return failure('The server is not running', `Start it with "${commandLine('serve')}".`);
   }
 }

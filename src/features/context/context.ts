@@ -59,7 +59,11 @@ export function createContext(deps: Deps, catchUp: CatchUp): Context {
 
   function derive(changes: Change[]): void {
     // An event that comes by two channels is logged once, and so counts once.
-    store.tools.add(changes.flatMap(({ entries }) => entries.flatMap((entry) => toolUseIn(entry) ?? [])));
+    store.tools.add(
+      changes.flatMap(({ entries, event }) =>
+        event?.counted ? [] : entries.flatMap((entry) => toolUseIn(entry) ?? []),
+      ),
+    );
     for (const change of changes) results.take(change);
   }
 

@@ -65,13 +65,13 @@ function describe({ requests }: SessionState, action: Action): Description {
   switch (action.kind) {
     case 'answer': {
       const request = requests.find(({ id }) => id === action.requestId);
-      const { decision, message, answers } = action.answer;
+      const { decision, message, answers, permission_mode } = action.answer;
       const granted = decision === 'allow_always' ? request?.grants : undefined;
       const call = request?.tool && callLabel(request.tool, request.subject);
       const about = { request_id: action.requestId, tool_name: request?.tool, tool_use_id: request?.callId, call };
       // As keys, the questions would escape masking.
       const answered = answers && Object.entries(answers).map(([question, answer]) => ({ question, answer }));
-      const details = { ...about, decision, message, answers: answered, granted };
+      const details = { ...about, decision, message, answers: answered, granted, permission_mode };
       return { what: describeAnswer(request, action.answer), details };
     }
     case 'prompt':

@@ -14,6 +14,7 @@ import { Away } from './away.ts';
 import { jumpToIterm, jumpToPane } from './focus.ts';
 import type { Poll } from './hold.ts';
 import { Holds } from './holds.ts';
+import { keepLaunchRecords } from './launch-records.ts';
 import { PaneLocks } from './pane-locks.ts';
 import { Panes } from './panes.ts';
 import { Prompts } from './prompts.ts';
@@ -21,7 +22,7 @@ import { type FindTranscript, Reloader } from './reload.ts';
 
 type Deps = Pick<
   Services,
-  'config' | 'env' | 'clock' | 'log' | 'store' | 'tracker' | 'machines' | 'runInBackground' | 'adapters'
+  'config' | 'paths' | 'env' | 'clock' | 'log' | 'store' | 'tracker' | 'machines' | 'runInBackground' | 'adapters'
 >;
 
 const mayBeLate = (cli: string): string =>
@@ -49,11 +50,19 @@ export function createControl(deps: Deps, findTranscript: FindTranscript): Contr
   let subscriptions: Cancel[] = [];
 
   async function answer(session: SessionState, { requestId, answer }: ActionOf<'answer'>): Promise<JsonObject> {
-    const { label, steer } = adapters.of(session);
+    const { label, steer, planModes } = adapters.of(session);
     const request = openRequests(session).find(({ id }) => id === requestId);
     if (!request) throw new HttpError(409, 'This request is no longer open: it was answered or withdrawn.');
+    const modes = request.reason === 'plan_approval' && answer.decision === 'allow' ? (planModes?.(session) ?? []) : [];
+    if (answer.permission_mode !== undefined && !modes.includes(answer.permission_mode))
+      throw new HttpError(
+        400,
+        `permission_mode: expected ${modes.join(' or ') || 'none, since this approves no plan'}`,
+      );
     await (steer?.answer?.(panes.targetOf(session), request, answer) ?? holds.answer(request, answer));
-    deps.runInBackground(tracker.applyFacts(session, { kind: 'request-answered', id: requestId }));
+    deps.runInBackground(
+      tracker.applyFacts(session, { kind: 'request-answered', id: requestId, denied: answer.decision === 'deny' }),
+    );
     // A wait has low confidence on a version that reports no approval.
     return session.status.confidence === 'low' ? { detail: mayBeLate(label) } : {};
   }
@@ -71,7 +80,7 @@ export function createControl(deps: Deps, findTranscript: FindTranscript): Contr
   }
 
   async function steer(session: SessionState, action: ActionOf<SteeringAction>): Promise<JsonObject> {
-    const why = ruledOut(session)[action.kind] ?? adapters.traitsOf(session).unsupported[action.kind];
+    const why = ruledOut(session)[action.kind] ?? adapters.traitsOf(session, false).unsupported[action.kind];
     if (why) throw new HttpError(409, why);
     if (action.kind === 'focus' && !session.attributes.terminal?.tmuxPane) {
       await jumpToIterm(session, env);
@@ -133,6 +142,7 @@ export function createControl(deps: Deps, findTranscript: FindTranscript): Contr
     async start() {
       subscriptions = [
         away.changed.subscribe(() => holds.reviewAll()),
+        keepLaunchRecords(deps),
         tracker.subscribeToStates(({ session }) => holds.review(session)),
         tracker.subscribeToStates(({ session, event }) => prompts.follow(session, event)),
       ];

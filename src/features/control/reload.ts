@@ -1,18 +1,22 @@
 // Restarting a CLI in its pane, on the same conversation.
 
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Services } from '../../adapters/adapters.ts';
 import { HttpError, messageOf } from '../../lib/errors.ts';
 import { processes } from '../../lib/processes.ts';
 import { oneLine } from '../../lib/text.ts';
-import type { Place, Respawn } from '../../lib/tmux.ts';
+import type { Place } from '../../lib/tmux.ts';
 import { pause, waitUntil } from '../../lib/wait.ts';
+import { HAS_ENDED } from '../../state/action.ts';
 import { isSameProcess } from '../../state/lifecycle.ts';
 import type { SessionState } from '../../state/working-state.ts';
 import { failedReloadLine } from './action-log.ts';
+import { launchRecordOf } from './launch-records.ts';
 import type { PaneLocks } from './pane-locks.ts';
+import { isAtPrompt, restartInShell, type ShellJob, shellJobOf } from './shell-job.ts';
 
-type Deps = Pick<Services, 'clock' | 'tracker' | 'runInBackground' | 'adapters'>;
+type Deps = Pick<Services, 'paths' | 'clock' | 'tracker' | 'runInBackground' | 'adapters'>;
 
 export type FindTranscript = (session: SessionState) => string | undefined;
 
@@ -48,24 +52,39 @@ export class Reloader {
 
   /** Whatever can be checked is, before anything is ended. */
   async #restart(session: SessionState, place: Place): Promise<boolean> {
-    const { restart } = this.#deps.adapters.need(session, 'launch');
-    const origin = await processes.originOf(session.attributes.process?.pid ?? 0);
-    const { command, directory } = restart(session, this.#findTranscript(session), origin);
+    const { adapters, clock, paths } = this.#deps;
+    const [launch, pid] = [adapters.need(session, 'launch'), session.attributes.process?.pid ?? 0];
+    const [record, { env }, screen] = await Promise.all([
+      launchRecordOf(session, launch),
+      processes.originOf(pid),
+      place.tmux.styledText(place.pane),
+    ]);
+    if (!record) throw new HttpError(409, HAS_ENDED);
+    const { command, directory } = launch.restart(session, record, {
+      transcript: this.#findTranscript(session),
+      env,
+      screen,
+    });
     if (!directory || !existsSync(directory))
       throw new HttpError(409, `This session's directory is gone${directory ? `: ${directory}` : ''}.`);
-    return this.#respawn(session, place, { command, directory, env: origin.env });
+    const job = await shellJobOf(pid, place.pane);
+    const respawn = { command, directory, env: { ...env, ...record.env } };
+    if (job) await restartInShell(job, clock, place, respawn, join(paths.home, `reload-${pid}.sh`));
+    else await place.tmux.respawn(place.pane, respawn);
+    return this.#comesBack(session, place, job);
   }
 
-  async #respawn(session: SessionState, { tmux, pane }: Place, launch: Respawn): Promise<boolean> {
+  async #comesBack(session: SessionState, { tmux, pane }: Place, job: ShellJob | undefined): Promise<boolean> {
     const { tracker, clock, adapters } = this.#deps;
-    await tmux.respawn(pane, launch);
+    const hasExited = async (): Promise<boolean> =>
+      job ? isAtPrompt(job) : (await tmux.panes()).some(({ id, dead }) => id === pane.id && dead);
     const isOver = async (): Promise<boolean> => {
       if (this.#stopped) return true;
       const { status, attributes } = tracker.state(session) ?? session;
       if (status.state !== 'ended' && !isSameProcess(attributes.process, session.attributes.process)) return true;
-      if (!(await tmux.panes()).some(({ id, dead }) => id === pane.id && dead)) return false;
+      if (!(await hasExited())) return false;
       // tmux's own notice of the exit scrolls the first line away.
-      const said = oneLine(await tmux.text(pane, 1), 300);
+      const said = oneLine(job ? (await tmux.text(pane)).slice(-300) : await tmux.text(pane, 1), 300);
       throw new HttpError(409, `${adapters.of(session).label} did not start again. The pane says: ${said}`);
     };
     return (await waitUntil(clock, RETURN_MS, isOver, LOOK_EVERY_MS)) && !this.#stopped;

@@ -91,7 +91,10 @@ export class Forwarder {
     if (pruned <= Math.max(seq, store.meta.get<number>(REPORTED_PRUNED_SEQ) ?? 0)) return;
     const summary = 'Events were pruned from this machine before they had reached the hub';
     // A hub that is new to an old machine has missed nothing that it was promised.
-    if (seq > 0) problems.report('relay-gap', `${summary}. A larger history.max_age_days or max_size_mb avoids that.`);
+    if (seq > 0)
+      problems.report('relay-gap', `${summary}. A larger history.max_age_days or max_size_mb avoids that.`, {
+        isPast: true,
+      });
     runInBackground(
       tracker.record({ type: 'RelayGap', summary, data: { cause: 'pruned', after_seq: seq, up_to_seq: pruned } }),
     );

@@ -23,6 +23,8 @@ type Deps = Pick<
 >;
 
 const MOST_RELAYS = 256;
+// A relay that was turned away tries again well within this, unless it has been stopped.
+const STILL_TRYING_MS = 60_000;
 
 /** The relays that are connected to this Headspace. */
 export class Hub {
@@ -53,7 +55,9 @@ export class Hub {
         link.welcome();
       } catch (error) {
         if (!(error instanceof HttpError)) this.#deps.log.error({ err: error }, "A relay's message failed");
-        this.#deps.problems.report(problem(), oneLine(`${name} was turned away: ${messageOf(error)}`, 500));
+        this.#deps.problems.report(problem(), oneLine(`${name} was turned away: ${messageOf(error)}`, 500), {
+          forMs: STILL_TRYING_MS,
+        });
         send(socket, { type: 'refused', message: messageOf(error) });
         socket.close(1008);
       }
@@ -98,7 +102,10 @@ export class Hub {
     };
     for (const { machineId, id, status } of tracker.cards()) {
       if (status.state === 'ended' || !isAbandoned(machineId)) continue;
-      runInBackground(tracker.commit((batch) => presumeEnded(batch, machineId, id, 'machine_offline', clock.now())));
+      const seenAt = machines.get(machineId)?.lastSeenAt;
+      runInBackground(
+        tracker.commit((batch) => presumeEnded(batch, machineId, id, 'machine_offline', clock.now(), seenAt)),
+      );
     }
   }
 

@@ -66,18 +66,19 @@ export class Intake {
     await committed;
     if (faults.length === 0) return;
     const what = `${machines.labelOf(this.#machineId)} sent something that this hub cannot read (${faults[0]})`;
-    problems.report(`unread:${this.#relayId}`, `${what}. Run the same version of Headspace on both.`);
+    problems.report(`unread:${this.#relayId}`, `${what}. Run the same version of Headspace on both.`, { isPast: true });
   }
 
-  #mirror(transaction: Transaction, { session: sent, onCard, usage, delivery, trusted }: SessionItem): void {
+  #mirror(transaction: Transaction, { session: sent, onCard, usage, allUsage, delivery, trusted }: SessionItem): void {
     const { store } = this.#deps;
     const [machineId, theirCard] = [idOnHub(this.#relayId, sent.machine_id), sent.agent_id];
     const card = this.#cardFor(theirCard);
     const collisions = sent.collisions.map((other) => ({ ...other, agent_id: this.#cardFor(other.agent_id) }));
     const view = { ...sent, machine_id: machineId, agent_id: card, collisions };
-    const { cardId } = transaction.mirror(view, theirCard !== null && (onCard || card === null), { delivery, trusted });
+    const mirrored = transaction.mirror(view, theirCard !== null && (onCard || card === null), { delivery, trusted });
+    const { cardId } = mirrored;
     if (card === null && theirCard !== null && cardId !== null) store.relay.pairCards(this.#relayId, theirCard, cardId);
-    for (const row of usage) store.usage.replace({ ...row, machineId, sessionId: sent.session_id });
+    store.usage.replace(mirrored, usage, allUsage);
   }
 
   #log(transaction: Transaction, event: NewEvent, offset: number): void {

@@ -39,6 +39,8 @@ export class Outgoing {
   readonly #newsByCard = new Map<number, News>();
   /** Sessions to send before any others, so that the hub's cards are right before the backlog has come. */
   #first: SessionName[] = [];
+  /** The rows of usage that this connection has sent of each live session, as JSON. A long session has hundreds. */
+  readonly #sentUsage = new Map<string, Set<string>>();
   #introduced = false;
   /** Events wait for the sessions up to this revision, so that the hub knows the cards that they speak of. */
   #revisionAtBegin = 0;
@@ -65,6 +67,7 @@ export class Outgoing {
     );
     this.#first = [...others, ...live];
     this.#introduced = false;
+    this.#sentUsage.clear();
     this.#revisionAtBegin = this.#deps.store.sessions.lastRevision;
   }
 
@@ -136,10 +139,18 @@ export class Outgoing {
     return {
       session: config.relay.allow_control ? view : withoutControl(view, noControl(machines.labelOf(machines.localId))),
       onCard: holder?.id === session.id,
-      usage: store.usage.rowsOf(session),
+      ...this.#unsentUsage(session),
       delivery: session.cardId === null ? 'import' : (delivery ?? 'backlog'),
-      trusted: news?.trusted ?? false,
+      trusted: news?.trusted ?? (session.status.state === 'waiting' && store.ruleJobs.lastWordIsTrusted(session)),
     };
+  }
+
+  #unsentUsage(session: Session): Pick<SessionItem, 'usage' | 'allUsage'> {
+    const key = sessionKey(session);
+    const [rows, sent] = [this.#deps.store.usage.rowsOf(session), this.#sentUsage.get(key)];
+    if (isLive(session)) this.#sentUsage.set(key, new Set(rows.map((row) => JSON.stringify(row))));
+    else this.#sentUsage.delete(key);
+    return { usage: rows.filter((row) => !sent?.has(JSON.stringify(row))), allUsage: sent === undefined };
   }
 
   #events(cursor: Cursor): EventItem[] {

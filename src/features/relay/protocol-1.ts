@@ -4,7 +4,9 @@ import { Type } from 'typebox';
 import type { Adapters } from '../../adapters/adapters.ts';
 import { objectOf } from '../../lib/json.ts';
 import { AnyObject } from '../../lib/schema.ts';
+import { inRepository } from '../../state/project.ts';
 import { isLive, sessionKey } from '../../state/session.ts';
+import { slotOfDay } from '../../state/usage.ts';
 import { viewOf } from '../../state/view.ts';
 import { Milliseconds, StateSchema } from '../../state/view-schema.ts';
 import type { SessionState } from '../../state/working-state.ts';
@@ -22,6 +24,7 @@ const readState = reader(
       ...{ startedAt: Type.Optional(Milliseconds), lastActiveAt: Type.Optional(Milliseconds) },
       ...{ calls: list, requests: list, subagents: list, tasks: list, files: list },
     }),
+    usage: list,
   }),
 );
 
@@ -33,14 +36,22 @@ export function protocol1Reader(firstRelease: FirstRelease, adapters: Adapters):
   const states = new Map<string, SessionState>();
   return {
     session(item) {
-      const state = firstRelease.session(readState(item).session);
+      const { session, usage = [] } = readState(item);
+      const sent = firstRelease.session(session);
+      const state = inRepository(sent, (directory) => adapters.repositoryOf(sent, directory, false));
       states.delete(sessionKey(state));
       states.set(sessionKey(state), state);
       if (states.size > REMEMBERED_SESSIONS) states.delete(states.keys().next().value ?? '');
-      const view = viewOf(state, adapters.traitsOf(state));
+      const view = viewOf(state, { ...adapters.traitsOf(state, false), planModes: [] });
       // A relay that takes no actions says so of answers too.
       view.unavailable = { ...view.unavailable, ...(isLive(state) && state.notes.unavailable) };
-      return read.session({ ...objectOf(item), session: view });
+      const rows = usage.map((row) => ({
+        ...row,
+        slot: slotOfDay(String(row.day)),
+        knownCost: row.cost ?? 0,
+        incomplete: false,
+      }));
+      return read.session({ ...objectOf(item), session: view, usage: rows, allUsage: false });
     },
     event(item) {
       const native = read.nativeEvent(item);

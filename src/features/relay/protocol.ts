@@ -47,8 +47,9 @@ const Cursor = Type.Object({
 const UsageRow = Type.Object({
   subagentId: text,
   model: text,
-  day: Type.String({ pattern: '^\\d{4}-\\d\\d-\\d\\d$' }),
-  project: text,
+  slot: Type.Integer({ minimum: 0, maximum: 1e7 }),
+  knownCost: amount,
+  incomplete: Type.Boolean(),
   ...{ input: amount, output: amount, cacheRead: amount, cacheWrite: amount, cost: nullable(amount) },
 });
 
@@ -57,7 +58,9 @@ const SessionItem = Type.Object({
   session: Type.Object({ ...ViewSchema.properties, machine_id: MachineId, session_id: SessionId }),
   /** It is the newest session on its card. */
   onCard: Type.Boolean(),
+  /** The rows that have changed on this connection; with `allUsage`, all that it has. */
   usage: Type.Array(UsageRow),
+  allUsage: Type.Boolean(),
 });
 
 const Path = Type.Array(text);
@@ -126,6 +129,7 @@ const Action = Type.Union(
       answer: Type.Object({
         decision: Type.Enum(['allow', 'allow_always', 'deny']),
         message: Type.Optional(text),
+        permission_mode: Type.Optional(text),
         answers: Type.Optional(
           Type.Record(Type.String({ pattern: '^[\\s\\S]*$' }), Type.Union([text, Type.Array(text)])),
         ),
@@ -178,8 +182,8 @@ export function reader<Schema extends TSchema>(schema: Schema): (value: unknown)
   let check: ReturnType<typeof checkerFor> | undefined;
   return (value) => {
     check ??= checkerFor(schema, 'message');
-    const refusal = check(value);
-    if (refusal) throw refusal;
+    const error = check(value);
+    if (error) throw error;
     return value as Static<Schema>;
   };
 }

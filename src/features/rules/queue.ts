@@ -28,25 +28,61 @@ export class RuleQueue {
 
   /** Runs in the change's transaction, so a job is committed with its event. Gives whether it added one. */
   take({ session, previous, entries, delivery, trusted }: Change): boolean {
-    const mayFire = delivery === 'live' && (trusted || !this.rule.do.command);
-    const moments = mayFire ? entries.filter((entry) => this.#trigger.matches(entry)) : [];
-    for (const entry of moments) {
-      const episode = requestIn(entry) ? WHILE_WAITING : null;
-      this.#add(entry, { episode, eventId: entry.id, notice: this.#notice(session, entry) });
-    }
-    if (!session || session === previous) return moments.length > 0;
-
-    const [before, episode] = [this.#trigger.episodeOf(previous), this.#trigger.episodeOf(session)];
-    if (episode === before) return moments.length > 0;
-    if (before) this.#deps.store.ruleJobs.withdraw(this.key, session);
-    if (!episode || episode === WHILE_WAITING || !mayFire) return moments.length > 0;
-    const { after = 0 } = this.rule.when;
-    const owner = { machineId: session.machineId, sessionId: session.id };
-    this.#add(
-      owner,
-      after > 0 ? { episode, dueAt: this.#deps.clock.now() + after * 1000 } : this.#fired(session, episode),
+    const mayRun = delivery !== 'import' && (trusted || !this.rule.do.command);
+    const isLive = delivery === 'live';
+    // What happened while we were not listening is old news, except for a wait that is still open.
+    const moments = entries.filter(
+      (entry) => mayRun && this.#trigger.matches(entry, session) && (isLive || this.#isOpen(entry, session)),
     );
+    for (const entry of moments) this.#addMoment(entry, session);
+    const fires = session !== null && session !== previous && this.#follow(session, previous, mayRun, isLive);
+    return fires || moments.length > 0;
+  }
+
+  /** Fires for a wait that began while no server ran, unless the rule has fired for it. */
+  takeOpenWait(session: Session): void {
+    const { ruleJobs, events } = this.#deps.store;
+    const entry = this.rule.when.event && events.lastRequest(session);
+    if (!entry) this.#follow(session, session, true, false);
+    else if (
+      (entry.trusted || !this.rule.do.command) &&
+      this.#trigger.matches(entry, session) &&
+      this.#isOpen(entry, session)
+    ) {
+      if (ruleJobs.noteWait(this.key, session, `event:${entry.id}`)) this.#addMoment(entry, session);
+    }
+  }
+
+  #addMoment(entry: LoggedEvent, session: Session | null): void {
+    const episode = requestIn(entry) ? WHILE_WAITING : null;
+    if (session && entry.kind === 'request') this.#deps.store.ruleJobs.noteWait(this.key, session, `event:${entry.id}`);
+    this.#add(entry, { episode, eventId: entry.id, notice: this.#notice(session, entry) });
+  }
+
+  /** Keeps the jobs of a lasting trigger in step with a session, and gives whether it added one. */
+  #follow(session: Session, previous: Session | null, mayRun: boolean, isLive: boolean): boolean {
+    const { store, clock } = this.#deps;
+    const [before, episode] = [this.#trigger.episodeOf(previous), this.#trigger.episodeOf(session)];
+    if (before && episode !== before) {
+      store.ruleJobs.withdraw(this.key, session);
+      store.ruleJobs.forgetWait(this.key, session);
+    }
+    if (!episode || episode === WHILE_WAITING || !mayRun) return false;
+    const { since } = session.status;
+    const request = this.#trigger.isAboutWaitOf(session) && this.#trigger.request(this.#deps.present.view(session));
+    const isUnknownWait = request && store.ruleJobs.noteWait(this.key, session, `${episode}:${request.id}`);
+    if (isLive ? episode === before : !isUnknownWait) return false;
+
+    // A wait that we hear of late takes the place of any that came before it.
+    if (!isLive) store.ruleJobs.withdraw(this.key, session);
+    const dueAt = (isLive ? clock.now() : since) + (this.rule.when.after ?? 0) * 1000;
+    const owner = { machineId: session.machineId, sessionId: session.id };
+    this.#add(owner, dueAt > clock.now() ? { episode, dueAt } : this.#fired(session, episode));
     return true;
+  }
+
+  #isOpen(entry: LoggedEvent, session: Session | null): boolean {
+    return session !== null && this.#deps.present.view(session).requests.some(({ id }) => id === requestIn(entry)?.id);
   }
 
   /** Fires for each session that has now been in its state for the rule's `after`, and gives when to look again. */
@@ -74,7 +110,9 @@ export class RuleQueue {
   /** The last check before an attempt. A wait may have been answered while the server was down. */
   isStillDue(job: RuleJob): boolean {
     // A timeout or a poll is trusted, but may only be completing what a tokenless event began.
-    if (this.rule.do.command && job.eventId === null && !this.#deps.store.ruleJobs.lastWordIsTrusted(job)) return false;
+    const session = { machineId: job.machineId, id: job.sessionId };
+    if (this.rule.do.command && job.eventId === null && !this.#deps.store.ruleJobs.lastWordIsTrusted(session))
+      return false;
     return job.episode === null || this.#lasts(job);
   }
 

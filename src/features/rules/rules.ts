@@ -10,7 +10,7 @@ type Deps = Pick<
   'config' | 'paths' | 'env' | 'clock' | 'store' | 'tracker' | 'machines' | 'problems' | 'present' | 'runInBackground'
 >;
 
-/** Runs the user's rules. It starts once the board has caught up, so what happened before then fires nothing. */
+/** Runs the user's rules. It starts once the board has caught up, so of what happened before then only a wait that is still open fires. */
 export function createRules(deps: Deps): Service {
   const { config, tracker, store, machines, problems } = deps;
   const rules = config.rules.map((rule) => {
@@ -30,8 +30,14 @@ export function createRules(deps: Deps): Service {
   return {
     start() {
       const orphans = store.ruleJobs.keepOnly(rules.map(({ queue }) => queue.key));
-      if (orphans > 0) problems.report('rules', `Dropped ${orphans} unsent notice(s) of rules that are no longer set.`);
+      if (orphans > 0)
+        problems.report('rules', `Dropped ${orphans} unsent notice(s) of rules that are no longer set.`, {
+          isPast: true,
+        });
       subscriptions = [tracker.addEffect(take), machines.changed.subscribe(wakeAll)];
+      const waiting = tracker.cards().filter(({ status }) => status.state === 'waiting');
+      store.ruleJobs.keepWaitsOf(waiting);
+      for (const { queue } of rules) for (const session of waiting) queue.takeOpenWait(session);
       wakeAll();
     },
     async stop() {

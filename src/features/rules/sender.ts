@@ -1,8 +1,9 @@
 import type { Services } from '../../adapters/adapters.ts';
 import { Alarm } from '../../lib/alarm.ts';
 import { DAY_MS } from '../../lib/clock.ts';
-import { shortDuration } from '../../lib/durations.js';
+import { longDuration } from '../../lib/durations.js';
 import { messageOf } from '../../lib/errors.ts';
+import type { Ending } from '../../lib/problems.ts';
 import { oneLine } from '../../lib/text.ts';
 import type { RuleJob } from '../../store/rule-jobs.ts';
 import { act } from './action.ts';
@@ -28,6 +29,8 @@ export class Sender {
   readonly #stopping = new AbortController();
   #sending: Promise<void> | undefined;
   #dropped = 0;
+  /** Its target is down, or has asked us to wait. A restart ends that, since the user may have mended the cause. */
+  #pausedUntil = 0;
 
   constructor(deps: Deps, queue: RuleQueue) {
     this.#deps = deps;
@@ -46,15 +49,12 @@ export class Sender {
   }
 
   #look(): void {
-    const { store, clock } = this.#deps;
-    const { key } = this.#queue;
     try {
       this.#alarm.setBy(this.#queue.fireDue());
       this.#reportDropped(this.#queue.trim());
       const job = this.#sending ? undefined : this.#queue.next();
       if (!job?.notice) return;
-      const pausedUntil = store.ruleJobs.pausedUntil(key);
-      if (pausedUntil > clock.now()) this.#alarm.setBy(pausedUntil);
+      if (this.#isPaused()) this.#alarm.setBy(this.#pausedUntil);
       else this.#begin(job);
     } catch (error) {
       this.#storeFailed(error);
@@ -98,15 +98,21 @@ export class Sender {
     const backOff = Math.min(FIRST_BACK_OFF_MS * 2 ** job.attempts, LONGEST_BACK_OFF_MS);
     const waitMs = Math.min(Math.max(backOff, askedMs), GIVE_UP_MS);
     store.ruleJobs.update({ ...job, attempts: job.attempts + 1 });
-    store.ruleJobs.pause(job.rule, clock.now() + waitMs);
-    this.#report(`failed: ${cause}. It tries again after ${shortDuration(waitMs)}.`);
+    this.#pausedUntil = clock.now() + waitMs;
+    const holds = (): boolean => this.#isPaused() || Boolean(this.#queue.next()?.notice);
+    const wait = waitMs < 300_000 ? `${Math.ceil(waitMs / 1000)}s` : longDuration(waitMs);
+    this.#report(`failed: ${cause}. It tries again after ${wait}.`, { holds });
+  }
+
+  #isPaused(): boolean {
+    return this.#pausedUntil > this.#deps.clock.now();
   }
 
   /** The next success clears the problem, so the loss is logged too. */
   #giveUp(job: RuleJob, cause: string): void {
     const { store, tracker, runInBackground } = this.#deps;
     store.ruleJobs.remove(job);
-    const summary = oneLine(this.#report(`failed: ${cause}.`), 500);
+    const summary = oneLine(this.#report(`failed: ${cause}.`, { isPast: true }), 500);
     const data = { rule: this.#queue.rule.name, error: cause, title: job.notice?.title };
     runInBackground(
       tracker.record(
@@ -119,17 +125,21 @@ export class Sender {
   #reportDropped(count: number): void {
     if (count === 0) return;
     this.#dropped += count;
-    this.#report(`cannot keep up, and has dropped its ${this.#dropped} oldest notice(s).`, 'rule-overflow');
+    this.#report(
+      `cannot keep up, and has dropped its ${this.#dropped} oldest notice(s).`,
+      { isPast: true },
+      'rule-overflow',
+    );
   }
 
   #storeFailed(error: unknown): void {
-    this.#report(`cannot use its queue: ${messageOf(error)}.`);
+    this.#report(`cannot use its queue: ${messageOf(error)}.`, { forMs: 2 * STORE_RETRY_MS }, 'rule-store');
     this.#alarm.setBy(this.#deps.clock.now() + STORE_RETRY_MS);
   }
 
-  #report(what: string, kind = 'rule'): string {
+  #report(what: string, ending: Ending, kind = 'rule'): string {
     const message = `Rule "${this.#queue.rule.name}" ${what}`;
-    this.#deps.problems.report(`${kind}:${this.#queue.key}`, message);
+    this.#deps.problems.report(`${kind}:${this.#queue.key}`, message, ending);
     return message;
   }
 }

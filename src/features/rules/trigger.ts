@@ -3,9 +3,9 @@
 import type { Services } from '../../adapters/adapters.ts';
 import type { When } from '../../config/rules.ts';
 import { textOf } from '../../lib/json.ts';
-import { projectOf } from '../../state/board.ts';
-import { callIn, type LoggedEvent, requestIn } from '../../state/event.ts';
+import { callIn, type LoggedEvent, requestIn, standsForHook } from '../../state/event.ts';
 import { isFuller } from '../../state/gauge.ts';
+import { projectNames } from '../../state/project.ts';
 import type { Session } from '../../state/session.ts';
 import type { RequestView, SessionView } from '../../state/view-schema.ts';
 
@@ -51,7 +51,7 @@ export class Trigger {
   }
 
   /** Whether an event is the moment that the rule is about. */
-  matches(logged: LoggedEvent): boolean {
+  matches(logged: LoggedEvent, session: Session | null): boolean {
     const { type, kind, data, project, machineId, sessionId } = logged;
     const tool = callIn(logged)?.tool ?? requestIn(logged)?.tool;
     const { event, subagent } = this.when;
@@ -59,13 +59,13 @@ export class Trigger {
     const fits =
       kind === 'headspace'
         ? subagent && type === 'SubagentResult' && this.#is.outcome(textOf(data.outcome))
-        : event && kind !== 'state-change' && this.#is.event(type) && this.#is.tool(tool);
-    return Boolean(fits) && sessionId !== null && this.#isHere(project, machineId);
+        : event && standsForHook(logged) && this.#is.event(type) && this.#is.tool(tool);
+    return Boolean(fits) && sessionId !== null && this.#isHere(session ? projectNames(session) : [project], machineId);
   }
 
   /** Names the episode of the lasting trigger that a session is in, if it is in one. A new name is a new occasion. */
   episodeOf(session: Session | null | undefined): string | undefined {
-    if (!session || !this.#isHere(projectOf(session), session.machineId)) return undefined;
+    if (!session || !this.#isHere(projectNames(session), session.machineId)) return undefined;
     const { when } = this;
     const { state, since } = session.status;
     if (when.event) return state === 'waiting' ? WHILE_WAITING : undefined;
@@ -98,7 +98,11 @@ export class Trigger {
     return this.when.tool ? running_tools.find(({ name }) => this.#is.tool(name)) : undefined;
   }
 
-  #isHere(project: string | null, machineId: string): boolean {
-    return this.#is.project(project) && this.#is.machine(this.#deps.machines.labelOf(machineId));
+  #isHere(projectNames: (string | null)[], machineId: string): boolean {
+    // A name with a * in it must not match by the folders above the project's.
+    const names = projectNames.filter(
+      (name) => !name?.includes('/') || [this.when.project].flat().some((wanted) => wanted?.includes('/')),
+    );
+    return names.some(this.#is.project) && this.#is.machine(this.#deps.machines.labelOf(machineId));
   }
 }

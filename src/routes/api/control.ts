@@ -1,7 +1,7 @@
 import { type TProperties, Type } from 'typebox';
 import type { JsonObject } from '../../lib/json.ts';
 import { type Action, LONGEST_TEXT } from '../../state/action.ts';
-import { findSession, MachineQuery, SessionParams, type SessionRequest } from '../find-session.ts';
+import { findSession, ItemParams, MachineQuery, SessionParams, type SessionRequest } from '../find-session.ts';
 import { acts, reads } from '../options.ts';
 import type { Http, Parts } from '../parts.ts';
 import { ErrorSchema } from '../plugins/errors.ts';
@@ -13,13 +13,16 @@ const SESSION = '/api/sessions/:session_id';
 
 const closed = { additionalProperties: false };
 const Text = Type.String({ maxLength: LONGEST_TEXT, description: `text of at most ${LONGEST_TEXT} characters` });
-const ItemParams = Type.Object({ ...SessionParams.properties, id: Type.String() });
+
 const AwaySchema = Type.Object({ away: Type.Boolean({ description: 'true or false' }) });
 
 const AnswerBody = Type.Object(
   {
     decision: Type.Enum(['allow', 'allow_always', 'deny'], { description: 'allow, allow_always or deny' }),
     message: Type.Optional(Text),
+    permission_mode: Type.Optional(
+      Type.String({ description: 'the mode that follows an approved plan, such as acceptEdits' }),
+    ),
     answers: Type.Optional(
       Type.Record(
         // A question can have several lines.

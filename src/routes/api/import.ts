@@ -4,11 +4,12 @@ import { importTranscripts } from '../../polling/import.ts';
 import { acts } from '../options.ts';
 import type { Http, Parts } from '../parts.ts';
 
-type Deps = Pick<Parts, 'clock' | 'adapters' | 'poller'>;
+type Deps = Pick<Parts, 'config' | 'clock' | 'store' | 'tracker' | 'adapters' | 'poller'>;
 
 const PROGRESS_EVERY_MS = 100;
 
-export async function importRoutes(http: Http, { poller, adapters, clock }: Deps): Promise<void> {
+export async function importRoutes(http: Http, deps: Deps): Promise<void> {
+  const { poller, clock } = deps;
   const schema = {
     summary: 'Reads all past transcripts',
     description: 'Replies with JSON Lines of progress. Hanging up stops it.',
@@ -20,8 +21,8 @@ export async function importRoutes(http: Http, { poller, adapters, clock }: Deps
     reply.raw.on('close', () => hungUp.abort());
     let toldAt = 0;
     importTranscripts(
+      deps,
       poller.reader,
-      adapters,
       (progress) => {
         if (!progress.finished && (clock.now() - toldAt < PROGRESS_EVERY_MS || lines.writableNeedDrain)) return;
         toldAt = clock.now();

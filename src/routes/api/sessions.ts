@@ -1,8 +1,10 @@
 import { Type } from 'typebox';
 import { NullableText } from '../../lib/schema.ts';
 import { inDashboardOrder } from '../../state/board.ts';
+import { TurnSchema, turnJson } from '../../state/turn-json.ts';
 import { usageJson } from '../../state/view.ts';
 import { EventSchema, SessionSchema, UsageSchema } from '../../state/view-schema.ts';
+import { readTurns } from '../../tracker/read-turns.ts';
 import { EventFilterQuery, eventFilterFrom } from '../event-filter.ts';
 import { findSession, MachineQuery, SessionParams } from '../find-session.ts';
 import { reads } from '../options.ts';
@@ -16,6 +18,14 @@ const EventsQuery = Type.Object({
   before: Type.Optional(Type.String({ pattern: '^\\d{1,16}$', description: 'the "next" of the page before' })),
   limit: Type.Optional(Type.Integer({ minimum: 1, maximum: 1000, description: 'a whole number from 1 to 1000' })),
 });
+
+const TurnsQuery = Type.Object({
+  ...MachineQuery.properties,
+  before: EventsQuery.properties.before,
+  limit: EventsQuery.properties.limit,
+});
+// A turn with more than this is given in parts, of which only the first has the prompt.
+const LARGEST_TURN = { events: 5000, bytes: 64 * 1024 * 1024 };
 
 const UsageQuery = Type.Object({
   ...MachineQuery.properties,
@@ -44,6 +54,21 @@ export async function sessionRoutes(http: Http, deps: Deps): Promise<void> {
     response: { 200: SessionSchema, '4xx': ErrorSchema },
   });
   http.get('/api/sessions/:session_id', session, (request) => present.json(findSession(deps, request)));
+
+  const turns = reads({
+    summary: "A session's turns, latest first",
+    params: SessionParams,
+    querystring: TurnsQuery,
+    response: { 200: Type.Object({ turns: Type.Array(TurnSchema), next: NullableText }), '4xx': ErrorSchema },
+  });
+  http.get('/api/sessions/:session_id/turns', turns, (request) => {
+    const { before, limit = 100 } = request.query;
+    const range = { before: before === undefined ? undefined : Number(before) };
+    const page = readTurns(store, findSession(deps, request), range, { ...LARGEST_TURN, turns: limit });
+    // What is only noted, such as a resume before the first prompt, makes no turn.
+    const told = page.turns.map(turnJson).filter(({ prompt, steps, outcome }) => prompt || outcome || steps.length > 0);
+    return { turns: told.reverse(), next: page.next === null ? null : String(page.next) };
+  });
 
   const events = reads({
     summary: 'The event log, newest first',

@@ -46,7 +46,7 @@ export async function systemRoutes(http: Http, { credentials, listeners, machine
     summary: 'Makes a link that signs one browser in, once',
     response: { 200: Type.Object({ url: text }), '4xx': ErrorSchema },
   });
-  http.post('/api/sign-in-links', link, () => ({ url: listeners.url + credentials.signInPath() }));
+  http.post('/api/sign-in-links', link, async () => ({ url: listeners.url + (await credentials.signInPath()) }));
 
   const schema = {
     summary: "Trades a sign-in link's code for a browser's key",

@@ -4,6 +4,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import fp from 'fastify-plugin';
 import { PROBE_EVENT } from '../../hooks/payload.ts';
 import type { HookInput, Ignored } from '../../hooks/receiver.ts';
+import { digest } from '../../lib/digest.ts';
 import { HttpError } from '../../lib/errors.ts';
 import type { OwnChange } from '../../tracker/change.ts';
 import type { Parts } from '../parts.ts';
@@ -63,12 +64,13 @@ async function takePosted(
   input: HookInput,
 ): Promise<OwnChange | Ignored | undefined> {
   const { receive, problems, machines } = deps;
-  const change = await receive(input);
+  const change = await receive({ ...input, content: digest([input.name, input.payload]) });
   const dropped = Number(headerOf(request, 'dropped'));
   if (input.trusted && dropped > 0) {
     problems.report(
       `dropped-${input.machineId}`,
       `${machines.labelOf(input.machineId)} dropped ${dropped} of its hook events: they were refused, or its outbox or disk was full.`,
+      { isPast: true },
     );
   }
   // An event that a later hook sends on has no hook of its own left to answer.

@@ -3,21 +3,28 @@
 import formbody from '@fastify/formbody';
 import type { FastifyReply } from 'fastify';
 import { Type } from 'typebox';
+import { HttpError } from '../../lib/errors.ts';
 import { type JsonObject, textOf } from '../../lib/json.ts';
 import { type Action, type Answer, LONGEST_TEXT } from '../../state/action.ts';
 import { escapeExactly } from '../../views/escape.ts';
-import { findSession, MachineQuery, SessionParams, type SessionRequest } from '../find-session.ts';
+import { findSession, ItemParams, MachineQuery, SessionParams, type SessionRequest } from '../find-session.ts';
 import type { Http, PageParts } from '../parts.ts';
 import { pageSender } from '../plugins/html.ts';
 import { originOf } from '../plugins/trust.ts';
 
 const Field = Type.String({ maxLength: LONGEST_TEXT, description: `text of at most ${LONGEST_TEXT} characters` });
 
-const ItemParams = Type.Object({ ...SessionParams.properties, id: Type.String() });
 const AnswerForm = Type.Object(
-  { decision: Type.Enum(['allow', 'allow_always', 'deny']), message: Type.Optional(Field) },
+  {
+    decision: Type.Enum(['allow', 'allow_always', 'deny']),
+    message: Type.Optional(Field),
+    permission_mode: Type.Optional(Field),
+  },
   { additionalProperties: Type.Union([Field, Type.Array(Field)]), description: 'the fields of an answer form' },
 );
+
+const NOTE_WOULD_BE_LOST =
+  'Nothing was sent: your note would be lost, since it reaches the agent only with a refusal. Clear it to go ahead, or refuse with it.';
 
 export async function actionRoutes(http: Http, deps: PageParts): Promise<void> {
   await http.register(formbody);
@@ -45,9 +52,16 @@ export async function actionRoutes(http: Http, deps: PageParts): Promise<void> {
     '/sessions/:session_id/requests/:id',
     { schema: { ...schema, params: ItemParams, body: AnswerForm } },
     async (request, reply) => {
-      const [{ id }, { decision, message }] = [request.params, request.body];
+      const [{ id }, { decision, message, permission_mode }] = [request.params, request.body];
+      if (decision !== 'deny' && message?.trim()) throw new HttpError(400, NOTE_WOULD_BE_LOST);
+      // Words that were typed as an answer go with a refusal to answer, too.
+      const typed = Object.entries(request.body).flatMap(
+        ([name, text]) => (name.startsWith('other-') && String(text).trim()) || [],
+      );
       const answer =
-        decision === 'deny' ? { decision, message } : { decision, answers: answersIn(request, id, request.body) };
+        decision === 'deny'
+          ? { decision, message: message ?? typed.join('\n') }
+          : { decision, permission_mode, answers: answersIn(request, id, request.body) };
       const { detail } = await act(request, { kind: 'answer', requestId: id, answer });
       // After an Allow it is all the same who said yes first.
       return say(reply, decision !== 'allow' && detail);
@@ -87,6 +101,11 @@ export async function actionRoutes(http: Http, deps: PageParts): Promise<void> {
   http.post('/sessions/:session_id/peek', { schema }, async (request, reply) =>
     reply.type('text/html; charset=utf-8').send(escapeExactly(String((await act(request, { kind: 'peek' })).text))),
   );
+
+  http.post('/problems/dismiss', { schema: { hide: true, body: Type.Object({ key: Field }) } }, (request, reply) => {
+    deps.problems.dismiss(request.body.key);
+    return say(reply);
+  });
 
   http.post(
     '/away',

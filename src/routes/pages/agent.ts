@@ -1,12 +1,15 @@
 import { Type } from 'typebox';
 import { HttpError } from '../../lib/errors.ts';
+import { projectLabels } from '../../state/project.ts';
 import { type Session, sessionKey } from '../../state/session.ts';
 import { pairCalls } from '../../state/story-calls.ts';
 import { detailOf, WHOLE } from '../../views/agent/call-detail.ts';
 import { type Details, detailsOf } from '../../views/agent/details.ts';
 import { storyOf } from '../../views/agent/story.ts';
 import { cardView } from '../../views/agents/card.ts';
-import { findSession, MachineQuery, SessionParams } from '../find-session.ts';
+import { layOut, ON_A_PAGE } from '../../views/agents/request.ts';
+import { actionPath } from '../../views/control.ts';
+import { findSession, ItemParams, MachineQuery, SessionParams } from '../find-session.ts';
 import type { Http, PageParts } from '../parts.ts';
 import { CARD_SCRIPTS, type Page, pageSender } from '../plugins/html.ts';
 
@@ -37,7 +40,7 @@ export async function agentRoutes(http: Http, deps: PageParts): Promise<void> {
 
   const about = (session: Session): Details & Record<string, unknown> => ({
     ...detailsOf(deps, session),
-    card: isOnCard(session) && cardView(session, deps),
+    card: isOnCard(session) && cardView(session, projectLabels(tracker.cards())(session), deps),
     seq: store.log.lastSeq,
     results: context.results(session),
     brief: context.brief(session),
@@ -73,6 +76,21 @@ export async function agentRoutes(http: Http, deps: PageParts): Promise<void> {
     const [session, { before }] = [findSession(deps, request), request.query];
     if (before === undefined && isOnCard(session)) return reply.redirect(`/agents/${session.cardId}`);
     return send.page(reply, sessionPage(session, before));
+  });
+
+  const ofRequest = { ...options, schema: { hide: true, params: ItemParams, querystring: MachineQuery } };
+  http.get('/sessions/:session_id/requests/:id', ofRequest, (asked, reply) => {
+    const session = deps.present.view(findSession(deps, asked));
+    const request = session.requests.find(({ id }) => id === asked.params.id);
+    const view = request && layOut(request, session, adapters.describe(session), ON_A_PAGE);
+    const data = { session, request, view, href: actionPath(session, 'requests', asked.params.id) };
+    return send.page(reply, {
+      template: 'agent/request',
+      title: view?.heading ?? 'Request',
+      tab: 'agents',
+      scripts: ['answers'],
+      data,
+    });
   });
 
   const ofCall = { ...options, schema: { hide: true, params: Type.Object({ event_id: EventId }) } };

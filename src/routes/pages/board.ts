@@ -1,6 +1,7 @@
 import { Type } from 'typebox';
 import { isoTime } from '../../lib/text.ts';
 import { groupOf } from '../../state/board.ts';
+import { projectLabels } from '../../state/project.ts';
 import { placeCards } from '../../views/agents/board.ts';
 import { drawCard } from '../../views/agents/draw-card.ts';
 import { statusView } from '../../views/logging/status.ts';
@@ -17,8 +18,9 @@ export async function boardRoutes(http: Http, deps: PageParts): Promise<void> {
 
   http.get('/', { ...send.options, schema: { hide: true } }, (_, reply) => {
     const places = Object.entries(placeCards(deps));
+    const projectLabel = projectLabels(tracker.cards());
     const cards = Object.fromEntries(
-      places.map(([place, sessions]) => [place, sessions.map((it) => drawCard(it, deps).html)]),
+      places.map(([place, sessions]) => [place, sessions.map((it) => drawCard(it, projectLabel(it), deps).html)]),
     );
     const data = { cards, status: statusView(deps) };
     return send.page(reply, {

@@ -1,14 +1,12 @@
 import { Type } from 'typebox';
-import { HttpError } from '../../lib/errors.ts';
-import { midnight } from '../../state/lane.ts';
-import { dayOf } from '../../state/usage.ts';
 import type { Tool } from '../../store/tools.ts';
 import { insightsOf, PERIODS } from '../../views/insights/page.ts';
+import { DayQuery, startOfDay } from '../api/insights.ts';
 import type { Http, PageParts } from '../parts.ts';
 import { pageSender } from '../plugins/html.ts';
 
 const querystring = Type.Object({
-  day: Type.Optional(Type.String({ format: 'date', description: 'a day as YYYY-MM-DD' })),
+  ...DayQuery.properties,
   days: Type.Optional(Type.Integer({ minimum: 1, maximum: 366, description: 'a whole number from 1 to 366' })),
 });
 
@@ -23,9 +21,7 @@ export async function insightsRoutes(http: Http, deps: PageParts): Promise<void>
   const { clock, context, adapters } = deps;
   const send = pageSender(deps);
   http.get('/insights', { ...send.options, schema: { hide: true, querystring } }, ({ query }, reply) => {
-    const start = query.day ? new Date(`${query.day}T00:00`).getTime() : midnight(clock.now());
-    if (start < 0 || start > clock.now())
-      throw new HttpError(400, `day: expected one from 1970 to ${dayOf(clock.now())}`);
+    const start = startOfDay(query.day, clock.now());
     const tools = context.tools().map((tool) => ({ ...tool, icon: ICONS[tool.kind] ?? adapters.iconOf(tool.name) }));
     const data = { ...insightsOf(deps, start, query.days ?? 7), periods: PERIODS, tools };
     return send.page(reply, {

@@ -1,5 +1,7 @@
 // Who may do what. Everything that is not allowed here is refused.
+
 import { isIP } from 'node:net';
+import { commandLine } from '../../config/command-line.ts';
 import type { Config } from '../../config/schema.ts';
 import { HttpError } from '../../lib/errors.ts';
 import type { Credential } from './credentials.ts';
@@ -60,6 +62,6 @@ export function checkAccess(caller: Caller, access: Access, settings: Config['se
   const file = access === 'report' ? 'ingest-token' : 'token';
   throw new HttpError(
     401,
-    `Authorization: expected "Bearer" and the text of the file "${file}" in Headspace's home. A browser signs in with "headspace open".`,
+    `Authorization: expected "Bearer" and the text of the file "${file}" in Headspace's home. A browser signs in with "${commandLine('open')}".`,
   );
 }

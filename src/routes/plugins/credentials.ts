@@ -1,9 +1,10 @@
 import { hash, randomBytes } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import type { Services } from '../../adapters/adapters.ts';
+import { commandLine } from '../../config/command-line.ts';
 import { codeOf, HttpError } from '../../lib/errors.ts';
 
-type Deps = Pick<Services, 'paths' | 'clock' | 'store' | 'tracker'>;
+type Deps = Pick<Services, 'paths' | 'clock' | 'store' | 'tracker' | 'demo'>;
 
 /** `owner` and `browser` may act. `cookie` may only read, and `ingest` only report. */
 export type Credential = 'owner' | 'browser' | 'cookie' | 'ingest';
@@ -19,8 +20,6 @@ export class Credentials {
   readonly #deps: Deps;
   readonly #owner: string;
   readonly #ingest: string;
-  /** Sign-in codes by hash, each with its expiry. */
-  readonly #codes = new Map<string, number>();
 
   constructor(deps: Deps) {
     this.#deps = deps;
@@ -40,25 +39,30 @@ export class Credentials {
   }
 
   /** The path of a link that signs one browser in, once. The code is in the fragment, which reaches no log. */
-  signInPath(): string {
+  async signInPath(): Promise<string> {
+    const { clock, tracker, store } = this.#deps;
     const code = newSecret();
-    this.#codes.set(hashOf(code), this.#deps.clock.now() + CODE_LIFETIME_MS);
-    for (const oldest of [...this.#codes.keys()].slice(0, -CODES_KEPT)) this.#codes.delete(oldest);
+    await tracker.commit(() => {
+      store.keys.trimCodes(CODES_KEPT - 1);
+      store.keys.add(this.#boundToOwner(code), 'code', clock.now());
+    });
     return `/sign-in#code=${code}`;
   }
 
   async redeem(code: string): Promise<{ key: string; cookie: string }> {
-    const { clock, tracker, store } = this.#deps;
-    const expiry = this.#codes.get(hashOf(code)) ?? 0;
-    this.#codes.delete(hashOf(code));
-    if (expiry < clock.now())
-      throw new HttpError(401, 'This sign-in link has been used or has expired. Run "headspace open" for a new one.');
+    const { clock, tracker, store, demo } = this.#deps;
     const secrets = { key: newSecret(), cookie: newSecret() };
-    await tracker.commit(() => {
+    const isValid = await tracker.commit(() => {
+      if (!store.keys.has(this.#boundToOwner(code), 'code', demo ? 0 : clock.now() - CODE_LIFETIME_MS)) return false;
+      // The demo has no command that makes another link, and nothing to protect.
+      if (!demo) store.keys.remove(this.#boundToOwner(code));
       store.keys.add(this.#boundToOwner(secrets.key), 'browser', clock.now());
       store.keys.add(this.#boundToOwner(secrets.cookie), 'cookie', clock.now());
+      return true;
     });
-    return secrets;
+    if (isValid) return secrets;
+    const remedy = demo ? 'Open the link that the demo printed.' : `Run "${commandLine('open')}" for a new one.`;
+    throw new HttpError(401, `This sign-in link has been used or has expired. ${remedy}`);
   }
 
   /** Replacing the owner's token thereby signs every browser out. */

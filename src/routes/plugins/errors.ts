@@ -1,6 +1,7 @@
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import fp from 'fastify-plugin';
 import { Type } from 'typebox';
+import { commandLine } from '../../config/command-line.ts';
 import { HttpError } from '../../lib/errors.ts';
 import { storageFailure } from '../../store/failure.ts';
 
@@ -13,6 +14,18 @@ export const errors = fp(async (http) => {
     throw new HttpError(404, `There is no ${method} ${url.split('?')[0]}. /openapi.json lists the routes.`);
   });
 });
+
+/** An error for a person at a page, who has sent no field and no header by name. */
+export function inPageWording(error: FastifyError): FastifyError {
+  if (!(error instanceof HttpError)) return error;
+  if (error.statusCode === 401)
+    return Object.assign(error, { message: `This browser is not signed in. Run "${commandLine('open')}".` });
+  // What a foreign Host or Origin is told names the setting that it needs.
+  const [, problem] = (error.statusCode !== 403 && /^[a-z_][\w.-]*: (.+)/s.exec(error.message)) || [];
+  return problem
+    ? Object.assign(error, { message: `${problem[0]?.toUpperCase()}${problem.slice(1).replace(/\.?$/, '.')}` })
+    : error;
+}
 
 export function sendError(error: FastifyError, request: FastifyRequest, reply: FastifyReply): void {
   const storage = storageFailure(error);

@@ -4,6 +4,7 @@ import { groupOf } from '../../state/board.ts';
 import { assetVersion } from '../../views/assets.ts';
 import { render } from '../../views/render.ts';
 import type { Parts } from '../parts.ts';
+import { inPageWording } from './errors.ts';
 
 type Deps = Pick<Parts, 'env' | 'clock' | 'demo' | 'tracker' | 'control'>;
 
@@ -53,10 +54,10 @@ export function pageSender({ clock, tracker, control, demo, env }: Deps): PageSe
     sendHtml(reply, draw('layout', { title: 'Sign in', scripts: ['sign-in'], body: draw('sign-in', {}) }));
 
   async function errorHandler(error: FastifyError, _: FastifyRequest, reply: FastifyReply): Promise<FastifyReply> {
-    const { statusCode, message } = error;
+    const { statusCode, message } = inPageWording(error);
     if (statusCode === 401) return signIn(reply.code(401));
     // A foreign Host or Origin gets nothing of the frame.
-    if (statusCode !== 400 && statusCode !== 404) throw error;
+    if (statusCode !== 400 && statusCode !== 404 && statusCode !== 409) throw error;
     const title = statusCode === 404 ? 'Not found' : 'This address cannot be read';
     return page(reply.code(statusCode), { template: 'error', title, data: { title, message } });
   }

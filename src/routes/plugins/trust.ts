@@ -1,6 +1,7 @@
 import { fastifyCookie } from '@fastify/cookie';
 import type { FastifyRequest } from 'fastify';
 import fp from 'fastify-plugin';
+import { commandLine } from '../../config/command-line.ts';
 import { HttpError } from '../../lib/errors.ts';
 import type { ActionOrigin } from '../../state/action.ts';
 import type { Parts } from '../parts.ts';
@@ -34,7 +35,7 @@ export const trust = fp<Deps>(async (http, { config, credentials, listeners }) =
       if (!credential)
         throw new HttpError(
           401,
-          'Authorization: this token is not known here. A browser signs in with "headspace open".',
+          `Authorization: this token is not known here. A browser signs in with "${commandLine('open')}".`,
         );
       return credential;
     }

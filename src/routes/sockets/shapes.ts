@@ -4,8 +4,8 @@ import type { Services } from '../../adapters/adapters.ts';
 import type { Describe } from '../../adapters/describe.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { isoTime } from '../../lib/text.ts';
-import { projectOf } from '../../state/board.ts';
-import type { LoggedEvent } from '../../state/event.ts';
+import { type LoggedEvent, standsForHook } from '../../state/event.ts';
+import { projectOf } from '../../state/project.ts';
 import { type Session, sessionKey, type WaitingReason } from '../../state/session.ts';
 import type { SessionView } from '../../state/view-schema.ts';
 
@@ -83,7 +83,7 @@ export function feedEvent(
   const payload = { data: { session_id: entry.sessionId, ...data }, timestamp: Math.floor(entry.at) };
   if (kind === 'headspace')
     return type === 'SubagentResult' ? { type: 'agent_completed', ...about, ...payload } : undefined;
-  if (kind === 'state-change') return undefined;
+  if (!standsForHook(entry)) return undefined;
   const matcher = adapters.of(entry).hooks?.matcherOf?.(data) ?? null;
   return { type: 'hook_event', ...about, hookEventName: type, matcher, ...payload };
 }

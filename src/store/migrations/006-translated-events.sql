@@ -41,10 +41,67 @@ INSERT INTO meta (key, value) SELECT 'session_revision', seq FROM sqlite_sequenc
 ALTER TABLE session_changes RENAME TO session_changes_5;
 ALTER TABLE sessions ADD COLUMN revision INTEGER NOT NULL DEFAULT 0; -- the order of commit, which a relay follows
 ALTER TABLE sessions ADD COLUMN seq INTEGER NOT NULL DEFAULT 0; -- the log's last event when it was saved
+ALTER TABLE sessions ADD COLUMN folder TEXT; -- the name of its own directory, which in a worktree is not its project's
+ALTER TABLE sessions ADD COLUMN project_path TEXT; -- empty if not known
 ALTER TABLE sessions ADD COLUMN record TEXT; -- JSON
+CREATE INDEX sessions_by_folder ON sessions (folder);
+CREATE INDEX sessions_by_project_path ON sessions (project_path, machine_id);
 CREATE INDEX sessions_by_revision ON sessions (revision);
 
 -- Suggestions are worked out from the log when they are asked for.
 DROP TABLE prompts;
 DROP TABLE prompt_words;
 DROP TABLE prompt_tools;
+
+-- Usage is added up by the quarter of an hour, and cut into days when it is read.
+ALTER TABLE usage RENAME TO usage_5;
+CREATE TABLE usage (
+  session_id TEXT NOT NULL,
+  machine_id TEXT NOT NULL,
+  subagent_id TEXT NOT NULL,
+  model TEXT NOT NULL,
+  slot INTEGER NOT NULL,
+  project_path TEXT,
+  input INTEGER NOT NULL,
+  output INTEGER NOT NULL,
+  cache_read INTEGER NOT NULL,
+  cache_write INTEGER NOT NULL,
+  cost REAL NOT NULL, -- of the tokens that the price list has a price for
+  unpriced INTEGER NOT NULL, -- the number of the others
+  incomplete INTEGER NOT NULL, -- the number of replies whose final usage has not come
+  adjustment REAL NOT NULL DEFAULT 0, -- what the CLI's own figure adds to the cost
+  settled INTEGER NOT NULL DEFAULT 0, -- the unpriced tokens that this figure covers
+  PRIMARY KEY (session_id, machine_id, subagent_id, model, slot)
+) WITHOUT ROWID;
+CREATE INDEX usage_by_time ON usage (slot, project_path, input, output, cache_read, cache_write, cost, unpriced, incomplete, adjustment, settled);
+
+ALTER TABLE replies ADD COLUMN incomplete INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE replies ADD COLUMN context INTEGER NOT NULL DEFAULT 0; -- the tokens in the conversation's context
+UPDATE replies SET context = input + cache_read + cache_write;
+
+ALTER TABLE cursors ADD COLUMN memo TEXT NOT NULL DEFAULT '{}'; -- JSON
+
+-- The time between each two changes of state. These take the place of the lanes, and are worked out from the log.
+DROP TABLE lanes;
+CREATE TABLE stretches (
+  machine_id TEXT NOT NULL,
+  session_id TEXT NOT NULL,
+  agent_id INTEGER NOT NULL,
+  state TEXT NOT NULL,
+  start REAL NOT NULL,
+  end REAL NOT NULL
+);
+CREATE INDEX stretches_by_end ON stretches (end);
+CREATE INDEX long_stretches ON stretches (end) WHERE end - start > 86400000;
+CREATE INDEX waits ON stretches (end, start) WHERE state = 'waiting';
+
+-- A rule's pause ends with the server.
+DROP TABLE rule_pauses;
+-- The open wait that each rule has fired for, so that one which is still open after a restart fires once.
+CREATE TABLE rule_waits (
+  rule TEXT NOT NULL,
+  machine_id TEXT NOT NULL,
+  session_id TEXT NOT NULL,
+  wait TEXT NOT NULL,
+  PRIMARY KEY (rule, machine_id, session_id)
+) WITHOUT ROWID;

@@ -1,9 +1,10 @@
 // What a call's row says, and what it opens to.
 
-import type { Block, Describe, DiffLine } from '../../adapters/describe.ts';
+import type { Block, Describe } from '../../adapters/describe.ts';
 import { clip } from '../../lib/text.ts';
 import type { CallOutcome } from '../../state/facts.ts';
 import type { Call } from '../../state/story-calls.ts';
+import type { DiffLine } from '../../state/view-schema.ts';
 
 export interface CallDetail {
   subject: string;
@@ -38,11 +39,13 @@ export function detailOf(call: Call, directory: string | null, room: Room, descr
   const shownBlocks = blocks.map((block) => ({ ...block, text: excerpt(block.text, room) }));
   const shownDiff = startOf(diff, room);
   const isCut = shownDiff.at(-1) !== diff.at(-1) || shownBlocks.some(({ text }, index) => text !== blocks[index]?.text);
+  // What was turned down, or failed, changed no line.
+  const changed = (call.outcome ?? 'ok') === 'ok' ? diff : [];
   return {
     subject,
     diff: shownDiff,
-    added: diff.filter(({ kind }) => kind === 'added').length,
-    removed: diff.filter(({ kind }) => kind === 'removed').length,
+    added: changed.filter(({ kind }) => kind === 'added').length,
+    removed: changed.filter(({ kind }) => kind === 'removed').length,
     blocks: shownBlocks,
     restAt: isCut ? call.fullest.id : null,
   };

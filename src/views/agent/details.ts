@@ -65,7 +65,7 @@ export function detailsOf({ store, present, adapters, config }: Deps, session: S
   const [view, { label: cli, launch }] = [present.view(session), adapters.of(session)];
   const { resume } = view.display;
   const { input_tokens, output_tokens, cache_read_tokens, cache_write_tokens } = view.usage;
-  const history = store.usage.contextHistory(session, PLOTTED_REPLIES);
+  const history = store.replies.contextHistory(session, PLOTTED_REPLIES);
   const onCard = session.cardId === null ? [] : store.sessions.ofCard(session.cardId, SESSIONS_SHOWN + 1);
   return {
     session: view,
@@ -73,7 +73,7 @@ export function detailsOf({ store, present, adapters, config }: Deps, session: S
     href: sessionHref(session),
     directory: session.root,
     tokens: input_tokens + output_tokens + cache_read_tokens + cache_write_tokens,
-    resume: launch && resume ? launch.resumeLine(session.id, resume.directory) : null,
+    resume: launch && resume ? launch.resumeLine(session.id, resume) : null,
     plot: contextPlot(history, view.context?.window_known ? view.context.window : null, config.context),
     source: sourcesOf(cli)[view.source],
     changes: store.history.stateChanges(session, CHANGES_SHOWN).map(stateLine),

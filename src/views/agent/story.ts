@@ -1,18 +1,21 @@
 // A page of a session's turns, as its templates want it.
 
 import type { Adapters, Services } from '../../adapters/adapters.ts';
-import { type CallOutcome, factIn } from '../../state/facts.ts';
+import type { CallOutcome } from '../../state/facts.ts';
 import type { Session } from '../../state/session.ts';
-import { type Remark, type Step, type SubagentRun, type Turn, turnsOf } from '../../state/story.ts';
-import { type Call, endWith, pairCalls } from '../../state/story-calls.ts';
+import type { Remark, Step, SubagentRun, Turn } from '../../state/story.ts';
+import type { Call } from '../../state/story-calls.ts';
 import type { SessionView } from '../../state/view-schema.ts';
-import type { EventRange, HistoryQueries } from '../../store/history.ts';
+import type { EventRange, PageSize } from '../../store/history.ts';
+import { readTurns } from '../../tracker/read-turns.ts';
 import { type CallDetail, detailOf, excerpt, PREVIEW } from './call-detail.ts';
 
 type Deps = Pick<Services, 'store' | 'present' | 'adapters'>;
 
 interface CallRow extends Call, CallDetail {
   icon: string;
+  /** When it began to run, or to wait. */
+  since: number;
   /** `lost` has no result, and can no longer get one. */
   status: CallOutcome | 'running' | 'waiting' | 'lost';
   subagent?: SubagentRows;
@@ -45,6 +48,8 @@ export interface Story {
   first: number | undefined;
 }
 
+// This bounds the time that a page takes to render.
+const PAGE: PageSize = { turns: 20, events: 160, bytes: 1_500_000 };
 const PROMPT_ROOM = { lines: 8, characters: 700 };
 
 /** The session as it is now, which tells what has become of the calls that the log leaves open. */
@@ -53,20 +58,18 @@ interface Present {
   adapters: Adapters;
 }
 
-export function storyOf({ store: { history }, present, adapters }: Deps, session: Session, range: EventRange): Story {
+export function storyOf({ store, present, adapters }: Deps, session: Session, range: EventRange): Story {
   const now = { view: present.view(session), adapters };
-  const { entries, next } = history.turns(session, range);
-  const calls = pairCalls(entries);
-  if (range.before !== undefined) settleFromLaterPages(history, session, calls, range.before);
-  const isMidway = entries[0]?.kind !== 'session-started' && entries[0]?.kind !== 'prompt';
-  const turns = turnsOf(entries, calls).map((turn, index) => turnRows(turn, now, index === 0 && isMidway));
+  const page = readTurns(store, session, range, PAGE);
+  const isMidway = page.first?.kind !== 'session-started' && page.first?.kind !== 'prompt';
+  const turns = page.turns.map((turn, index) => turnRows(turn, now, index === 0 && isMidway));
   const cut = range.from === undefined ? firstRecent(turns) : 0;
-  const first = entries[0]?.id;
+  const first = page.first?.id;
   return {
     recent: turns.slice(cut).reverse(),
     recentFrom: cut > 0 ? turns[cut]?.entry.id : first,
     settled: turns.slice(0, cut).reverse(),
-    earlier: next,
+    earlier: page.next,
     first,
   };
 }
@@ -81,16 +84,6 @@ function firstRecent(turns: TurnRows[]): number {
 function isGoingOn(row: Row): boolean {
   if (row.kind === 'subagent') return row.running;
   return row.kind === 'call' && (row.status === 'running' || row.subagent?.running === true);
-}
-
-function settleFromLaterPages(history: HistoryQueries, session: Session, calls: Call[], from: number): void {
-  const open = new Map(calls.flatMap((call) => (call.id && call.outcome === null ? [[call.id, call] as const] : [])));
-  if (open.size === 0) return;
-  for (const entry of history.callResults(session, [...open.keys()], from)) {
-    const end = factIn(entry, 'call-ended');
-    const call = open.get(end?.call.id ?? '');
-    if (call && end) endWith(call, end, entry);
-  }
 }
 
 function turnRows(turn: Turn, now: Present, continued: boolean): TurnRows {
@@ -111,6 +104,7 @@ function rowOf(step: Step, now: Present): Row {
     ...step,
     ...detail,
     icon: adapters.iconOf(step.tool),
+    since: Date.parse(view.running_tools.find(({ id }) => id === step.id)?.since ?? '') || step.entry.at,
     status: step.outcome ?? openStatus(step, view),
     subagent,
   };

@@ -2,7 +2,8 @@ import type { Services } from '../../adapters/adapters.ts';
 import { longDuration } from '../../lib/durations.js';
 import { clip, oneLine, relativePath } from '../../lib/text.ts';
 import { type Group, groupOf } from '../../state/board.ts';
-import { callLabel } from '../../state/facts.ts';
+import { type CallOutcome, callLabel } from '../../state/facts.ts';
+import { folderName, projectNames } from '../../state/project.ts';
 import type { Session } from '../../state/session.ts';
 import type { RequestView, SessionView } from '../../state/view-schema.ts';
 import type { Tone } from '../format.ts';
@@ -15,7 +16,7 @@ interface Step {
   tool: string;
   icon: string;
   subject: string;
-  failed?: boolean;
+  outcome?: CallOutcome | null;
   /** Set while it runs. */
   since?: number;
 }
@@ -26,6 +27,11 @@ interface CardView {
   session: SessionView;
   group: Group;
   tone: Tone;
+  stateLabel: string;
+  /** Its project's name, told apart from others on the board. */
+  project: string;
+  projectNames: string[];
+  worktree: string | null;
   title: string;
   /** Null if the title says the same. */
   prompt: string | null;
@@ -56,7 +62,7 @@ const LONGEST_PROMPT = 400;
 const LONGEST_REPLY = 800;
 const LONGEST_ERROR = 4000;
 
-export function cardView(record: Session, { present, adapters, machines, clock }: Deps): CardView {
+export function cardView(record: Session, project: string, { present, adapters, machines, clock }: Deps): CardView {
   const session = present.view(record);
   const group = groupOf(record);
   const turn = session.last_turn;
@@ -73,7 +79,7 @@ export function cardView(record: Session, { present, adapters, machines, clock }
   const parts = {
     requests: session.requests.map((request) => ({
       request,
-      view: layOut(request, session.cwd, adapters.describe(session)),
+      view: layOut(request, session, adapters.describe(session)),
     })),
     steps,
     activity: steps.some(({ since }) => since) ? null : activityOf(session),
@@ -85,6 +91,10 @@ export function cardView(record: Session, { present, adapters, machines, clock }
     session,
     group,
     tone: error && group === 'needs_you' ? 'red' : TONES[group],
+    stateLabel: stateLabel(session),
+    project,
+    projectNames: projectNames(record),
+    worktree: session.repository?.worktree ? folderName(session.repository.worktree) : null,
     title,
     prompt: prompt === title ? null : prompt,
     gist: oneLine(gistOf(parts) ?? reply?.replace(/\*\*|`|^#+ /gm, '') ?? ''),
@@ -94,6 +104,10 @@ export function cardView(record: Session, { present, adapters, machines, clock }
     showsMachine: machines.all().length > 1,
   };
 }
+
+/** The API calls a session whose turn failed idle, which in red would puzzle a reader. */
+const stateLabel = ({ state, needs_you }: Pick<SessionView, 'state' | 'needs_you'>): string =>
+  needs_you === 'error' ? 'FAILED' : state.toUpperCase();
 
 function stepsOf({ running_tools, cwd, display }: SessionView): Omit<Step, 'icon'>[] {
   const running = running_tools

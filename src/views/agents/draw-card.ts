@@ -1,5 +1,5 @@
 import type { Services } from '../../adapters/adapters.ts';
-import { groupOf, projectOf } from '../../state/board.ts';
+import { groupOf } from '../../state/board.ts';
 import type { Session } from '../../state/session.ts';
 import { render } from '../render.ts';
 import { cardView } from './card.ts';
@@ -7,9 +7,9 @@ import { cardView } from './card.ts';
 type Deps = Pick<Services, 'clock' | 'log' | 'machines' | 'present' | 'adapters'>;
 
 /** A card, and what it says in one line. A session that cannot be drawn must not take the others off the board. */
-export function drawCard(session: Session, deps: Deps): { html: string; gist: string } {
+export function drawCard(session: Session, project: string, deps: Deps): { html: string; gist: string } {
   try {
-    const view = cardView(session, deps);
+    const view = cardView(session, project, deps);
     return { html: render('agents/card', view), gist: view.gist };
   } catch (err) {
     deps.log.error({ err, session_id: session.id }, 'Cannot draw a card');
@@ -18,7 +18,7 @@ export function drawCard(session: Session, deps: Deps): { html: string; gist: st
       session,
       gist,
       group: groupOf(session),
-      project: projectOf(session),
+      project,
     });
     return { html, gist };
   }

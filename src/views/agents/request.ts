@@ -1,9 +1,9 @@
 // What a request asks for, laid out so that nothing which would be allowed goes unshown.
 
-import type { Describe, DiffLine, Grant, Question, RequestDescription } from '../../adapters/describe.ts';
+import type { Describe, Grant, Question, RequestDescription } from '../../adapters/describe.ts';
 import { type JsonObject, textOf } from '../../lib/json.ts';
 import { clip, relativePath } from '../../lib/text.ts';
-import type { RequestView } from '../../state/view-schema.ts';
+import type { DiffLine, RequestView, SessionView } from '../../state/view-schema.ts';
 import { markdown } from '../markdown.ts';
 
 export interface RequestLayout {
@@ -15,10 +15,15 @@ export interface RequestLayout {
   command?: string;
   path?: string;
   diff?: DiffLine[];
+  isNewFile?: boolean;
+  /** What the diff may leave out. */
+  caveat?: string;
   questions?: { text: string; options: { label: string; description: string }[] }[];
   /** The same in full, for the form that answers them. */
   toAnswer: Question[];
   grants: Grant[];
+  /** The buttons that approve a plan. */
+  planModes: { mode: string; label: string }[];
   planHtml?: string;
   /** The rest of its input. */
   fields: [name: string, value: string][];
@@ -26,22 +31,34 @@ export interface RequestLayout {
   cut: boolean;
 }
 
-const LONGEST_TEXT = 20_000;
-const MOST_ITEMS = 300;
-// A card is drawn again at each event, and a diff or a plan is too costly for that.
-const drawn = new WeakMap<JsonObject, { as: string; view: RequestLayout }>();
+type Space = Record<'characters' | 'items', number>;
 
-export function layOut(request: RequestView, directory: string | null, describe: Describe): RequestLayout {
-  const as = JSON.stringify([request.reason, request.tool_name, directory]);
-  const known = drawn.get(request.tool_input);
-  const view = known?.as === as ? known.view : draw(request, directory, describe);
-  drawn.set(request.tool_input, { as, view });
+const ON_A_CARD: Space = { characters: 20_000, items: 300 };
+// More than a request's input can have, and as many lines as a browser lays out in a few seconds.
+export const ON_A_PAGE: Space = { characters: 8_000_000, items: 100_000 };
+
+// A card is drawn again at each event, and a diff or a plan is too costly for that.
+const drawn = new WeakMap<JsonObject, { as: string; change: unknown; view: RequestLayout }>();
+
+export function layOut(
+  request: RequestView,
+  session: SessionView,
+  describe: Describe,
+  space = ON_A_CARD,
+): RequestLayout {
+  if (space !== ON_A_CARD) return draw(request, session, describe, new Room(space));
+  const as = JSON.stringify([request.reason, request.tool_name, session.cwd, session.display.plan_modes]);
+  const [known, change] = [drawn.get(request.tool_input), session.display.file_changes[request.id]];
+  const view =
+    known?.as === as && known.change === change ? known.view : draw(request, session, describe, new Room(space));
+  drawn.set(request.tool_input, { as, change, view });
   return view;
 }
 
-function draw(request: RequestView, directory: string | null, describe: Describe): RequestLayout {
-  const [room, described] = [new Room(), describe.request(request)];
-  const view = mainPart(request, described, directory, room);
+function draw(request: RequestView, { cwd, display }: SessionView, describe: Describe, room: Room): RequestLayout {
+  const change = display.file_changes[request.id];
+  const described = { ...describe.request(request), ...(change && { diff: change.diff, caveat: undefined }) };
+  const view = mainPart(request, described, cwd, room);
   const rest = Object.entries(request.tool_input).filter(
     ([name, value]) => !described.covers.includes(name) && value !== undefined && value !== false,
   );
@@ -52,6 +69,12 @@ function draw(request: RequestView, directory: string | null, describe: Describe
     ...view,
     icon: view.icon ?? describe.icon?.(request.tool_name ?? '') ?? 'wrench',
     gist: view.gist || (fields[0]?.[1] ?? ''),
+    isNewFile: change?.isNew,
+    caveat: described.caveat,
+    planModes:
+      request.reason === 'plan_approval'
+        ? display.plan_modes.map((mode) => ({ mode, label: describe.planMode?.(mode) ?? mode }))
+        : [],
     toAnswer: described.questions ?? [],
     grants:
       request.reason === 'permission_prompt' ? (request.always ?? []).flatMap((it) => describe.grant?.(it) ?? []) : [],
@@ -108,8 +131,13 @@ function mainPart(
 /** The space that one request may take. An input can be megabytes long. */
 class Room {
   overflowed = false;
-  #characters = LONGEST_TEXT;
-  #items = MOST_ITEMS;
+  #characters: number;
+  #items: number;
+
+  constructor({ characters, items }: Space) {
+    this.#characters = characters;
+    this.#items = items;
+  }
 
   text(value: unknown): string {
     const whole = textOf(value) ?? '';

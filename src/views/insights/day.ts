@@ -1,47 +1,64 @@
 // One day's lanes, ready to draw. The unit of a drawing is the minute.
-import { type Lane, MARKS, MINUTE_MS, type Stretch, withStretch } from '../../state/lane.ts';
+
+import { groupBy } from '../../lib/lists.ts';
+import { titleOf } from '../../state/board.ts';
+import { MARKS, MINUTE_MS, minutesOf, type Stretch, type Totals, totalsOf } from '../../state/lane.ts';
+import { folderName, projectLabels } from '../../state/project.ts';
+import type { Session, SessionName } from '../../state/session.ts';
+
+interface Lane extends Totals {
+  cardId: number;
+  project: string;
+  title: string | null;
+  minutes: string;
+  paths: Record<string, string>;
+}
 
 export interface DayChart {
-  lanes: (Lane & { paths: Record<string, string> })[];
+  lanes: Lane[];
   /** How many of the least busy are not drawn. */
   leftOut: number;
   from: number;
   to: number;
   ticks: { minute: number; label: string }[];
-  totals: Pick<Lane, 'workingMs' | 'waitingMs' | 'waits' | 'longestWaitMs'>;
+  totals: Totals;
 }
 
 const MOST_LANES = 60;
 const MOST_TICKS = 6;
 const TICK_STEPS = [10, 30, 60, 120, 180, 240];
 
-/** `open` are that day's stretches which have not ended, and so are in no stored lane yet. */
-export function dayChart(start: number, stored: Lane[], open: Stretch[]): DayChart {
-  const byAgent = new Map(stored.map((lane) => [lane.cardId, lane]));
-  for (const stretch of open) byAgent.set(stretch.cardId, withStretch(byAgent.get(stretch.cardId), stretch));
-  const all = [...byAgent.values()];
-  const busyMs = ({ workingMs, waitingMs }: Lane): number => workingMs + waitingMs;
+/** A lane is named after the last session that its card had on that day. */
+export function dayChart(
+  start: number,
+  stretches: Stretch[],
+  sessionOf: (name: SessionName) => Session | undefined,
+): DayChart {
+  const all = Array.from(groupBy(stretches, ({ cardId }) => String(cardId)).values(), (own) => ({
+    own,
+    ...totalsOf(own),
+  }));
   const shown = all
-    .sort((a, b) => busyMs(b) - busyMs(a))
+    .sort((a, b) => b.workingMs + b.waitingMs - a.workingMs - a.waitingMs)
     .slice(0, MOST_LANES)
+    .map(({ own, ...totals }) => {
+      const last = own.reduce((latest, stretch) => (stretch.start >= latest.start ? stretch : latest));
+      return { ...totals, cardId: last.cardId, session: sessionOf(last), minutes: minutesOf(own, start) };
+    })
     .sort((a, b) => a.cardId - b.cardId);
-  const sum = (field: keyof DayChart['totals']): number => all.reduce((total, lane) => total + lane[field], 0);
-  return {
-    lanes: shown.map((lane) => ({ ...lane, paths: pathsOf(lane.minutes) })),
-    leftOut: all.length - shown.length,
-    ...axisOf(start, shown),
-    totals: {
-      workingMs: sum('workingMs'),
-      waitingMs: sum('waitingMs'),
-      waits: sum('waits'),
-      longestWaitMs: all.reduce((longest, lane) => Math.max(longest, lane.longestWaitMs), 0),
-    },
-  };
+  const projectLabel = projectLabels(shown.flatMap(({ session }) => session ?? []));
+  const lanes = shown.map(({ session, ...lane }) => ({
+    ...lane,
+    project: session ? projectLabel(session) : folderName(null),
+    title: session ? titleOf(session) : null,
+    paths: pathsOf(lane.minutes),
+  }));
+  return { lanes, leftOut: all.length - lanes.length, ...axisOf(start, lanes), totals: totalsOf(stretches) };
 }
 
 /** For each state, a horizontal line through every run of its minutes. */
 function pathsOf(minutes: string): Record<string, string> {
-  const pathOf = (digit: string): string =>
+  const pathOf = (digit: number): string =>
     Array.from(minutes.matchAll(new RegExp(`${digit}+`, 'g')), (run) => `M${run.index} 0h${run[0].length}`).join('');
   return Object.fromEntries(Object.entries(MARKS).map(([state, digit]) => [state, pathOf(digit)]));
 }

@@ -2,36 +2,44 @@
 
 import type { Price } from '../../config/schema.ts';
 import { groupBy } from '../../lib/lists.ts';
-import { type Tokens, tokenCount, totalOf } from '../../state/usage.ts';
-import type { UsageCell } from '../../store/insights.ts';
-import { cost } from '../format.ts';
+import { projectLabels } from '../../state/project.ts';
+import { NO_USAGE, tokenCount, totalOf, type Usage } from '../../state/usage.ts';
+import { usageJson } from '../../state/view.ts';
+import type { UsageCell } from '../../store/usage.ts';
+import { atLeast, spent, tokens } from '../format.ts';
 
-export interface Spending extends Tokens {
+export interface Spending extends Usage {
   key: string;
   tokens: number;
-  knownCost: number;
-  /** The models that no price is known for. */
+  /** The models that some of it has no price for. */
   unpriced: string[];
   costLabel: string;
+  tokensLabel: string;
+}
+
+export interface Shares {
+  projects: Spending[];
+  models: Spending[];
 }
 
 export function spendingOf(key: string, cells: UsageCell[], prices: Record<string, Price>): Spending {
-  const isUnpriced = (cell: UsageCell): boolean => cell.cost === null && !Object.hasOwn(prices, cell.model);
-  const priced = cells.filter((cell) => !isUnpriced(cell));
-  const unpriced = [...new Set(cells.filter(isUnpriced).map(({ model }) => model))];
-  const knownCost = totalOf(priced, prices).cost ?? 0;
-  const unknown = priced.length > 0 ? `${cost(knownCost)} + unknown` : 'unknown';
-  const total = totalOf(cells, prices);
-  const costLabel = unpriced.length > 0 ? unknown : cost(knownCost);
-  return { ...total, key, tokens: tokenCount(total), knownCost, unpriced, costLabel };
+  const unpriced = cells.filter((cell) => totalOf([cell], prices).cost === null).map(({ model }) => model);
+  const total = cells.length > 0 ? totalOf(cells, prices) : { ...NO_USAGE, cost: 0 };
+  return {
+    ...total,
+    key,
+    tokens: tokenCount(total),
+    unpriced: [...new Set(unpriced)],
+    costLabel: spent(usageJson(total)),
+    tokensLabel: atLeast(tokens(tokenCount(total)), total),
+  };
 }
 
 /** The largest first. */
-export function spendingBy(
-  field: 'day' | 'project' | 'model',
-  cells: UsageCell[],
-  prices: Record<string, Price>,
-): Spending[] {
-  const groups = groupBy(cells, (cell) => cell[field]);
-  return Array.from(groups, ([key, group]) => spendingOf(key, group, prices)).sort((a, b) => b.tokens - a.tokens);
+export function sharesOf(cells: UsageCell[], prices: Record<string, Price>): Shares {
+  const by = (keyOf: (cell: UsageCell) => string): Spending[] =>
+    Array.from(groupBy(cells, keyOf), ([key, group]) => spendingOf(key, group, prices)).sort(
+      (a, b) => b.tokens - a.tokens,
+    );
+  return { projects: by(projectLabels(cells)), models: by(({ model }) => model) };
 }

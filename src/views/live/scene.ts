@@ -1,5 +1,5 @@
 import type { Services } from '../../adapters/adapters.ts';
-import { projectOf } from '../../state/board.ts';
+import { projectLabels } from '../../state/project.ts';
 import { type Session, sessionKey } from '../../state/session.ts';
 import { placeCards } from '../agents/board.ts';
 import { drawCard } from '../agents/draw-card.ts';
@@ -22,6 +22,7 @@ export interface Scene {
 interface Drawing {
   id: string;
   html: string;
+  project: string;
   alert: Alert;
 }
 
@@ -41,8 +42,9 @@ export class Painter {
 
   scene(otherFragments: Record<string, string>): Scene {
     const scene: Scene = { fragments: new Map(Object.entries(otherFragments)), board: {}, alerts: [] };
+    const projectLabel = projectLabels(this.#deps.tracker.cards());
     for (const [place, sessions] of Object.entries(placeCards(this.#deps))) {
-      const drawings = sessions.map((session) => this.#drawingOf(session));
+      const drawings = sessions.map((session) => this.#drawingOf(session, projectLabel(session)));
       for (const { id, html } of drawings) scene.fragments.set(id, html);
       scene.board[place] = drawings.map(({ id }) => id);
       if (place === 'needs_you') scene.alerts = drawings.map(({ alert }) => alert);
@@ -50,24 +52,24 @@ export class Painter {
     return scene;
   }
 
-  #drawingOf(session: Session): Drawing {
+  #drawingOf(session: Session, project: string): Drawing {
     let drawing = this.#drawings.get(session);
-    if (!drawing) {
-      const { html, gist } = drawCard(session, this.#deps);
-      drawing = { id: `card-${session.cardId}`, html, alert: alertFor(session, gist) };
+    if (drawing?.project !== project) {
+      const { html, gist } = drawCard(session, project, this.#deps);
+      drawing = { id: `card-${session.cardId}`, html, project, alert: alertFor(session, project, gist) };
       this.#drawings.set(session, drawing);
     }
     return drawing;
   }
 }
 
-function alertFor(session: Session, gist: string): Alert {
+function alertFor(session: Session, project: string, gist: string): Alert {
   const cardId = session.cardId ?? 0;
   const id = `${sessionKey(session)}/${session.status.since}`;
   return {
     id,
     cardId,
-    title: `${agentNumber(cardId)} ${visible(projectOf(session))} needs you`,
+    title: `${agentNumber(cardId)} ${visible(project)} needs you`,
     body: visible(gist),
   };
 }

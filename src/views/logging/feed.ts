@@ -1,15 +1,16 @@
 import type { Services } from '../../adapters/adapters.ts';
-import { inDashboardOrder, projectOf } from '../../state/board.ts';
+import { inDashboardOrder } from '../../state/board.ts';
 import type { EventKind, LoggedEvent } from '../../state/event.ts';
 import { factIn } from '../../state/facts.ts';
+import { folderName, projectLabels } from '../../state/project.ts';
 import type { EventJson } from '../../state/view-schema.ts';
 import type { EventPage } from '../../store/event-queries.ts';
-import { shortId, type Tone } from '../format.ts';
+import { OUTCOMES, shortId, type Tone } from '../format.ts';
 
 type Deps = Pick<Services, 'store' | 'tracker' | 'machines' | 'present' | 'adapters'>;
 
 interface FeedView {
-  rows: (EventJson & { tone: Tone })[];
+  rows: (EventJson & { tone: Tone; outcome: string | undefined })[];
   /** There are more rows than these. */
   more: boolean;
   /** Every event up to this one in the order of commit has been considered. */
@@ -44,15 +45,18 @@ function toneOf(event: LoggedEvent): Tone {
   // The end of a subagent's turn is the subagent's own end.
   const isEnd = kind === 'turn-ended' || kind === 'subagent-ended';
   const end = isEnd ? (factIn(event, 'turn-ended') ?? factIn(event, 'subagent-ended')) : undefined;
-  const outcome = (kind === 'call-ended' ? factIn(event, kind) : end)?.outcome;
-  if (outcome === 'interrupted' && kind !== 'call-ended') return 'orange';
-  return outcome && !['ok', 'done', 'completed'].includes(outcome) ? 'red' : (TONES[kind] ?? 'grey');
+  if (end?.outcome === 'interrupted') return 'orange';
+  if (end?.outcome === 'error' || end?.outcome === 'failed') return 'red';
+  return callOutcome(event)?.tone ?? TONES[kind] ?? 'grey';
 }
+
+const callOutcome = (event: LoggedEvent): (typeof OUTCOMES)['failed'] =>
+  event.kind === 'call-ended' ? OUTCOMES[factIn(event, event.kind)?.outcome ?? 'ok'] : undefined;
 
 export const FEED_PAGE = 100;
 
 export const feedView = ({ entries, next }: EventPage, { present, store, machines }: Deps): FeedView => ({
-  rows: entries.map((entry) => ({ ...present.event(entry), tone: toneOf(entry) })),
+  rows: entries.map((entry) => ({ ...present.event(entry), tone: toneOf(entry), outcome: callOutcome(entry)?.label })),
   more: next !== null,
   seq: store.log.lastSeq,
   showsMachine: machines.all().length > 1,
@@ -70,14 +74,28 @@ export function filtersFor(
     return { name, noun, chosen, options: [...options] };
   }
   const plain = (values: string[]): Filter['options'] => values.toSorted().map((value) => [value, value]);
+  const placed = store.facets.projects();
+  const projectLabel = projectLabels(placed);
+  // Two of one name are chosen by their paths.
+  const projects = placed.map((one): [string, string] => {
+    const label = projectLabel(one);
+    return [label === folderName(one.projectPath) ? label : String(one.projectPath), label];
+  });
   return [
-    filter('type', 'type', plain([...adapters.hookNames(), ...store.facets.valuesOf('type')])),
+    filter('type', 'type', plain([...adapters.hookNames(), ...store.facets.types()])),
     filter('machine', 'machine', plain(machines.all().map(({ label }) => label))),
-    filter('project', 'project', plain(store.facets.valuesOf('project'))),
+    filter(
+      'project',
+      'project',
+      projects.sort(([, a], [, b]) => (a < b ? -1 : 1)),
+    ),
     filter(
       'session_id',
       'session',
-      inDashboardOrder(tracker.cards()).map((session) => [session.id, `${projectOf(session)} #${shortId(session.id)}`]),
+      inDashboardOrder(tracker.cards()).map((session) => [
+        session.id,
+        `${projectLabel(session)} #${shortId(session.id)}`,
+      ]),
     ),
   ];
 }

@@ -4,7 +4,7 @@ import type { HookStatus } from '../../hooks/status.ts';
 import type { Problem } from '../../lib/problems.ts';
 import type { Tone } from '../format.ts';
 
-type Deps = Pick<Services, 'config' | 'env' | 'clock' | 'demo' | 'problems'>;
+type Deps = Pick<Services, 'config' | 'env' | 'clock' | 'demo' | 'problems' | 'machines' | 'store'>;
 
 interface StatusView {
   now: number;
@@ -17,6 +17,7 @@ interface StatusView {
   installCommand: string | null;
 }
 
+const ENABLED = { label: '● Enabled', tone: 'green' } as const;
 const DISABLED = { label: '○ Disabled', tone: 'grey' } as const;
 
 export function statusView({
@@ -26,16 +27,24 @@ export function statusView({
   problems,
   env,
   demo,
+  machines,
+  store,
 }: Deps & { hookStatus: HookStatus }): StatusView {
   const { enabled, installed, mode, polling_interval, last_event_at, events_discarded } = hookStatus.report();
   const now = clock.now();
-  const lastEventAt = last_event_at === null ? null : Date.parse(last_event_at);
+  // A hub's sessions may all be on its relays.
+  const relays = machines.all().filter(({ kind }) => kind === 'relay');
+  const times = [
+    Date.parse(last_event_at ?? '') || 0,
+    ...relays.map(({ id }) => store.events.latestHooks(id, 1)[0]?.at ?? 0),
+  ];
+  const lastEventAt = Math.max(...times) || null;
 
   function receiver(): StatusView['receiver'] {
+    if (relays.some(({ online }) => online)) return ENABLED;
     if (!enabled) return DISABLED;
-    if (lastEventAt !== null && now - lastEventAt < config.hooks.fallback_timeout * 1000)
-      return { label: '● Enabled', tone: 'green' };
-    return installed || lastEventAt !== null ? { label: '● Fallback', tone: 'amber' } : DISABLED;
+    if (lastEventAt !== null && now - lastEventAt < config.hooks.fallback_timeout * 1000) return ENABLED;
+    return installed || relays.length > 0 || lastEventAt !== null ? { label: '● Fallback', tone: 'amber' } : DISABLED;
   }
 
   return {
@@ -48,6 +57,12 @@ export function statusView({
         : `Polling fallback (every ${polling_interval}s)`,
     problems: problems.all(),
     discarded: events_discarded,
-    installCommand: enabled && !installed && !demo ? commandLine('install-hooks', env) : null,
+    installCommand:
+      enabled &&
+      !installed &&
+      !demo &&
+      (relays.length === 0 || store.events.latestHooks(machines.localId, 1).length > 0)
+        ? commandLine('install-hooks', env)
+        : null,
   };
 }

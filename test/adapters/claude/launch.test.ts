@@ -6,7 +6,7 @@ import { launch } from '../../../src/adapters/claude/launch.ts';
 import { newSession } from '../../../src/state/working-state.ts';
 import { newUser } from '../../support/user.ts';
 
-const lineOf = (session) => launch.resumeLine(session.id, launch.resumeFrom(session).directory);
+const lineOf = (session) => launch.resumeLine(session.id, launch.resumeFrom(session));
 const commandFor = (root: string | null, attributes = {}) =>
   lineOf({ ...newSession({ machineId: 'm', id: 'abc-1', cli: 'claude' }, 0, 'hook'), root, attributes });
 

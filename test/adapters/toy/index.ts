@@ -45,7 +45,7 @@ export function toyAdapter(env) {
       }),
     },
     transcripts: {
-      root,
+      roots: () => [root],
       folders: () => [root],
       sessionOf: (path) => /^(.+)\.jsonl$/.exec(basename(path))?.[1],
       reader:
@@ -53,11 +53,13 @@ export function toyAdapter(env) {
         ({ when, n, read, wrote }) => ({
           at: when,
           events: [],
-          reply: {
-            id: n,
-            model: 'toy-1',
-            tokens: { input: read, output: wrote, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0 },
-          },
+          replies: [
+            {
+              id: n,
+              model: 'toy-1',
+              bills: [{ input: read, output: wrote, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0 }],
+            },
+          ],
         }),
     },
   };

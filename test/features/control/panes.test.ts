@@ -304,7 +304,7 @@ test.each(TABLES)('%s tells the foreground job and the environment', async (_, t
 
   expect((await table.read()).get(pane.pid)).toMatchObject({ group: pane.pid, foreground: pane.pid, running: true });
   expect(await table.originOf(pane.pid)).toMatchObject({
-    program: '/bin/sh',
+    args: expect.arrayContaining(['/bin/sh']),
     env: { GREETING: 'two words', TMUX_PANE: pane.pane },
   });
 });

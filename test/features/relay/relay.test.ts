@@ -75,8 +75,8 @@ test('sessions succeed one another on the same cards as on the relay, also in an
 
 test('a card that the hub has pruned is made anew when the relay uses it again, and the others stay', async () => {
   const { hub, relay } = await pair();
-  await relay.hook('SessionEnd', a);
-  await hubShows(hub, 'a', { agent_id: 1 });
+  for (const name of ['SessionStart', 'SessionEnd']) await relay.hook(name, a);
+  await hubShows(hub, 'a', { agent_id: 1, state: 'ended' });
   await relay.hook('SessionStart', { session_id: 'live' });
   await hubShows(hub, 'live', { agent_id: 2 });
   const { tracker, store } = hub.parts;
@@ -126,6 +126,7 @@ test('a machine that is cut off is offline with stale cards, and is never shown 
     .toEqual([expect.stringContaining(`Cannot relay to the hub at ${tunnel.url}`)]);
 
   // More than one batch of other sessions is ahead of it in the order of change.
+  await Promise.all(Array.from({ length: 120 }, (_, n) => relay.hook('SessionStart', { session_id: `old-${n}` })));
   await Promise.all(Array.from({ length: 120 }, (_, n) => relay.hook('SessionEnd', { session_id: `old-${n}` })));
   await relay.hook('SessionEnd', a);
   const stateOnceOnline = new Promise((resolve) =>
@@ -136,7 +137,7 @@ test('a machine that is cut off is offline with stale cards, and is never shown 
   tunnel.mend();
   expect(await stateOnceOnline).toBe('ended');
   await expect.poll(() => problemsOf(relay)).toEqual([]);
-  await expect.poll(() => hub.events({ type: 'StateChange' })).toHaveLength(122);
+  await expect.poll(() => hub.events({ type: 'StateChange' })).toHaveLength(242);
   expect((await hub.events({ type: 'StateChange' })).filter(({ data }) => data.agent_id === null)).toEqual([]);
 });
 
@@ -228,9 +229,10 @@ test("the hub's rules fire for what happens on a relay now, and not for what an 
   const { hub, relay, tunnel } = await pair({ hub: { user, clock }, relay: { clock } });
   tunnel.cut();
   await relay.hook('PermissionRequest', { ...bash, session_id: 'held-back' });
+  await relay.hook('Stop', { session_id: 'held-back' });
   ahead = 60_000;
   tunnel.mend();
-  await hubShows(hub, 'held-back', { state: 'waiting' });
+  await hubShows(hub, 'held-back', { state: 'idle' });
 
   await relay.hook('PermissionRequest', { ...bash, session_id: 'just-now' });
   await expect.poll(() => JSON.stringify(webhook.requests)).toContain('just-now');

@@ -34,10 +34,12 @@ export async function rulesApp(rules: object[], { user = newUser(), ...options }
   /** Lets timers that are due run, without moving the clock, until something holds. */
   const runUntil = (check: () => unknown) => until(() => app.clock.advance(0).then(check), String(check));
   const hasWork = () =>
-    store.sql.get(
-      'SELECT 1 FROM rule_jobs LEFT JOIN rule_pauses USING (rule) WHERE max(due_at, coalesce(until, 0)) <= ?',
-      app.clock.now(),
-    );
+    store.sql.all('SELECT rule FROM rule_jobs WHERE due_at <= ?', app.clock.now()).some(({ rule }) => !isPaused(rule));
+  const isPaused = (rule: string) => {
+    const problem = problems.all().find(({ key }) => key === `rule:${rule}`);
+    const [, amount, unit] = /tries again after (\d+)([smh])/.exec(problem?.message ?? '') ?? [];
+    return problem && app.clock.now() < problem.at + amount * { s: 1000, m: 60_000, h: 3_600_000 }[unit];
+  };
   return {
     ...app,
     runUntil,

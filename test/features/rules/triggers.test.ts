@@ -118,7 +118,8 @@ test('nothing fires for a backlog, for imported history, or for a wait that is a
       trusted: true,
       ...fields,
     });
-  await receive('PermissionRequest', 'late', { at: app.clock.now() - 60_000 });
+  const late = { at: app.clock.now() - 60_000 };
+  await Promise.all([receive('PermissionRequest', 'late', late), receive('PostToolUse', 'late', late)]);
   await receive('Stop', 'drained', { backlog: true });
   await Promise.all([receive('PermissionRequest', 'quick'), receive('PostToolUse', 'quick')]);
   const yesterday = app.clock.now() - 86_400_000;

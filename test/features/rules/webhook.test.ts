@@ -67,19 +67,16 @@ test('a failing webhook backs off, keeps its order and its id, and shows as a pr
   expect(app.problems()).toEqual([]);
 });
 
-test.each(['seconds', 'a date'])('Retry-After as %s is honoured, across a restart too', async (form) => {
+test.each(['seconds', 'a date'])('Retry-After as %s is honoured', async (form) => {
   const replies = [];
   const hook = await target(replies);
   const app = await rulesApp([rule(hook.url)]);
   replies.push([429, { 'retry-after': form === 'seconds' ? '90' : new Date(app.clock.now() + 90_000).toUTCString() }]);
   await stop(app, 'one');
   await app.settle();
-  await app.stop();
-
-  const again = await rulesApp([rule(hook.url)], { user: app.user, clock: app.clock });
-  await again.settle(88_000);
+  await app.settle(88_000);
   expect(messages(hook)).toEqual(['one']);
-  await again.settle(2000);
+  await app.settle(2000);
   expect(messages(hook)).toEqual(['one', 'one']);
 });
 

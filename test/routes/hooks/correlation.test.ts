@@ -37,7 +37,7 @@ test('a session keeps its agent, wherever it moves', async () => {
 
 test('two live sessions in one directory are two cards, also when they start at once', async () => {
   const { tell, cards } = await board();
-  await tell('SessionEnd', 'old');
+  for (const name of ['SessionStart', 'SessionEnd']) await tell(name, 'old');
 
   const replies = await Promise.all([tell('SessionStart', 'a'), tell('SessionStart', 'b')]);
 
@@ -68,7 +68,7 @@ test('a new session takes over the agent that ended last in its directory, and n
 
 test('sessions with no directory share no agent', async () => {
   const { tell } = await board();
-  await tell('SessionEnd', 'a', null);
+  for (const name of ['SessionStart', 'SessionEnd']) await tell(name, 'a', null);
   expect(await tell('SessionStart', 'b', null)).toMatchObject({ correlation_method: 'created' });
 });
 
@@ -98,7 +98,7 @@ test('after /clear a process keeps its agent, though another in its directory en
   await fromProcess('SessionStart', { session_id: 'a' });
   await tell('SessionStart', 'neighbour');
   await fromProcess('SessionEnd', { session_id: 'a', reason: 'clear' });
-  await tell('SessionEnd', 'neighbour');
+  for (const name of ['SessionStart', 'SessionEnd']) await tell(name, 'neighbour');
 
   expect(await fromProcess('SessionStart', { session_id: 'b', source: 'clear' })).toMatchObject({
     correlation: 'process',

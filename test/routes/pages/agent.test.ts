@@ -15,8 +15,8 @@ test('no page scans a table that grows with history', async () => {
   const steps = [...spy.mock.calls]
     .flatMap(([query, ...values]) => sql.all(`EXPLAIN QUERY PLAN ${query}`, ...values))
     .map(({ detail }) => detail);
-  expect(steps.filter((step) => /^SCAN (events|replies|usage|lanes|sessions)\b/.test(step))).toEqual([]);
-  for (const index of ['events_by_session', 'state_changes_by_session', 'COVERING INDEX usage_by_day']) {
+  expect(steps.filter((step) => /^SCAN (events|replies|usage|stretches|sessions)\b/.test(step))).toEqual([]);
+  for (const index of ['events_by_session', 'state_changes_by_session', 'COVERING INDEX usage_by_time']) {
     expect(steps).toContainEqual(expect.stringContaining(index));
   }
 });

@@ -56,7 +56,7 @@ describe.each([true, false])('recordings of the real CLI, with hooks: %s', (hook
         ['(None are flaky.)', 'reply: The audit found nothing.'],
       ],
       'tool-failure': [['Run the linter', 'Bash failed', 'Read failed', 'reply: The linter found one problem.']],
-      'interrupt-tool': [['Run the slow tests', 'Bash interrupted', 'note: Interrupted']],
+      'interrupt-tool': [['Run the slow tests', 'text: Running them.', 'Bash interrupted', 'note: Interrupted']],
       'auto-compact': [
         ['What does this project do?', 'reply: It is a small web shop.'],
         ['Run the tests', 'Bash ok', 'note: Context compacted', 'reply: The tests pass.'],

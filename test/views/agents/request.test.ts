@@ -3,7 +3,11 @@ import { describe } from '../../../src/adapters/claude/describe.ts';
 import { layOut } from '../../../src/views/agents/request.ts';
 
 const view = (tool_name, tool_input, reason = 'permission_prompt') =>
-  layOut({ reason, tool_name, tool_input }, '/work/shop', describe);
+  layOut(
+    { reason, tool_name, tool_input },
+    { cwd: '/work/shop', display: { file_changes: {}, plan_modes: [] } },
+    describe,
+  );
 
 test('a command is shown exactly, and so is any flag that goes with it', () => {
   const input = {

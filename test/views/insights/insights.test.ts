@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { midnight } from '../../../src/state/lane.ts';
 import { dayChart } from '../../../src/views/insights/day.ts';
 import { insightsOf } from '../../../src/views/insights/page.ts';
-import { spendingBy } from '../../../src/views/insights/spending.ts';
+import { sharesOf } from '../../../src/views/insights/spending.ts';
 import { testApp } from '../../support/app.ts';
 import { FakeClock } from '../../support/clock.ts';
 import { transcriptLines } from '../../support/lines.ts';
@@ -49,12 +49,12 @@ test("usage agrees with the API's, and leaves out the days before the period", a
 });
 
 test('an unknown price reads as unknown, beside what is known, until the user gives one', () => {
-  const cell = { day: '2026-05-04', project: 'shop', input: 0, cacheRead: 0, cacheWrite: 0 };
+  const cell = { machineId: 'm', projectPath: '/work/shop', incomplete: false, input: 0, cacheRead: 0, cacheWrite: 0 };
   const cells = [
-    { ...cell, model: 'new', output: 2e6, cost: null },
-    { ...cell, model: 'old', output: 1e6, cost: 1.5 },
+    { ...cell, model: 'new', output: 2e6, cost: null, knownCost: 0 },
+    { ...cell, model: 'old', output: 1e6, cost: 1.5, knownCost: 1.5 },
   ];
-  const labels = (field, prices = {}) => spendingBy(field, cells, prices).map(({ costLabel }) => costLabel);
+  const labels = (field, prices = {}) => sharesOf(cells, prices)[`${field}s`].map(({ costLabel }) => costLabel);
   expect(labels('model')).toEqual(['unknown', '$1.50']);
   expect(labels('project')).toEqual(['$1.50 + unknown']);
   expect(labels('project', { new: { input: 0, output: 10, cache_read: 0, cache_write: 0 } })).toEqual(['$21.50']);
@@ -63,14 +63,11 @@ test('an unknown price reads as unknown, beside what is known, until the user gi
 test('of very many agents the busiest are drawn, and all are counted', () => {
   const start = midnight(Date.now());
   const stretches = Array.from({ length: 70 }, (_, index) => ({
-    day: '',
     cardId: index + 1,
-    project: 'shop',
-    title: null,
     state: 'waiting',
     start,
     end: start + (index + 1) * MINUTE,
   }));
-  const { lanes, leftOut, totals } = dayChart(start, [], stretches);
+  const { lanes, leftOut, totals } = dayChart(start, stretches, () => undefined);
   expect([lanes[0].cardId, lanes.length, leftOut, totals.waits]).toEqual([11, 60, 10, 70]);
 });

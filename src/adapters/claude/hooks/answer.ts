@@ -1,19 +1,26 @@
 // From the user's answer to what the PermissionRequest hook prints.
+
 import { HttpError } from '../../../lib/errors.ts';
 import { type JsonObject, objectsOf } from '../../../lib/json.ts';
 import { oneLine } from '../../../lib/text.ts';
 import type { Answer } from '../../../state/action.ts';
-import type { Request } from '../../../state/working-state.ts';
+import type { Request, SessionState } from '../../../state/working-state.ts';
 
-// Without this, the mode that follows a plan can be `auto`, which asks for nothing.
-const ASK_AS_USUAL = { type: 'setMode', mode: 'default', destination: 'session' };
+/** The terminal offers auto and bypass mode only where they are allowed, which we know of a session that was in one. */
+export function planModes({ attributes: { modeBeforePlan = 'default' } }: SessionState): string[] {
+  const before = ['acceptEdits', 'auto', 'bypassPermissions'].filter((mode) => mode === modeBeforePlan);
+  return [...new Set([...before, 'default', 'acceptEdits'])];
+}
 
 /** Throws a 400 if the answer does not fit the request. */
 export const hookOutputFor = (request: Request, answer: Answer): JsonObject => ({
   hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: decisionFor(request, answer) },
 });
 
-function decisionFor(request: Request, { decision, message, answers }: Answer): JsonObject {
+function decisionFor(
+  request: Request,
+  { decision, message, answers, permission_mode: mode = 'default' }: Answer,
+): JsonObject {
   const { reason, input } = request;
   if (decision === 'deny') return { behavior: 'deny', message: message?.trim() || defaultDenial(request) };
   if (message?.trim()) throw new HttpError(400, 'message: Claude Code passes a message on only with "deny"');
@@ -23,7 +30,13 @@ function decisionFor(request: Request, { decision, message, answers }: Answer): 
     if (grants.length > 0) return { behavior: 'allow', updatedPermissions: grants };
     throw new HttpError(400, 'decision: expected "allow" or "deny", since this request has nothing to always allow');
   }
-  if (reason === 'plan_approval') return { behavior: 'allow', updatedInput: input, updatedPermissions: [ASK_AS_USUAL] };
+  // With no mode named, the one that follows a plan can be `auto`, which asks for nothing.
+  if (reason === 'plan_approval')
+    return {
+      behavior: 'allow',
+      updatedInput: input,
+      updatedPermissions: [{ type: 'setMode', mode, destination: 'session' }],
+    };
   if (reason !== 'askUserQuestion') return { behavior: 'allow' };
   return { behavior: 'allow', updatedInput: { ...input, answers: answersTo(objectsOf(input.questions), answers) } };
 }

@@ -10,7 +10,10 @@ import { callOf, textIn } from '../tools.ts';
 type CallEnded = FactOf<'call-ended'>;
 
 const TASK_STATUSES: Task['status'][] = ['pending', 'in_progress', 'completed', 'deleted'];
-const REJECTION = /^(The user doesn't want to proceed with this tool use|Permission for this tool use was denied)/;
+const REJECTION =
+  /^(The user doesn't want to proceed with this tool use|Permission for this tool use was denied|The user (denied this request|declined to answer|did not approve this plan)\.)/;
+const REFUSAL =
+  /^(<tool_use_error>)?(Permission to use .* has been denied|Claude requested permissions to .* but you haven't granted it yet)/;
 const REASON = /^[^\n]*[Tt]he user said:\s*([\s\S]+)/;
 const INTERRUPTION = /\[Request interrupted by user[^\]]*\]\s*$/;
 
@@ -47,7 +50,11 @@ export function callSucceeded(payload: JsonObject, basis: CallEnded['basis']): F
 export function callFailed(payload: JsonObject, basis: CallEnded['basis']): Fact[] {
   const error = textOf(payload.error) ?? '';
   // A hook reports only calls that ran, so in its error these words would be the tool's own.
-  const denial = basis === 'result' ? denialIn(error) : undefined;
+  const mayBeDenied = basis === 'result' && payload.is_interrupt !== true;
+  const isRefused = payload.is_denied === true || REFUSAL.test(error.slice(0, 2000));
+  const denial = mayBeDenied
+    ? (denialIn(error) ?? (isRefused ? { by: 'cli' as const, reason: withoutTags(error) } : undefined))
+    : undefined;
   const wasInterrupted = payload.is_interrupt === true || INTERRUPTION.test(error.slice(-100));
   return [ended(payload, denial ? 'denied' : wasInterrupted ? 'interrupted' : 'failed', basis, payload.error, denial)];
 }
@@ -61,6 +68,16 @@ export const batchEnded = ({ tool_calls }: JsonObject): Fact[] =>
   objectsOf(tool_calls)
     .filter((call) => textOf(call.tool_use_id))
     .map((call) => ended(call, 'denied', 'omission', call.tool_response, denialIn(textIn(call.tool_response))));
+
+/** A result without what Claude Code wraps it in, or adds to it, for the model. */
+function withoutTags(result: string): string {
+  const reminder = result.trimEnd().endsWith('</system-reminder>') ? result.indexOf('<system-reminder>') : -1;
+  return (reminder === -1 ? result : result.slice(0, reminder)).replace(/<\/?(tool_use_error|error)>/g, '').trim();
+}
+
+/** Why a call was turned down or stopped, without the sentences that only tell the model what to do next. */
+export const reasonIn = (result: string): string =>
+  REJECTION.test(result) ? (denialIn(result)?.reason ?? '') : withoutTags(result.replace(INTERRUPTION, ''));
 
 /** Reads the result that Claude Code gives the model for a call that the user turned down. */
 function denialIn(result: string): CallEnded['denial'] {

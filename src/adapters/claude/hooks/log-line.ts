@@ -5,14 +5,22 @@ import { type JsonObject, objectOf, objectsOf, textOf } from '../../../lib/json.
 import { labelOf, oneLine } from '../../../lib/text.ts';
 import type { Channel, DedupeKey, LogLine } from '../../../state/event.ts';
 import { eventNamed } from './catalogue.ts';
+import { ownWords } from './prompt-facts.ts';
 
 /** Not a hook, and so not in the catalogue: headspace/sdk sends it when `canUseTool` returns. */
 export const PERMISSION_ANSWERED = 'PermissionAnswered';
+
+/** Not a hook either: only a transcript has the text that comes before a call. */
+export const ASSISTANT_TEXT = 'AssistantText';
 
 const NEARBY_MS = 10_000;
 const HOUR_MS = 3_600_000;
 
 export function lineOf(type: string, data: JsonObject, channel: Channel): LogLine {
+  if (type === ASSISTANT_TEXT && channel === 'transcript') {
+    const text = textOf(data.text) ?? '';
+    return { kind: 'text', type, data, summary: oneLine(text), words: oneLine(text) === text ? [] : [text] };
+  }
   const event = eventNamed(type);
   const summary = oneLine(event?.summary(data) ?? '');
   const kind = event?.kind ?? (type === PERMISSION_ANSWERED ? 'request-answered' : 'other');
@@ -46,7 +54,9 @@ function dedupeKeyOf(type: string, data: JsonObject, channel: Channel): DedupeKe
   const turnId = channel === 'transcript' ? undefined : labelOf(data.prompt_id);
   if (type === 'UserPromptSubmit') {
     // A queued prompt fires its hook at once, and reaches the transcript when its turn comes.
-    const words = (textOf(data.prompt) ?? '').replace(/<\/?pasted_content[^>]*>|\s/g, '').slice(0, 200);
+    const words = ownWords(textOf(data.prompt) ?? '')
+      .replace(/<\/?pasted_content[^>]*>|\s/g, '')
+      .slice(0, 200);
     return {
       key: `prompt:${digest(words)}`,
       earlierMs: channel === 'transcript' ? HOUR_MS : NEARBY_MS,

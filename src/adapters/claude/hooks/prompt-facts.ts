@@ -7,20 +7,41 @@ import type { Fact } from '../../../state/facts.ts';
 // Claude Code starts turns of its own. Recent versions give such a prompt a `source`; all of them wrap its text.
 const SYSTEM_SOURCES: unknown[] = ['system', 'loop_wakeup', 'schedule_wakeup', 'poll_event'];
 const SYSTEM_WRAPPER =
-  /^\s*<(task-notification|teammate-message|agent-message|cross-session-message|channel|system-reminder)[\s>]/;
+  /^\s*(<(task-notification|teammate-message|agent-message|cross-session-message|channel)[\s>]|Your claude\.ai usage limit has reset\. Continue the task)/;
+// An editor, or Claude Code itself, puts these before or after what the user typed.
+const CONTEXT_TAGS = 'ide_[a-z_]+|system-reminder|session-start-hook|user-prompt-submit-hook';
+const LEADING_CONTEXT = new RegExp(`^(?:\\s*<(${CONTEXT_TAGS})>[\\s\\S]*?</\\1>)+\\s*`);
+const CLOSING_TAG = new RegExp(`</(${CONTEXT_TAGS})>$`);
 const TYPED_COMMAND = /^\/[\w:-]{1,100}(?=\s|$)/;
 
+/** A prompt without the context that was put around it. */
+export function ownWords(prompt: string): string {
+  let words = prompt.replace(LEADING_CONTEXT, '');
+  for (;;) {
+    const tag = CLOSING_TAG.exec(words.slice(-60).trimEnd())?.[1];
+    const start = tag ? words.lastIndexOf(`\n<${tag}>`) : -1;
+    if (start === -1) return words;
+    words = words.slice(0, start).trimEnd();
+  }
+}
+
 export function prompted(payload: JsonObject): Fact[] {
-  const text = textOf(payload.prompt) ?? '';
-  const bySystem = payload.agent_id || SYSTEM_SOURCES.includes(payload.source) || SYSTEM_WRAPPER.test(text);
+  const whole = textOf(payload.prompt) ?? '';
+  const text = ownWords(whole);
+  const isWrapped = SYSTEM_WRAPPER.test(text) || (text === '' && whole !== '');
   const notice = parseTaskNotification(text);
-  if (!bySystem) return [{ kind: 'turn-started', author: 'user', text, command: TYPED_COMMAND.exec(text)?.[0] }];
-  if (!notice) return [{ kind: 'turn-started', author: 'system', text }];
+  const joinsTurn = payload.joins_turn === true || undefined;
+  if (!isWrapped && !payload.agent_id && !SYSTEM_SOURCES.includes(payload.source)) {
+    const isLocal = payload.source === 'shell_mode' || undefined;
+    return [{ kind: 'turn-started', author: 'user', text, command: TYPED_COMMAND.exec(text)?.[0], isLocal, joinsTurn }];
+  }
+  if (!notice) return [{ kind: 'turn-started', author: 'system', text: text || whole, joinsTurn }];
   const started: Fact = {
     kind: 'turn-started',
     author: 'system',
     text: notice.result ?? notice.status,
     isReport: true,
+    joinsTurn,
   };
   return notice.taskId ? [backgroundEnd(notice.taskId, notice, text), started] : [started];
 }

@@ -24,6 +24,37 @@ export const grantsIn = (suggestions: unknown): JsonObject[] =>
     ({ type, behavior }) => type === 'addDirectories' || (type === 'addRules' && behavior === 'allow'),
   );
 
+// Each word names a file below the working directory, and none of Claude Code's or git's own.
+const PLAIN_FILE_COMMAND = /^(touch|mkdir|rm|rmdir|mv|cp)( -[A-Za-z]+)*( (\.\/)?\w[\w.-]*(\/\w[\w.-]*)*\/?)+$/;
+
+/** The same, if it would keep this very request from being asked again. Else there is nothing to offer. */
+function lastingGrants({
+  tool_name: tool,
+  tool_input,
+  permission_suggestions: suggestions,
+  cwd,
+}: JsonObject): JsonObject[] {
+  const grants = grantsIn(suggestions);
+  const command = tool === 'Bash' ? (textOf(objectOf(tool_input).command) ?? '') : '';
+  const folders = grants.flatMap(({ directories = [] }) => [directories].flat().map(textOf));
+  const isHereAlready = folders.length > 0 && folders.every((folder) => `${folder}/`.startsWith(`${textOf(cwd)}/`));
+  // Claude Code suggests the folder and a mode that accepts every edit. The folder alone changes nothing.
+  if (isHereAlready && PLAIN_FILE_COMMAND.test(command))
+    return [
+      {
+        type: 'addRules',
+        rules: [{ toolName: tool, ruleContent: command }],
+        behavior: 'allow',
+        destination: 'session',
+      },
+    ];
+  const needsMode =
+    objectsOf(suggestions).some(({ type }) => type === 'setMode') && grants.every(({ type }) => type !== 'addRules');
+  // No rule covers the file that a command's output is sent to.
+  const redirects = />(?!&\d|\s*\/dev\/null)/.test(command.replace(/'[^']*'|"(?:[^"\\]|\\.)*"/g, ''));
+  return needsMode || isHereAlready || redirects ? [] : grants;
+}
+
 const request = (reason: WaitingReason, masked: unknown, more: Partial<RequestFields>): RequestFields => ({
   id: randomUUID(),
   reason,
@@ -34,7 +65,7 @@ const request = (reason: WaitingReason, masked: unknown, more: Partial<RequestFi
 
 export function permissionRequested(payload: JsonObject, raw: JsonObject): Asked {
   const tool = textOf(payload.tool_name) ?? null;
-  const exact = { input: objectOf(raw.tool_input), grants: grantsIn(raw.permission_suggestions) };
+  const exact = { input: objectOf(raw.tool_input), grants: lastingGrants(raw) };
   const doubtful = JSON.stringify(exact).length > LARGEST_INPUT;
   const fields = { tool, doubtful, fingerprint: tool && fingerprintOf(tool, payload.tool_input) };
   const stub = { subject: subjectOf(payload.tool_input), note: 'This request is too large to show.' };

@@ -3,14 +3,14 @@
 import { amountOf, type JsonObject, objectOf, objectsOf, textOf } from '../../../lib/json.ts';
 import { labelOf } from '../../../lib/text.ts';
 import type { LogLine, Translation } from '../../../state/event.ts';
-import type { Fact } from '../../../state/facts.ts';
+import { type Fact, promptKey } from '../../../state/facts.ts';
 import type { Attributes, BackgroundTask, TurnOutcome } from '../../../state/working-state.ts';
 import type { HookPayload } from '../../adapter.ts';
 import { withTraits } from '../attributes.ts';
 import { callOf } from '../tools.ts';
 import { batchEnded, callDenied, callFailed, callSucceeded, taskChanged } from './call-facts.ts';
 import { eventNamed } from './catalogue.ts';
-import { lineOf, PERMISSION_ANSWERED } from './log-line.ts';
+import { ASSISTANT_TEXT, lineOf, PERMISSION_ANSWERED } from './log-line.ts';
 import { prompted } from './prompt-facts.ts';
 import { elicitationRequested, elicitingServer, notified, permissionRequested } from './request-facts.ts';
 
@@ -23,7 +23,8 @@ export function translateHook(hook: HookPayload): Translation & { line: LogLine 
   const { facts, exact } = requestOf(hook) ?? { facts: factsIn(hook, subagentId) };
   const window = subagentId ? undefined : amountOf(objectOf(payload.context_window).context_window_size);
   if (window) facts.push({ kind: 'window-sized', tokens: window });
-  const unknown = !eventNamed(name) && name !== PERMISSION_ANSWERED;
+  const line = lineOf(name, payload, channel);
+  const unknown = !eventNamed(name) && line.kind === 'other';
   return {
     facts: unknown ? [] : facts,
     exact,
@@ -31,7 +32,7 @@ export function translateHook(hook: HookPayload): Translation & { line: LogLine 
     subagentId,
     turnId: labelOf(payload.prompt_id),
     attributes: withTraits(Object.assign(attributesIn(payload, subagentId), origin)),
-    line: lineOf(name, payload, channel),
+    line,
     reply: replyTo(hook, subagentId),
     replacesPreviousSession: name === 'SessionStart' && (payload.source === 'clear' || payload.source === 'resume'),
   };
@@ -70,6 +71,8 @@ function factsIn({ name, payload, channel }: HookPayload, subagentId: string | u
       return [{ kind: 'ended', reason: labelOf(payload.reason) ?? null }];
     case 'UserPromptSubmit':
       return prompted(payload);
+    case ASSISTANT_TEXT:
+      return [{ kind: 'said', text: textOf(payload.text) ?? '', afterCall: textOf(payload.after_tool_use_id) }];
     case 'Stop':
       return turnEnded('done', payload, subagentId);
     case 'StopFailure':
@@ -120,7 +123,13 @@ function turnEnded(outcome: TurnOutcome['kind'], payload: JsonObject, id: string
     ];
   const background = Array.isArray(payload.background_tasks) ? runningTasks(payload.background_tasks) : undefined;
   const firstStop = outcome === 'done' && payload.stop_hook_active !== true;
-  return [{ kind: 'turn-ended', outcome, text, error: labelOf(payload.error), background, firstStop }];
+  const scheduled = Array.isArray(payload.session_crons) ? payload.session_crons.flatMap(wakeUpIn) : undefined;
+  return [{ kind: 'turn-ended', outcome, text, error: labelOf(payload.error), background, firstStop, scheduled }];
+}
+
+function wakeUpIn(cron: unknown): { key: string; at: number }[] {
+  const [prompt, at] = [textOf(objectOf(cron).prompt), amountOf(objectOf(cron).next_fire_at)];
+  return prompt && at ? [{ key: promptKey(prompt), at }] : [];
 }
 
 const runningTasks = (tasks: unknown[]): BackgroundTask[] =>
@@ -137,7 +146,10 @@ function attributesIn(payload: JsonObject, subagentId: string | undefined): Attr
   const transcriptPath = textOf(payload.transcript_path);
   // A subagent may work in a worktree of its own, with another model.
   if (subagentId) return { transcriptPath };
+  const permissionMode = labelOf(payload.permission_mode);
   return {
+    permissionMode,
+    modeBeforePlan: permissionMode === 'plan' ? undefined : permissionMode,
     cwd: textOf(payload.new_cwd) ?? textOf(payload.cwd) ?? textOf(payload.working_directory),
     transcriptPath,
     model: labelOf(payload.model),

@@ -1,12 +1,12 @@
 // Whether what install-hooks put in place is there, and current.
 
 import { isDeepStrictEqual } from 'node:util';
-import { shellQuote } from '../../../lib/shell.ts';
+import { commandLine } from '../../../config/command-line.ts';
 import { versionAtLeast } from '../../../lib/text.ts';
 import { type Finding, failure, ok, warning } from '../../finding.ts';
 import { CATALOGUE, eventNamed } from '../hooks/catalogue.ts';
 import type { ClaudePaths } from '../paths.ts';
-import { ASSUMED_VERSION, handlersFor, MANUAL_SCRIPT } from './handlers.ts';
+import { ASSUMED_VERSION, handlersFor, scriptFinder, upToDate } from './handlers.ts';
 import { installedScript, isCurrent } from './script.ts';
 import { type Installed, ourHandlersIn } from './settings-text.ts';
 
@@ -20,7 +20,7 @@ export function checkVersion(version: string | undefined): Finding {
   if (missing === 0) return ok(`Claude Code ${version}`);
   return warning(
     `Claude Code ${version} lacks ${missing} of the ${CATALOGUE.length} events, so some states are inferred`,
-    'Upgrade it, then run "headspace install-hooks".',
+    `Upgrade it, then run "${commandLine('install-hooks')}".`,
   );
 }
 
@@ -28,13 +28,17 @@ export function checkHandlers(paths: ClaudePaths, settings: string, known: strin
   const ours = ourHandlersIn(settings);
   if (ours.length === 0) return failure("Headspace's hooks are not installed", reinstall(paths));
   const version = known ?? versionInstalledFor(ours);
-  const wanted = handlersFor(shellQuote(paths.installedScript), version);
-  const manual = handlersFor(MANUAL_SCRIPT, version);
+  const finder = scriptFinder(paths, ours);
+  const wanted = handlersFor(finder, version);
+  const formerWords = [
+    `'${paths.installedScript.replaceAll("'", "'\\''")}'`,
+    '"$HOME/.claude/hooks/notify-headspace.sh"',
+  ];
   const fits = ({ event, handler, narrowed }: Installed): boolean => {
     // With no version known, whether tool events may be asynchronous is not known either.
     const comparable = (given: object = {}): object => (known ? given : { ...given, async: true });
     return (
-      !narrowed && [wanted, manual].some((set) => isDeepStrictEqual(comparable(set.get(event)), comparable(handler)))
+      !narrowed && isDeepStrictEqual(comparable(wanted.get(event)), comparable(upToDate(handler, finder, formerWords)))
     );
   };
   const events = ours.map(({ event }) => event);
@@ -65,4 +69,4 @@ const versionInstalledFor = (ours: Installed[]): string =>
     .reduce((newest, since) => (versionAtLeast(newest, since) ? newest : since), ASSUMED_VERSION);
 
 const reinstall = (paths: ClaudePaths): string =>
-  `Run "headspace install-hooks${installedScript(paths)?.autostart ? ' --autostart' : ''}".`;
+  `Run "${commandLine('install-hooks')}${installedScript(paths)?.autostart ? ' --autostart' : ''}".`;

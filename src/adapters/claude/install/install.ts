@@ -1,15 +1,16 @@
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { commandLine } from '../../../config/command-line.ts';
 import type { Environment } from '../../../config/paths.ts';
 import { messageOf, UserError } from '../../../lib/errors.ts';
 import { writeAtomically } from '../../../lib/files.ts';
 import { parseObject } from '../../../lib/json.ts';
-import { shellQuote } from '../../../lib/shell.ts';
 import type { InstallOptions } from '../../adapter.ts';
+import { ClaudeFolders } from '../folders.ts';
 import { CATALOGUE } from '../hooks/catalogue.ts';
 import { type ClaudePaths, claudePaths } from '../paths.ts';
 import { claudeVersion, versionIn } from './claude-version.ts';
-import { ASSUMED_VERSION, handlersFor } from './handlers.ts';
+import { ASSUMED_VERSION, handlersFor, scriptFinder } from './handlers.ts';
 import { installedScript, SCRIPT_MODE, scriptFor } from './script.ts';
 import { backupOf, type Content, readSettings, settingsWithoutUs, writeSettings } from './settings-file.ts';
 import { ourHandlersIn, withHandlers } from './settings-text.ts';
@@ -20,11 +21,12 @@ export async function install(env: Environment, options: InstallOptions, say: Sa
   const { dryRun = false, autostart = false } = options;
   const paths = claudePaths(env);
   const version = await versionToInstallFor(options.version, env, say);
-  const handlers = handlersFor(shellQuote(paths.installedScript), version);
   const before = readSettingsToEdit(paths);
+  const handlers = handlersFor(scriptFinder(paths, ourHandlersIn(before ?? '')), version);
   const after = withHandlers(before ?? '', handlers);
   const hadAutostart = installScript(paths, { dryRun, autostart }, say);
 
+  if (!dryRun) new ClaudeFolders(env).add(paths.claude);
   const events = `${handlers.size} of ${CATALOGUE.length} events, those that Claude Code ${version} knows`;
   if (after === before) {
     say(`${paths.claudeSettings} is up to date: ${events}.`);
@@ -38,7 +40,8 @@ export async function install(env: Environment, options: InstallOptions, say: Sa
   }
   if (parseObject(after)?.disableAllHooks === true)
     say('These settings have "disableAllHooks": true, so no hook runs until you take that out.');
-  if (autostart) say('Autostart is on: a new session starts the server if none runs. "headspace stop" ends it.');
+  if (autostart)
+    say(`Autostart is on: a new session starts the server if none runs. "${commandLine('stop')}" ends it.`);
   else if (hadAutostart) say('Autostart is now off. Run install-hooks with --autostart to keep it.');
 }
 
@@ -55,6 +58,7 @@ export function uninstall(env: Environment, { dryRun }: InstallOptions, say: Say
     save(paths, { before, after, backup: undefined }, 'uninstall-hooks');
     say(`Took ${count} handlers out of ${paths.claudeSettings}.`);
   }
+  if (!dryRun) new ClaudeFolders(env).remove(paths.claude);
   if (existsSync(paths.installedScript)) {
     if (!dryRun) rmSync(paths.installedScript);
     say(`${dryRun ? 'Would remove' : 'Removed'} ${paths.installedScript}.`);
@@ -106,7 +110,7 @@ function save(paths: ClaudePaths, change: Parameters<typeof writeSettings>[1], c
     writeSettings(paths, change);
   } catch (error) {
     throw new UserError(
-      `Cannot write ${paths.claudeSettings}: ${messageOf(error)}. It was not changed.\nMake it writable and run this again, or make the change by hand: "headspace ${command} --dry-run" prints it.`,
+      `Cannot write ${paths.claudeSettings}: ${messageOf(error)}. It was not changed.\nMake it writable and run this again, or make the change by hand: "${commandLine(command)} --dry-run" prints it.`,
     );
   }
 }

@@ -2,7 +2,7 @@
 
 import { readFileSync, statSync } from 'node:fs';
 import { shippedFile } from '../../../config/paths.ts';
-import { readIfThere } from '../../../lib/files.ts';
+import { orAbsent, readIfThere, statOf } from '../../../lib/files.ts';
 import { shellQuote } from '../../../lib/shell.ts';
 import type { ClaudePaths } from '../paths.ts';
 
@@ -38,3 +38,8 @@ export function installedScript(paths: ClaudePaths): InstalledScript | undefined
 /** A plain copy, as an install by hand makes, counts too. */
 export const isCurrent = (paths: ClaudePaths, { text, autostart }: InstalledScript): boolean =>
   text === scriptFor(paths, autostart) || text === shippedScript();
+
+/** Whether the script in this Claude folder was installed for this home. */
+export const reportsTo = (paths: ClaudePaths): boolean =>
+  statOf(paths.installedScript)?.isFile() === true &&
+  orAbsent(() => installedScript(paths))?.text.includes(`\nhome=${shellQuote(paths.home)}\n`) === true;

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Cancel } from '../../../lib/clock.ts';
 import { namesIn, statOf } from '../../../lib/files.ts';
 import type { ProcessId } from '../../../lib/processes.ts';
@@ -6,10 +6,11 @@ import { deliveryAt } from '../../../state/event.ts';
 import type { Fact } from '../../../state/facts.ts';
 import { isSameProcess } from '../../../state/lifecycle.ts';
 import { nextRegistryCheck } from '../../../state/registry.ts';
+import { isLive } from '../../../state/session.ts';
 import type { SessionState } from '../../../state/working-state.ts';
 import type { Watch, WatchHost } from '../../adapter.ts';
 import { CLAUDE } from '../attributes.ts';
-import type { ClaudePaths } from '../paths.ts';
+import type { ClaudeFolders } from '../folders.ts';
 import { pidOfEntry, type RegistryEntry, readRegistryEntry } from './entry.ts';
 import { outranks, type Runner, runnerOf } from './runners.ts';
 
@@ -19,48 +20,53 @@ const SPARE_LAG_MS = 400;
 /** Reports what Claude Code's registry says of each running session. */
 export class Registry implements Watch {
   readonly #host: WatchHost;
-  readonly #paths: ClaudePaths;
-  /** By pid: what its file said, whether it gives a running session's status, and the version of the file that was last committed. */
-  readonly #seen = new Map<number, { sessionId: string; isSpare: boolean; hasStatus: boolean; version: string }>();
+  readonly #folders: ClaudeFolders;
+  /** By file: what it said, whether it gives a running session's status, and its version that was last committed. */
+  readonly #seen = new Map<
+    string,
+    { sessionId: string; pid: number; isSpare: boolean; hasStatus: boolean; version: string }
+  >();
   readonly #rechecks = new Map<string, Cancel>();
 
-  constructor(host: WatchHost, paths: ClaudePaths) {
+  constructor(host: WatchHost, folders: ClaudeFolders) {
     this.#host = host;
-    this.#paths = paths;
+    this.#folders = folders;
   }
 
   /** Reads the files that have changed since they were last read. */
   async scan(): Promise<void> {
     const { watchers, runInBackground } = this.#host;
-    // On a new machine the registry appears only with the first session.
-    watchers.add(this.#paths.claude, (name) => name === 'sessions' && runInBackground(this.scan()));
-    watchers.add(this.#paths.registry, (name) => {
-      const pid = pidOfEntry(name);
-      if (pid) runInBackground(this.read(pid));
+    const files = this.#folders.all().flatMap(({ claude, registry }) => {
+      // On a new machine the registry appears only with the first session.
+      watchers.add(claude, (name) => name === 'sessions' && runInBackground(this.scan()));
+      watchers.add(registry, (name) => pidOfEntry(name) && runInBackground(this.read(join(registry, name))));
+      return namesIn(registry).flatMap((name) => (pidOfEntry(name) ? join(registry, name) : []));
     });
-    const pids = namesIn(this.#paths.registry).flatMap((name) => pidOfEntry(name) ?? []);
-    for (const pid of this.#seen.keys()) if (!pids.includes(pid)) this.#seen.delete(pid);
+    for (const file of this.#seen.keys()) if (!files.includes(file)) this.#seen.delete(file);
     await Promise.all(
-      pids.filter((pid) => this.#seen.get(pid)?.version !== this.#versionOf(pid)).map((pid) => this.read(pid)),
+      files.filter((file) => this.#seen.get(file)?.version !== versionOf(file)).map((file) => this.read(file)),
     );
   }
 
-  async read(pid: number): Promise<void> {
-    const version = this.#versionOf(pid);
-    const entry = readRegistryEntry(this.#fileOf(pid), this.#host.clock.now());
+  async read(file: string): Promise<void> {
+    const version = versionOf(file);
+    const entry = readRegistryEntry(file, this.#host.clock.now());
     if (!entry) return;
-    const before = this.#seen.get(pid);
+    const before = this.#seen.get(file);
+    const isSpare = entry.noConversationReason !== undefined;
     const seen = {
       sessionId: entry.sessionId,
-      isSpare: entry.noConversationReason !== undefined,
+      pid: before?.pid ?? pidIn(file),
+      isSpare,
       hasStatus: false,
       version: '',
     };
-    this.#seen.set(pid, seen);
-    const own = await runnerOf(pid, entry);
+    this.#seen.set(file, seen);
+    const own = await runnerOf(pidIn(file), entry);
     if (own) {
+      seen.pid = own.process?.pid ?? seen.pid;
       seen.hasStatus = own.process !== undefined && entry.reading !== null && !seen.isSpare;
-      const rival = await this.#rivalOf(pid, entry);
+      const rival = await this.#rivalOf(seen.pid, entry);
       const switched = before !== undefined && before.sessionId !== entry.sessionId;
       if (!rival || switched) await this.#report(own, before?.sessionId);
       if (rival) await this.#report(rival, entry.sessionId);
@@ -71,12 +77,13 @@ export class Registry implements Watch {
   /** Reads a session's file again when the reducer wants to know whether it still says the same. */
   onChange(session: SessionState): void {
     const { clock, runInBackground } = this.#host;
+    if (this.#folders.learnFrom(session)) runInBackground(this.scan());
     this.#rechecks.get(session.id)?.();
     this.#rechecks.delete(session.id);
     // A second process that runs the same session takes over when the first ends, and keeps its say when a hook comes.
     if (session.status.state === 'ended' || !session.registry) {
-      for (const pid of this.#othersRunning(session.id, session.attributes.process?.pid))
-        runInBackground(this.read(pid));
+      for (const file of this.#othersRunning(session.id, session.attributes.process?.pid))
+        runInBackground(this.read(file));
     }
     const at = this.#isSpareProcess(session) ? clock.now() + SPARE_LAG_MS : nextRegistryCheck(session);
     if (at !== null)
@@ -91,24 +98,27 @@ export class Registry implements Watch {
   }
 
   async #recheck(session: SessionState): Promise<void> {
-    const pid =
-      session.attributes.process?.pid ?? [...this.#seen].find(([, { sessionId }]) => sessionId === session.id)?.[0];
-    if (pid === undefined || !statOf(this.#fileOf(pid)))
-      await this.#host.tracker.applyFacts(session, { kind: 'registry-read', reading: null });
-    else await this.read(pid);
+    const file = this.#fileOf(session);
+    if (file && statOf(file)) await this.read(file);
+    else await this.#host.tracker.applyFacts(session, { kind: 'registry-read', reading: null });
   }
 
   /** A process with no conversation still fires hooks. */
-  #isSpareProcess({ id, status, attributes }: SessionState): boolean {
-    const seen = attributes.process && this.#seen.get(attributes.process.pid);
-    return status.state !== 'ended' && seen?.sessionId === id && seen.isSpare;
+  #isSpareProcess(session: SessionState): boolean {
+    const seen = session.attributes.process && this.#seen.get(this.#fileOf(session) ?? '');
+    return isLive(session) && seen?.sessionId === session.id && seen.isSpare;
   }
 
-  #othersRunning(sessionId: string, except: number | undefined): number[] {
-    const others = [];
-    for (const [pid, seen] of this.#seen)
-      if (seen.sessionId === sessionId && seen.hasStatus && pid !== except) others.push(pid);
-    return others;
+  #fileOf({ id, attributes: { process } }: SessionState): string | undefined {
+    const own = [...this.#seen].filter(([, { pid, sessionId }]) => (process ? pid === process.pid : sessionId === id));
+    // A file that was left in another folder can have the same pid.
+    return (own.find(([, { sessionId }]) => sessionId === id) ?? own[0])?.[0];
+  }
+
+  #othersRunning(id: string, except: number | undefined): string[] {
+    return [...this.#seen].flatMap(([file, { sessionId, hasStatus, pid }]) =>
+      sessionId === id && hasStatus && pid !== except ? file : [],
+    );
   }
 
   /** Of the processes that run one session, the card shows the one that needs the user most. */
@@ -116,9 +126,9 @@ export class Registry implements Watch {
     const { tracker, machines, clock } = this.#host;
     for (const other of this.#othersRunning(entry.sessionId, pid)) {
       const known = tracker.state({ machineId: machines.localId, id: entry.sessionId });
-      if (known?.status.state === 'ended' && known.attributes.process?.pid === other) continue;
-      const its = readRegistryEntry(this.#fileOf(other), clock.now());
-      const rival = its?.sessionId === entry.sessionId && outranks(its, entry) && (await runnerOf(other, its));
+      if (known?.status.state === 'ended' && known.attributes.process?.pid === this.#seen.get(other)?.pid) continue;
+      const its = readRegistryEntry(other, clock.now());
+      const rival = its?.sessionId === entry.sessionId && outranks(its, entry) && (await runnerOf(pidIn(other), its));
       if (rival) return rival;
     }
     return undefined;
@@ -163,13 +173,11 @@ export class Registry implements Watch {
     const seen = { at: clock.now(), source: 'registry', passive: true, attributes: { process }, facts } as const;
     return tracker.submit({ cli, machineId, sessionId: id, delivery: 'live', trusted: true, ...seen });
   }
+}
 
-  #fileOf(pid: number): string {
-    return join(this.#paths.registry, `${pid}.json`);
-  }
+const pidIn = (file: string): number => pidOfEntry(basename(file)) ?? 0;
 
-  #versionOf(pid: number): string {
-    const stats = statOf(this.#fileOf(pid));
-    return `${stats?.mtimeMs}:${stats?.size}:${stats?.ino}`;
-  }
+function versionOf(file: string): string {
+  const stats = statOf(file);
+  return `${stats?.mtimeMs}:${stats?.size}:${stats?.ino}`;
 }

@@ -6,6 +6,14 @@ interface Cell {
   inverse: boolean;
 }
 
+const MODES = new Map<string | undefined, string>([
+  ['manual mode', 'default'],
+  ['accept edits', 'acceptEdits'],
+  ['plan mode', 'plan'],
+  ['auto mode', 'auto'],
+  ["don't ask", 'dontAsk'],
+  ['bypass permissions', 'bypassPermissions'],
+]);
 // A rule may carry a label, such as the session's name or "↑ 74 more".
 const RULE = /^─{3}.*─\s*$/;
 const MARKER = /^[❯>](\s|$)/;
@@ -25,6 +33,16 @@ export function readInputBox(styledScreen: string): string | undefined {
   if (rows.slice(bottom).some((row) => SESSION_LIST.test(textOf(row)))) return undefined;
   const lines = [first.slice(2), ...rest.map((row) => row.slice(2))];
   return isPlaceholder(lines.flat()) ? '' : lines.map(textOf).join('\n').trim();
+}
+
+/** The permission mode that is named below the box. Shift+Tab changes it, and no hook tells of that. */
+export function shownMode(styledScreen: string): string | undefined {
+  if (readInputBox(styledScreen) === undefined) return undefined;
+  const lines = rowsOf(styledScreen).map(textOf);
+  const labels = lines
+    .slice(lines.findLastIndex((line) => RULE.test(line)))
+    .map((line) => /(?:⏵⏵|⏸) ([a-z' ]+?) on\b/.exec(line)?.[1]);
+  return labels.map((label) => MODES.get(label)).findLast(Boolean);
 }
 
 /** The mode of vim keys is shown below the box. */

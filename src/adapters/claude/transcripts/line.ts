@@ -1,12 +1,12 @@
 // The one place that knows what the lines of a transcript mean. Events are given the shape of the hook that they stand for.
 
-import { amountOf, isObject, type JsonObject, objectOf, objectsOf, textOf } from '../../../lib/json.ts';
+import { amountOf, type JsonObject, objectOf, objectsOf, textOf } from '../../../lib/json.ts';
 import { labelOf } from '../../../lib/text.ts';
 import type { Fact } from '../../../state/facts.ts';
-import type { BilledTokens } from '../../../state/usage.ts';
 import type { Attributes } from '../../../state/working-state.ts';
 import { withTraits } from '../attributes.ts';
 import { textBlocks, textIn } from '../tools.ts';
+import { costIn } from './usage.ts';
 
 export interface HookShaped {
   name: string;
@@ -22,12 +22,17 @@ export interface Meaning {
   attributes?: Attributes;
   /** A reply with no stop reason, which may have ended its turn. */
   tentativeReply?: string;
-  reply?: { id: string; model: string; tokens: BilledTokens };
+  /** Text that is not known to end its turn. */
+  text?: string;
   cost?: { lineage: number; costs: Record<string, number> };
 }
 
 const INTERRUPT_MARKER = '[Request interrupted by user';
 const NOT_A_PROMPT = /^\s*<(command-(name|message|args)|local-command-\w+|bash-(input|stdout|stderr))>/;
+// A command that goes to the model has its message first. One that Claude Code runs by itself, such as /clear, has its name first.
+const PROMPT_COMMAND =
+  /^\s*<command-message>[^<]*<\/command-message>\s*<command-name>\/?([^<]+)<\/command-name>(?:\s*<command-args>([\s\S]*)<\/command-args>)?/;
+const SHELL_COMMAND = /^\s*<bash-input>([\s\S]*)<\/bash-input>\s*$/;
 const EXIT_COMMAND = /^\s*<command-name>\/(exit|quit)</;
 const TURN_IS_OVER: Fact = { kind: 'turn-ended', outcome: null };
 const SEEMS_OVER: Fact = { kind: 'ended', reason: null, presumed: true };
@@ -42,8 +47,13 @@ export function meaningOf(line: JsonObject, inSubagent: boolean): Meaning {
       return inSubagent ? {} : systemLine(line);
     case 'attachment': {
       // A queued prompt that the running turn took in.
-      const { type, prompt } = objectOf(line.attachment);
-      return type === 'queued_command' && !inSubagent ? event('UserPromptSubmit', { prompt: textIn(prompt) }) : {};
+      const { type, prompt, isMeta } = objectOf(line.attachment);
+      if (type !== 'queued_command' || inSubagent) return {};
+      return event('UserPromptSubmit', {
+        prompt: textIn(prompt),
+        joins_turn: true,
+        ...(isMeta === true && { source: 'system' }),
+      });
     }
     case 'call-started': {
       const payload = { tool_use_id: line.toolUseId, tool_name: line.name, tool_input: line.input };
@@ -77,25 +87,41 @@ function userLine(line: JsonObject, inSubagent: boolean): Meaning {
     text.startsWith(INTERRUPT_MARKER),
   );
   if (results.length > 0 || interrupts) {
-    const events = results.map((block) => resultEvent(block, results.length === 1 ? line.toolUseResult : undefined));
+    const events = results.map((block) => resultEvent(block, results.length === 1 ? line : {}));
     return { events: interrupts ? [...events, { name: 'Interrupt', payload: { source: 'user' } }] : events };
   }
   const text = textIn(content);
   if (text.startsWith('Stop hook feedback:') && !inSubagent) return { facts: [{ kind: 'stop-blocked' }] };
-  if (line.isMeta || line.isCompactSummary || content === undefined) return {};
-  if (NOT_A_PROMPT.test(text)) return EXIT_COMMAND.test(text) ? { facts: [SEEMS_OVER] } : {};
-  return inSubagent
-    ? event('SubagentStart', {})
-    : event('UserPromptSubmit', { prompt: text, prompt_id: line.promptId });
+  if ((line.isMeta && line.promptSource !== 'system') || line.isCompactSummary || content === undefined) return {};
+  const typed = typedAs(text);
+  if (!typed) return EXIT_COMMAND.test(text) ? { facts: [SEEMS_OVER] } : {};
+  if (inSubagent) return event('SubagentStart', {});
+  return event('UserPromptSubmit', {
+    // A plugin that passes on the user's words says so.
+    ...(line.promptSource === 'system' && objectOf(line.origin).asUser !== true && { source: 'system' }),
+    ...typed,
+    prompt_id: line.promptId,
+  });
 }
 
-function resultEvent({ tool_use_id, content, is_error }: JsonObject, details: unknown): HookShaped {
-  if (is_error) return { name: 'PostToolUseFailure', payload: { tool_use_id, error: textIn(content) } };
-  return { name: 'PostToolUse', payload: { tool_use_id, tool_response: details ?? content } };
+/** A prompt as it was typed, or undefined for a line that is none. */
+function typedAs(text: string): JsonObject | undefined {
+  const [, command, args = ''] = PROMPT_COMMAND.exec(text) ?? [];
+  if (command) return { prompt: `/${command} ${args}`.trim() };
+  const shell = SHELL_COMMAND.exec(text)?.[1];
+  if (shell) return { prompt: `!${shell}`, source: 'shell_mode' };
+  return NOT_A_PROMPT.test(text) ? undefined : { prompt: text };
+}
+
+function resultEvent({ tool_use_id, content, is_error }: JsonObject, line: JsonObject): HookShaped {
+  if (!is_error) return { name: 'PostToolUse', payload: { tool_use_id, tool_response: line.toolUseResult ?? content } };
+  const isDenied = line.toolDenialKind !== undefined || objectOf(line.permissionDecision).decision === 'reject';
+  const how = line.toolCallEnded === 'stopped_during_run' ? { is_interrupt: true } : isDenied && { is_denied: true };
+  return { name: 'PostToolUseFailure', payload: { tool_use_id, error: textIn(content), ...how } };
 }
 
 function assistantLine(line: JsonObject, inSubagent: boolean): Meaning {
-  const { id, model, content, stop_reason: stopReason, usage } = objectOf(line.message);
+  const { model, content, stop_reason: stopReason } = objectOf(line.message);
   const text = textIn(content);
   if (line.isApiErrorMessage) return event('StopFailure', { error: line.error, last_assistant_message: text });
   if (model === '<synthetic>') return {};
@@ -110,12 +136,10 @@ function assistantLine(line: JsonObject, inSubagent: boolean): Meaning {
   if (text && calls.length === 0 && (stopReason === 'end_turn' || stopReason === 'refusal')) {
     const payload = { last_assistant_message: text, agent_type: inSubagent ? line.attributionAgent : undefined };
     meaning.events = [{ name: inSubagent ? 'SubagentStop' : 'Stop', payload }];
-  } else if (text && calls.length === 0 && !stopReason && !inSubagent) {
-    meaning.tentativeReply = text;
+  } else if (text.trim()) {
+    meaning.text = text;
+    if (calls.length === 0 && !stopReason && !inSubagent) meaning.tentativeReply = text;
   }
-  const replyId = labelOf(id) ?? labelOf(line.uuid);
-  if (replyId && isObject(usage))
-    meaning.reply = { id: replyId, model: labelOf(model) ?? 'unknown', tokens: tokensIn(usage) };
   return meaning;
 }
 
@@ -127,29 +151,6 @@ function systemLine(line: JsonObject): Meaning {
     ...event('PostCompact', { trigger }),
     facts: [{ kind: 'context-used', tokens: amountOf(postTokens) ?? null }],
   };
-}
-
-function tokensIn(usage: JsonObject): BilledTokens {
-  const count = (value: unknown): number => Math.min(Math.round(amountOf(value) ?? 0), 1e9);
-  const cacheWrite = count(usage.cache_creation_input_tokens);
-  return {
-    input: count(usage.input_tokens),
-    output: count(usage.output_tokens),
-    cacheRead: count(usage.cache_read_input_tokens),
-    cacheWrite,
-    cacheWriteHour: Math.min(cacheWrite, count(objectOf(usage.cache_creation).ephemeral_1h_input_tokens)),
-  };
-}
-
-function costIn(line: JsonObject): Meaning['cost'] {
-  // Claude Code has then priced a model by guesswork.
-  if (line.hasUnknownModelCost) return undefined;
-  const costs = new Map<string, number>();
-  for (const [name, used] of Object.entries(objectOf(line.modelUsage))) {
-    const [model, cost] = [labelOf(name.replace(/\[\w+\]$/, '')), amountOf(objectOf(used).costUSD)];
-    if (model && cost !== undefined) costs.set(model, (costs.get(model) ?? 0) + cost);
-  }
-  return { lineage: Math.floor(amountOf(line.startTime) ?? 0), costs: Object.fromEntries(costs) };
 }
 
 const event = (name: string, payload: JsonObject): Meaning => ({ events: [{ name, payload }] });

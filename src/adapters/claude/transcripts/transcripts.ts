@@ -4,21 +4,25 @@ import { basename, join } from 'node:path';
 import { namesIn } from '../../../lib/files.ts';
 import { type JsonObject, textOf } from '../../../lib/json.ts';
 import { maskCredentials, sanitize } from '../../../lib/sanitize.ts';
-import { clip, labelOf } from '../../../lib/text.ts';
+import { clip, labelOf, oneLine } from '../../../lib/text.ts';
+import type { LogLine } from '../../../state/event.ts';
 import type { FactOf } from '../../../state/facts.ts';
 import { isSessionId } from '../../../state/session.ts';
 import { LONGEST_REPLY } from '../../../state/turns.ts';
 import type { TranscriptLine, TranscriptSource, Transcripts } from '../../adapter.ts';
-import { lineOf } from '../hooks/log-line.ts';
+import { ASSISTANT_TEXT, lineOf } from '../hooks/log-line.ts';
+import { ownWords } from '../hooks/prompt-facts.ts';
 import { translateHook } from '../hooks/translate.ts';
 import { attributesOf, type HookShaped, meaningOf } from './line.ts';
+import { forgetReplies, repliesIn } from './usage.ts';
 
 const EXTENSION = '.jsonl';
 const OPEN_CALLS_KEPT = 256;
 
-export const transcriptsIn = (root: string): Transcripts => ({
-  root,
-  folders: () => namesIn(root).map((name) => join(root, name)),
+export const transcriptsIn = (roots: () => string[]): Transcripts => ({
+  roots,
+  folders: () => roots().flatMap((root) => namesIn(root).map((name) => join(root, name))),
+  sessionIn: ({ sessionId }) => (isSessionId(sessionId) ? sessionId : undefined),
   sessionOf(path) {
     const id = path.endsWith(EXTENSION) ? basename(path, EXTENSION) : undefined;
     // Early versions kept subagents' files beside the main ones.
@@ -26,12 +30,14 @@ export const transcriptsIn = (root: string): Transcripts => ({
   },
   subagents: {
     folderOf: (mainFile) => join(mainFile.slice(0, -EXTENSION.length), 'subagents'),
-    idOf: (path) => basename(path, EXTENSION).replace(/^agent-/, ''),
+    idOf: (path) =>
+      /\/agent-[^/]*$|\/subagents\//.test(path) ? basename(path, EXTENSION).replace(/^agent-/, '') : undefined,
   },
   reader,
 });
 
 function reader(file: TranscriptSource): ReturnType<Transcripts['reader']> {
+  const { memo } = file;
   const openCalls = new Map<string, JsonObject>();
 
   /** A result names only its call's id. The call may have been read long ago, and is then in the log. */
@@ -67,28 +73,59 @@ function reader(file: TranscriptSource): ReturnType<Transcripts['reader']> {
       events: hooks = [],
       facts = [],
       attributes,
+      text,
       tentativeReply,
-      reply,
       cost,
     } = meaningOf(line, subagentId !== undefined);
+    const replies = line.type === 'assistant' ? repliesIn(line, memo).map((reply) => ({ subagentId, ...reply })) : [];
     if (tentativeReply) facts.push(replied(file.sessionId, clip(maskCredentials(tentativeReply), LONGEST_REPLY)));
-    if (hooks.length === 0 && facts.length === 0 && !attributes && !reply) return undefined;
+    if (hooks.length === 0 && facts.length === 0 && !attributes && !text && replies.length === 0) return undefined;
     const stamp = Date.parse(textOf(line.timestamp) ?? '');
     const at = stamp > 0 ? stamp : undefined;
-    const events: TranscriptLine['events'] = hooks.map((hook, index) => {
-      const identity = line.uuid ? [line.uuid, index] : [file.sessionId, line, index];
-      return Object.assign(translate(hook, subagentId), hook.unlogged ? { line: undefined } : { identity });
-    });
+    const identity = (place: number | string): unknown[] =>
+      line.uuid ? [line.uuid, place] : [file.sessionId, line, place];
+    const events: TranscriptLine['events'] = [];
+    if (text) {
+      const payload = { text, prompt_id: memo.turnId, after_tool_use_id: memo.lastCall };
+      events.push(
+        Object.assign(translate({ name: ASSISTANT_TEXT, payload }, subagentId), { identity: identity('text') }),
+      );
+    }
+    for (const [index, hook] of hooks.entries()) {
+      const event = translate(hook, subagentId);
+      events.push(
+        Object.assign(
+          event,
+          hook.unlogged ? { line: undefined } : { identity: [identity(index), gistOf(hook, event.line)] },
+        ),
+      );
+      remember(hook, memo);
+    }
     const passive = at === undefined || facts.some(({ kind }) => kind === 'ended');
     if (facts.length > 0 || attributes) events.push({ facts, subagentId, attributes, passive });
     return {
       at,
       events,
       cost,
-      reply: reply && { subagentId, ...reply },
+      replies,
       attributes: !subagentId && line.cwd ? attributesOf(line, file.path) : undefined,
     };
   };
+}
+
+/** Stored receipts are compared with this, so it must stay what the first release logged: a prompt with its context. */
+function gistOf({ payload }: HookShaped, { kind, summary, data }: LogLine): string {
+  const prompt = kind === 'prompt' ? (textOf(data.prompt) ?? '') : '';
+  return payload.prompt && ownWords(prompt) !== prompt ? oneLine(prompt) : summary;
+}
+
+/** A line of text names neither its turn nor the call that it follows. */
+function remember({ name, payload, unlogged }: HookShaped, memo: JsonObject): void {
+  if (name === 'PreToolUse' && !unlogged) memo.lastCall = labelOf(payload.tool_use_id);
+  if (name !== 'UserPromptSubmit' && name !== 'SubagentStart') return;
+  if (!payload.joins_turn) memo.turnId = labelOf(payload.prompt_id);
+  memo.lastCall = undefined;
+  forgetReplies(memo);
 }
 
 export function replied(session_id: string, text: string): FactOf<'replied'> {

@@ -1,5 +1,6 @@
 // What must hold before htmx posts an answer form, and the keys that work through the queue of them.
 import { all, on, one } from './dom.js';
+import { keepDrafts } from './drafts.js';
 import { mayAct } from './key.js';
 import { shortcut } from './keyboard.js';
 import { isSteady, unsettle } from './steadiness.js';
@@ -8,7 +9,8 @@ import { toast } from './toast.js';
 /** @type {(selector: string, within: ParentNode) => HTMLInputElement[]} */
 const inputs = (selector, within) => /** @type {HTMLInputElement[]} */ (all(selector, within));
 
-const queue = () => all('form.answer').filter((form) => form.checkVisibility());
+/** The list view shows a card's form only while the keyboard is on it. */
+const queue = () => all('form.answer').filter((form) => (form.closest('.card') ?? form).checkVisibility());
 
 /** @param {HTMLElement} form */
 const unanswered = (form) =>
@@ -45,6 +47,9 @@ document.addEventListener('htmx:finally:request', ({ detail: { ctx } }) => {
 
 /** @param {HTMLElement} form */
 function moveTo(form) {
+  const card = form.closest('.card');
+  for (const other of all('.card[data-ui-open]')) if (other !== card) delete other.dataset.uiOpen;
+  card?.setAttribute('data-ui-open', '');
   form.focus({ preventScroll: true });
   (form.closest('.request') ?? form).scrollIntoView({ block: 'nearest' });
   unsettle(form);
@@ -75,7 +80,7 @@ function onRequest(key, run) {
     const form = focusedForm();
     if (!form || repeat || !mayAct()) return;
     const { top, bottom } = form.getBoundingClientRect();
-    if (bottom < 0 || top > innerHeight) moveTo(form);
+    if (!form.checkVisibility() || bottom < 0 || top > innerHeight) moveTo(form);
     else run(form);
   });
 }
@@ -87,6 +92,22 @@ on('input', 'fieldset:has([type=radio])', (question, { target }) => {
   else if (other) other.value = '';
 });
 
+// It comes after the listener above, whose changes are part of the draft.
+keepDrafts();
+
+/** @type {Element | null | undefined} The question in which the last key chose an option by its number. */
+let numbered;
+
+// Tab then goes on to the next question, and not through this one's other options.
+document.addEventListener('keydown', (event) => {
+  if (event.key === 'Shift' || /^\d$/.test(event.key)) return;
+  const [question, next] = [numbered, numbered?.nextElementSibling];
+  numbered = undefined;
+  if (event.key !== 'Tab' || event.shiftKey || !next || !question?.contains(document.activeElement)) return;
+  event.preventDefault();
+  (one(':checked', next) ?? one('input, button', next))?.focus();
+});
+
 shortcut('n', () => walk(1));
 shortcut('p', () => walk(-1));
 onRequest('a', (form) => one('[data-decision=allow]', form)?.click());
@@ -96,8 +117,10 @@ onRequest('d', (form) => (one('[name=message]', form) ?? one('[data-decision=den
 for (let digit = 1; digit <= 9; digit++) {
   onRequest(String(digit), (form) => {
     // The focus stays in a multi-select, until Tab takes it on.
-    const question = one('fieldset:has([type=checkbox]):focus-within', form) ?? unanswered(form);
-    const option = all('.choice input', question ?? one('fieldset:focus-within', form) ?? form)[digit - 1];
+    const focused = one('fieldset:focus-within', form);
+    const stays = focused && (focused !== numbered || one('[type=checkbox]', focused));
+    const option = all('.choice input', (stays ? focused : unanswered(form)) ?? focused ?? form)[digit - 1];
+    numbered = option?.closest('fieldset') ?? numbered;
     option?.focus();
     option?.click();
   });

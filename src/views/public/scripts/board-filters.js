@@ -17,7 +17,7 @@ export function applyFilters({ keepWidths = false } = {}) {
   }
   for (const card of cards) {
     const matches =
-      menus.every(({ name, value }) => !value || card.dataset[name] === value) &&
+      menus.every(({ name, value }) => !value || namesOf(card, name).includes(value)) &&
       words.every((word) => textOf(card).includes(word));
     card.toggleAttribute('data-ui-hidden', !matches);
   }
@@ -31,11 +31,19 @@ export function applyFilters({ keepWidths = false } = {}) {
   one('#no-match')?.toggleAttribute('hidden', cards.length === 0 || one('[data-place]:not([hidden])') !== null);
 }
 
-const SEARCHED = '.card-line, .card-title, .card-gist, .card-prompt, .card-reply, .code, .fact';
+/** @type {(card: HTMLElement, menu: string) => unknown[]} A link may name a project by its worktree or its path. */
+const namesOf = ({ dataset }, menu) => [dataset[menu], ...JSON.parse(dataset[`${menu}Names`] ?? '[]')];
 
-/** @param {HTMLElement} card What it says about its session is searched, and not the labels of its controls. */
-const textOf = (card) =>
-  [card.dataset.sessionId, ...all(SEARCHED, card).map((part) => part.textContent)].join(' ').toLowerCase();
+/** @param {HTMLElement} card All that it says is searched, but not the labels of its buttons. */
+function textOf(card) {
+  const texts = [card.dataset.sessionId];
+  const walker = document.createTreeWalker(card, NodeFilter.SHOW_TEXT);
+  while (walker.nextNode()) {
+    const { parentElement, textContent } = walker.currentNode;
+    if (!parentElement?.closest('button, .unseen')) texts.push(textContent ?? '');
+  }
+  return texts.join(' ').toLowerCase();
+}
 const query = new URLSearchParams(location.search);
 search.value = query.get('q') ?? '';
 for (const menu of menus) {

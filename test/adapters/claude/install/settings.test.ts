@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { CATALOGUE } from '../../../../src/adapters/claude/hooks/catalogue.ts';
 import { claudeAdapter } from '../../../../src/adapters/claude/index.ts';
-import { handlersFor, MANUAL_SCRIPT } from '../../../../src/adapters/claude/install/handlers.ts';
+import { FIND_SCRIPT, handlersFor } from '../../../../src/adapters/claude/install/handlers.ts';
 import { withHandlers, withoutHandlers } from '../../../../src/adapters/claude/install/settings-text.ts';
 import { uninstallHooks } from '../../../../src/cli/install-hooks.ts';
 import { shippedFile } from '../../../../src/config/paths.ts';
@@ -101,7 +101,7 @@ test.each([
 });
 
 test('any settings keep their meaning with our handlers, and their bytes without', () => {
-  const handlers = handlersFor(MANUAL_SCRIPT, '2.1.358');
+  const handlers = handlersFor(FIND_SCRIPT, '2.1.358');
   const groups = fc.array(fc.record({ matcher: fc.string(), hooks: fc.constant([THEIRS]) }), { minLength: 1 });
   const hooks = fc.dictionary(fc.constantFrom('Stop', 'PreToolUse', 'Setup'), groups, { minKeys: 1 });
   const settings = fc.record(
@@ -313,7 +313,7 @@ describe('the events', () => {
 
   test('are those of the template for an install by hand', () => {
     const template = JSON.parse(fs.readFileSync(shippedFile('docs/claude-code-hooks-settings.json'), 'utf8'));
-    expect(template).toEqual(JSON.parse(withHandlers('', handlersFor(MANUAL_SCRIPT, '999.0.0'))));
+    expect(template).toEqual(JSON.parse(withHandlers('', handlersFor(FIND_SCRIPT, '999.0.0'))));
   });
 });
 

@@ -1,0 +1,35 @@
+import { readFileSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { orAbsent, statOf } from './files.ts';
+
+export interface Repository {
+  /** The main checkout. */
+  root: string;
+  /** Null in the main checkout. */
+  worktree: string | null;
+}
+
+const LONGEST_POINTER = 4096;
+
+/** The git repository that a directory is in. It reads git's own files, since a hook cannot wait for a process. */
+export function repositoryOf(directory: string): Repository | null {
+  if (!isAbsolute(directory)) return null;
+  for (let top = resolve(directory); top !== dirname(top); top = dirname(top)) {
+    if (!statOf(join(top, '.git'))) continue;
+    const own = pointerIn(join(top, '.git'), 'gitdir: ');
+    // A submodule's folder points elsewhere too, but shares no history.
+    const common = own && pointerIn(join(own, 'commondir'), '');
+    if (!common) return { root: top, worktree: null };
+    // A bare repository is kept as shop.git, or as shop/.bare.
+    return { root: basename(common).startsWith('.') ? dirname(common) : common.replace(/\.git$/, ''), worktree: top };
+  }
+  return null;
+}
+
+/** The path that a small file names after `prefix`. */
+function pointerIn(file: string, prefix: string): string | undefined {
+  const stats = statOf(file);
+  const text =
+    stats?.isFile() && stats.size <= LONGEST_POINTER ? orAbsent(() => readFileSync(file, 'utf8')) : undefined;
+  return text?.startsWith(prefix) ? resolve(dirname(file), text.slice(prefix.length).trim()) : undefined;
+}

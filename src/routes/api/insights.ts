@@ -1,0 +1,38 @@
+import { Type } from 'typebox';
+import { stretchesOn } from '../../features/insights/stretches.ts';
+import { HttpError } from '../../lib/errors.ts';
+import { midnight, totalsOf } from '../../state/lane.ts';
+import { dayOf } from '../../state/usage.ts';
+import { reads } from '../options.ts';
+import type { Http, Parts } from '../parts.ts';
+import { ErrorSchema } from '../plugins/errors.ts';
+
+type Deps = Pick<Parts, 'clock' | 'store' | 'tracker' | 'machines'>;
+
+export const DayQuery = Type.Object({
+  day: Type.Optional(Type.String({ format: 'date', description: 'a day as YYYY-MM-DD' })),
+});
+
+/** The midnight that begins a day in this machine's time zone, or today. */
+export function startOfDay(day: string | undefined, now: number): number {
+  const start = day ? new Date(`${day}T00:00`).getTime() : midnight(now);
+  if (start < 0 || start > now) throw new HttpError(400, `day: expected a day from 1970 to ${dayOf(now)}`);
+  return start;
+}
+
+export async function insightRoutes(http: Http, deps: Deps): Promise<void> {
+  const figures = Type.Object({
+    waits: Type.Integer(),
+    waiting_seconds: Type.Number(),
+    working_seconds: Type.Number(),
+  });
+  const options = reads({
+    summary: 'How often and how long agents waited for the user on one day, and how long they worked',
+    querystring: DayQuery,
+    response: { 200: figures, '4xx': ErrorSchema },
+  });
+  http.get('/api/insights', options, ({ query }) => {
+    const { waits, waitingMs, workingMs } = totalsOf(stretchesOn(deps, startOfDay(query.day, deps.clock.now())));
+    return { waits, waiting_seconds: Math.round(waitingMs) / 1000, working_seconds: Math.round(workingMs) / 1000 };
+  });
+}

@@ -1,0 +1,25 @@
+// How the CLI's own figure for a session is spread over what we have counted of it.
+
+export interface Part {
+  /** Of the tokens that the price list has a price for. */
+  cost: number;
+  /** The number of the other tokens. */
+  unpriced: number;
+  /** What the CLI's figure has added to `cost`, or taken from it. */
+  adjustment: number;
+}
+
+/** The adjustment of each part, oldest first, that brings their sum to `total`. A part that was right stays as it is. */
+export function adjustmentsFor(parts: Part[], total: number): number[] {
+  const sum = (field: keyof Part): number => parts.reduce((all, part) => all + part[field], 0);
+  const [priced, unpriced] = [sum('cost'), sum('unpriced')];
+  let left = total - priced;
+  if (left < 0) return parts.map(({ cost }) => (left * cost) / priced);
+  if (unpriced > 0) return parts.map((part) => (left * part.unpriced) / unpriced);
+  // Side requests, such as for a title, leave no reply. What earlier exits put down to them stays on its day.
+  return parts.map(({ adjustment }, index) => {
+    const share = index === parts.length - 1 ? left : Math.min(left, Math.max(0, adjustment));
+    left -= share;
+    return share;
+  });
+}

@@ -1,0 +1,90 @@
+import { hash } from 'node:crypto';
+import type { SessionName } from '../state/session.ts';
+import { type Reply, TOKEN_KINDS, type Tokens, tokenCount } from '../state/usage.ts';
+import type { MetaStore } from './meta.ts';
+import type { Sql } from './sql.ts';
+import { adding, OWNER, type UsageOwner } from './usage-rows.ts';
+
+/** The key in `meta` of the time until which replies were known by their id alone. */
+export const BARE_IDS_UNTIL = 'bare_reply_ids_until';
+
+/** What a reply adds to the totals of the session that first had it. */
+export interface Added extends Tokens, UsageOwner {
+  at: number;
+  cost: number;
+  unpriced: number;
+  /** 1 when it begins without its final usage, and -1 when that comes. */
+  incomplete: number;
+}
+
+type Stored = Omit<Added, 'unpriced' | 'cost'> & { id: string; cost: number | null };
+
+const hashOf = (id: string): number => Number.parseInt(hash('sha1', id).slice(0, 13), 16);
+
+/** Each reply of a model, once, however many lines and forks repeat it. */
+export class ReplyStore {
+  readonly #sql: Sql;
+  readonly #bareIdsUntil: number;
+
+  constructor(sql: Sql, meta: MetaStore) {
+    this.#sql = sql;
+    this.#bareIdsUntil = meta.get(BARE_IDS_UNTIL) ?? 0;
+  }
+
+  /** Each field's largest value counts. Undefined if this report of it adds nothing. */
+  add(session: SessionName, reply: Reply): Added | undefined {
+    const id = `${reply.id}/${reply.variant}`;
+    const ids = [id, reply.at <= this.#bareIdsUntil ? reply.id : id];
+    const known = this.#sql.get<Stored>(
+      `SELECT id, ${OWNER}, at, input, output, cache_read AS cacheRead, cache_write AS cacheWrite, cost, incomplete
+       FROM replies WHERE id IN (?, ?)`,
+      ...ids,
+    );
+    if (!known && this.#sql.get('SELECT 1 FROM pruned_replies WHERE id_hash IN (?, ?)', ...ids.map(hashOf)))
+      return undefined;
+    const more = (field: keyof Tokens | 'cost'): number => Math.max(0, (reply[field] ?? 0) - (known?.[field] ?? 0));
+    const tokens = {
+      input: more('input'),
+      output: more('output'),
+      cacheRead: more('cacheRead'),
+      cacheWrite: more('cacheWrite'),
+    };
+    const incomplete = known ? (reply.incomplete ? 0 : -known.incomplete) : Number(reply.incomplete);
+    if (tokenCount(tokens) === 0 && (!known || incomplete === 0)) return undefined;
+
+    const { machineId, id: sessionId } = session;
+    const { model, at } = reply;
+    const owner = known ?? { machineId, sessionId, subagentId: reply.subagentId ?? '', model, at };
+    const cost = reply.cost === null || known?.cost === null ? null : more('cost');
+    this.#sql.run(
+      `INSERT INTO replies (id, machine_id, session_id, subagent_id, model, at, input, output, cache_read, cache_write, cost, incomplete, context)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+       ON CONFLICT DO UPDATE SET ${adding('input output cache_read cache_write cost incomplete')}, context = excluded.context`,
+      ...[known?.id ?? id, owner.machineId, owner.sessionId, owner.subagentId, owner.model, owner.at],
+      ...[...TOKEN_KINDS.map((kind) => tokens[kind]), cost, incomplete, reply.context],
+    );
+    return Object.assign(owner, tokens, {
+      cost: cost ?? 0,
+      unpriced: cost === null ? tokenCount(tokens) : 0,
+      incomplete,
+    });
+  }
+
+  /** The context in use at each of the main agent's last replies, oldest first. */
+  contextHistory({ id, machineId }: SessionName, limit: number): { at: number; tokens: number }[] {
+    const query = `SELECT at, context AS tokens FROM replies
+      WHERE session_id = ? AND machine_id = ? AND subagent_id = '' AND context > 0 ORDER BY at DESC LIMIT ?`;
+    return this.#sql.all<{ at: number; tokens: number }>(query, id, machineId, limit).reverse();
+  }
+
+  /** Only single replies go. The totals stay. */
+  prune(before: number, limit: number): number {
+    const gone = this.#sql.all<{ id: string }>(
+      'DELETE FROM replies WHERE rowid IN (SELECT rowid FROM replies WHERE at < ? LIMIT ?) RETURNING id',
+      before,
+      limit,
+    );
+    for (const { id } of gone) this.#sql.run('INSERT OR IGNORE INTO pruned_replies (id_hash) VALUES (?)', hashOf(id));
+    return gone.length;
+  }
+}

@@ -1,0 +1,100 @@
+import { symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { asText, transcriptLines } from '../support/lines.ts';
+import { product } from '../support/product.ts';
+import { appendTranscript } from '../support/stand-in.ts';
+import { transcriptApp } from '../support/transcripts.ts';
+
+const DAY_MS = 86_400_000;
+const daysAgo = (days: number) => transcriptLines(() => Date.now() - days * DAY_MS);
+const conversation = (days: number, words = 'Fix the cart') => {
+  const { prompt, call, result, reply } = daysAgo(days);
+  return [
+    prompt(words),
+    call(words, 'Read', { file_path: '/work/shop/cart.js' }),
+    result(words, 'cart'),
+    reply('Fixed'),
+  ];
+};
+const keeping = (days: number) => ({ HEADSPACE_HISTORY_MAX_AGE_DAYS: String(days) });
+const tokensIn = async (app) => (await app.get('/api/usage')).totals.output_tokens;
+const promptsIn = async (app, id) => (await app.turns(id))?.map(({ prompt }) => prompt);
+
+test('of a conversation that is too old only the usage is taken, which import says first; a higher limit then brings it', async () => {
+  const headspace = product();
+  appendTranscript(join(headspace.user.paths.projects, '-work-shop/old.jsonl'), conversation(100));
+  const { all } = await headspace.run(['import'], { env: keeping(30) });
+  expect(all).toMatch(/^1 session\(s\) began before .* only the usage .*\n.* raise history\.max_age_days \(now 30\)/);
+
+  const before = await transcriptApp({ user: headspace.user, env: keeping(30) });
+  expect([await before.events(), await tokensIn(before)]).toEqual([[], 20]);
+  expect((await before.get('/api/usage?by=project')).groups).toMatchObject([{ project: 'shop' }]);
+  await before.parts.pruner.prune();
+  await before.stop();
+
+  const app = await transcriptApp({ user: headspace.user, env: keeping(365) });
+  expect(await app.runImport()).toMatchObject({ sessions: 1, tooOld: { sessions: 0 } });
+  expect([await promptsIn(app, 'old'), await tokensIn(app)]).toEqual([['Fix the cart'], 20]);
+  expect((await app.session('old')).usage.output_tokens).toBe(20);
+  expect((await app.get('/api/tools')).tools).toMatchObject([{ name: 'Read', calls: 1 }]);
+  expect(await app.runImport()).toMatchObject({ sessions: 0 });
+});
+
+test('what was pruned comes back under a higher limit, and nothing counts twice', async () => {
+  const first = await transcriptApp({ env: keeping(365) });
+  appendTranscript(first.fileOf('s.jsonl'), [...conversation(100, 'Old'), ...conversation(1, 'New')]);
+  await first.runImport();
+  await first.stop();
+  const short = await transcriptApp({ user: first.user, env: keeping(30) });
+  await short.parts.pruner.prune();
+  expect(await promptsIn(short, 's')).toEqual(['New']);
+  await short.stop();
+
+  const app = await transcriptApp({ user: first.user, env: keeping(365) });
+  await app.runImport();
+  expect([await promptsIn(app, 's'), await tokensIn(app)]).toEqual([['Old', 'New'], 40]);
+  expect((await app.get('/api/tools')).tools).toMatchObject([{ name: 'Read', calls: 2 }]);
+});
+
+test("a project's folder may be a link, and every other file is read or named", async () => {
+  const app = await transcriptApp();
+  const { projects } = app.user.paths;
+  const elsewhere = join(app.user.root, 'elsewhere');
+  const old = (sessionId: string, fields = {}) =>
+    conversation(1, sessionId).map((line) => ({ ...line, sessionId, ...fields }));
+  appendTranscript(join(elsewhere, 'linked.jsonl'), old('linked'));
+  appendTranscript(join(app.user.root, 'outside.jsonl'), old('outside'));
+  appendTranscript(app.fileOf('main.jsonl'), old('main'));
+  appendTranscript(app.fileOf('agent-flat.jsonl'), old('main', { isSidechain: true }));
+  appendTranscript(app.fileOf('orphan/subagents/agent-a.jsonl'), old('orphan'));
+  appendTranscript(app.fileOf('a copy.jsonl'), old('renamed'));
+  appendTranscript(app.fileOf('my notes.jsonl'), [{ note: 1 }]);
+  symlinkSync(elsewhere, join(projects, '-work-linked'));
+  symlinkSync(join(app.user.root, 'outside.jsonl'), app.fileOf('outside.jsonl'));
+  symlinkSync(join(app.user.root, 'gone'), join(projects, '-work-gone'));
+
+  const { faults } = await app.runImport();
+  expect((await app.get('/api/usage?by=session')).groups.map(({ key, output_tokens }) => [key, output_tokens])).toEqual(
+    [
+      ['linked', 20],
+      ['main', 40],
+      ['orphan', 20],
+      ['renamed', 20],
+    ],
+  );
+  expect(faults.map((fault) => /^Skipped .*\/(.+?): /.exec(fault)[1]).sort()).toEqual([
+    '-work-gone',
+    'my notes.jsonl',
+    'outside.jsonl',
+  ]);
+});
+
+test('a transcript that is written anew in place is read from its start', async () => {
+  const app = await transcriptApp();
+  appendTranscript(app.fileOf('s.jsonl'), conversation(2, 'First'));
+  await app.runImport();
+  writeFileSync(app.fileOf('s.jsonl'), asText([...conversation(1, 'Second'), ...conversation(1, 'Third')]));
+  expect(await app.runImport()).toMatchObject({ faults: [] });
+  expect(await promptsIn(app, 's')).toEqual(['First', 'Second', 'Third']);
+});

@@ -1,0 +1,100 @@
+// However a session reaches Headspace, its story and its figures are the same.
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { midnight } from '../../src/state/lane.ts';
+import { relayingTo, testHub } from '../features/relay/support.ts';
+import { testApp } from '../support/app.ts';
+import { FakeClock } from '../support/clock.ts';
+import { loadRecording, recordingNames } from '../support/recordings.ts';
+import { replay } from '../support/replay.ts';
+import { appendTranscript } from '../support/stand-in.ts';
+import { newUser } from '../support/user.ts';
+import { until } from '../support/wait.ts';
+
+const VERSION = '2.1.358';
+const HOUR_MS = 3_600_000;
+const noonTomorrow = () => midnight(Date.now(), 1) + 12 * HOUR_MS;
+
+/** The turns and usage of each session that has a transcript. */
+async function storiesIn(app, steps) {
+  const ids = new Set(steps.flatMap(({ path }) => path?.split('/')[2].replace('.jsonl', '') ?? []));
+  const stories = {};
+  for (const id of ids) {
+    const { turns = [] } = await app.get(`/api/sessions/${id}/turns`);
+    const { totals } = await app.get(`/api/usage?session_id=${id}`);
+    stories[id] = JSON.parse(JSON.stringify({ turns: turns.reverse(), totals }).replaceAll(app.user.home, '~'));
+  }
+  return stories;
+}
+
+async function imported(name: string) {
+  const [user, start] = [newUser(), noonTomorrow()];
+  const steps = loadRecording(VERSION, name, { start, home: user.home });
+  for (const { path, line, at } of steps) if (path) appendTranscript(join(user.paths.claude, path), [line], at);
+  const app = await testApp({ user, clock: new FakeClock(start + HOUR_MS) });
+  expect((await (await app.act('/api/import')).text()).trim().split('\n').at(-1)).toContain(
+    '"faults":[],"finished":true',
+  );
+  return storiesIn(app, steps);
+}
+
+/** The waits as a reader of the log would add them up. */
+async function waitsInLog(app) {
+  const changes = await app.events({ type: 'StateChange' });
+  const lengths = changes.flatMap(({ session_id, at, data }, index) => {
+    const next = changes.slice(index + 1).find((other) => other.session_id === session_id);
+    return data.to === 'waiting' ? (next ? Date.parse(next.at) : app.parts.clock.now()) - Date.parse(at) : [];
+  });
+  return { waits: lengths.length, waiting_seconds: expect.closeTo(lengths.reduce((sum, ms) => sum + ms, 0) / 1000, 2) };
+}
+
+test.each(recordingNames(VERSION))('%s reads the same with hooks, without, by import and on a hub', async (name) => {
+  const clock = new FakeClock(noonTomorrow());
+  const hub = await testHub({ clock });
+  const hooked = await replay(VERSION, name, { hooks: true, clock, env: relayingTo(hub) });
+  const stories = await storiesIn(hooked.app, hooked.steps);
+  expect(Object.values(stories).flatMap(({ turns }) => turns)).not.toEqual([]);
+
+  const polled = await replay(VERSION, name, { hooks: false, clock: new FakeClock(noonTomorrow()) });
+  expect(await storiesIn(polled.app, polled.steps), 'without hooks').toEqual(stories);
+  expect(await imported(name), 'by import').toEqual(stories);
+
+  const count = (await hooked.app.events()).length;
+  await until(() => clock.advance(100).then(async () => (await hub.events()).length >= count), 'the backlog');
+  await expect
+    .poll(() => clock.advance(100).then(() => storiesIn({ ...hub, user: hooked.app.user }, hooked.steps)))
+    .toEqual(stories);
+
+  for (const app of [hooked.app, polled.app, hub])
+    expect(await app.get('/api/insights')).toMatchObject(await waitsInLog(app));
+});
+
+test.each([
+  [
+    'tool-turn',
+    {
+      author: 'user',
+      outcome: 'done',
+      steps: expect.arrayContaining([{ kind: 'text', text: 'Let me look at the cart.' }]),
+    },
+  ],
+  ['shell-mode', { prompt: '!ls', author: 'user', outcome: 'done' }],
+  ['scheduled-wakeup', { prompt: 'Check the deploy', author: 'system' }],
+  ['usage-limit', { prompt: expect.stringContaining('usage limit has reset'), author: 'system' }],
+  ['loop-wakeup', { prompt: '/loop watch the queue', author: 'user' }],
+  [
+    'print-mode',
+    { steps: expect.arrayContaining([{ kind: 'call', tool: 'Bash', category: 'shell', outcome: 'denied' }]) },
+  ],
+  [
+    'interrupt-tool',
+    { outcome: 'interrupted', steps: expect.arrayContaining([expect.objectContaining({ outcome: 'interrupted' })]) },
+  ],
+  [
+    'subagent-foreground',
+    { steps: expect.arrayContaining([expect.objectContaining({ category: 'delegate', steps: expect.any(Array) })]) },
+  ],
+])('what they agree on in %s is right', async (name, turn) => {
+  const [{ turns }] = Object.values(await imported(name));
+  expect(turns).toContainEqual(expect.objectContaining(turn));
+});

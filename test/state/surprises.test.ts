@@ -1,0 +1,73 @@
+// Things that happen around a session, and that must not make its state wrong.
+import { expect, test } from 'vitest';
+import { FakeClock } from '../support/clock.ts';
+import { transcriptLines } from '../support/lines.ts';
+import { ask, bash, report } from '../support/requests.ts';
+import { standIn } from '../support/stand-in.ts';
+import { transcriptApp } from '../support/transcripts.ts';
+
+test.each([15_000, 7_200_000])(
+  'after the clock is set back by %i ms a request waits, and turns stay in order',
+  async (ms) => {
+    const clock = new FakeClock(new Date().setHours(12));
+    const app = await transcriptApp({ clock });
+    await report(app, 'UserPromptSubmit', { prompt: 'Before', prompt_id: 'first' });
+    await clock.advance(2000);
+    await report(app, 'Stop', { prompt_id: 'first' });
+    clock.jump(-ms);
+
+    await report(app, 'UserPromptSubmit', { prompt: 'After' });
+    await app.write('s', [transcriptLines(() => clock.now()).prompt('After')]);
+    await clock.advance(1000);
+    const request = await ask(app, bash('make'));
+    expect(await app.session('s')).toMatchObject({
+      state: 'waiting',
+      prompt: 'After',
+      requests: [{ id: request.id, answerable: true }],
+    });
+    await clock.advance(2000);
+    await report(app, 'Stop');
+    expect((await app.session('s')).state).toBe('idle');
+    expect((await app.turns('s')).map(({ prompt }) => prompt)).toEqual(['Before', 'After']);
+    expect(await app.get('/api/insights')).toMatchObject({ waits: 1, waiting_seconds: 2 });
+  },
+);
+
+test('with no hooks, a process that returns at once to the session that it left makes it live again', async () => {
+  const app = await transcriptApp();
+  const cli = await standIn(app.user);
+  for (const sessionId of ['first', 'second', 'first']) {
+    cli.register({ sessionId, status: 'idle', statusUpdatedAt: Date.now() - 5000 });
+    await app.parts.poller.reconcile();
+  }
+  await expect
+    .poll(async () => [(await app.session('first')).state, (await app.session('second')).state])
+    .toEqual(['idle', 'ended']);
+});
+
+test('a lone SessionEnd is logged, and neither makes a card nor takes one', async () => {
+  const app = await transcriptApp();
+  const end = (session_id: string) => app.hook('SessionEnd', { session_id, cwd: '/work/shop' });
+  expect(await end('plugin')).toMatchObject({ status: 'ok', agent_id: null, is_new_agent: false });
+  expect([await app.agents(), await app.events()]).toMatchObject([[], [{ type: 'SessionEnd', session_id: 'plugin' }]]);
+
+  await app.hook('UserPromptSubmit', { session_id: 'real', cwd: '/work/shop' });
+  await end('real');
+  await end('update');
+  expect(await app.agents()).toMatchObject([{ session_id: 'real' }]);
+});
+
+test('a session that is killed while no server runs has lasted as long as it was last seen to', async () => {
+  const clock = new FakeClock(Date.now() + 3_600_000);
+  const before = await transcriptApp({ clock });
+  const cli = await standIn(before.user);
+  await report(before, 'SessionStart', {}, { process: cli.process });
+  await clock.advance(240_000);
+  await before.stop();
+  await cli.kill();
+  await clock.advance(600_000);
+
+  const app = await transcriptApp({ clock, user: before.user });
+  expect(await app.session('s')).toMatchObject({ state: 'ended', duration_ms: 240_000 });
+  expect(await app.page('/')).toContain('up 4m');
+});

@@ -1,0 +1,67 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ask } from '../../support/requests.ts';
+import { transcriptApp } from '../../support/transcripts.ts';
+
+const NOTEBOOK = JSON.stringify({ cells: [{ id: 'c1', source: ['old = 1\n', 'kept'] }] });
+
+async function asking(content, tool_name: string, input: object, send = ask) {
+  const app = await transcriptApp();
+  const file = join(app.user.home, 'file');
+  if (content === 'a folder') mkdirSync(file);
+  else if (content !== null) writeFileSync(file, content);
+  await send(app, {
+    tool_name,
+    tool_input: { [tool_name === 'NotebookEdit' ? 'notebook_path' : 'file_path']: file, ...input },
+  });
+  const html = await (await fetch(app.url)).text();
+  return { html, changed: [...html.matchAll(/class="edit-(?:added|removed)">(.*?)</g)].map(([, line]) => line) };
+}
+
+test.each([
+  ['a\nb\nc\n', 'Write', { content: 'a\nd\n' }, ['- b', '- c', '+ d']],
+  ['a\nb\n', 'Write', { content: '' }, ['- a', '- b']],
+  [
+    'x 1\r\ny\r\nx 2\r\n',
+    'Edit',
+    { old_string: 'x', new_string: '$&z', replace_all: true },
+    ['- x 1', '+ $&amp;z 1', '- x 2', '+ $&amp;z 2'],
+  ],
+  [
+    'a\nb\n',
+    'MultiEdit',
+    {
+      edits: [
+        { old_string: 'a', new_string: 'c' },
+        { old_string: 'c', new_string: 'd' },
+      ],
+    },
+    ['- a', '+ d'],
+  ],
+  [NOTEBOOK, 'NotebookEdit', { cell_id: 'c1', new_source: 'kept' }, ['- old = 1']],
+  [`token = ghp_${'a'.repeat(36)}\n`, 'Write', { content: 'none\n' }, ['- token = [masked]', '+ none']],
+])('a request shows its true change to %j, by %s', async (content, tool, input, lines) => {
+  const { html, changed } = await asking(content, tool, input);
+  expect(changed).toEqual(lines);
+  expect(html).not.toContain('may overwrite');
+});
+
+test('a file that is not there yet is called new', async () => {
+  expect((await asking(null, 'Write', { content: 'a' })).html).toContain('new file');
+});
+
+test.each([
+  ['a folder', 'a folder', ask],
+  ['a binary file', Buffer.from([0, 255]), ask],
+  ['a very large file', 'old\n'.repeat(300_000), ask],
+  [
+    'a request that anyone could have sent',
+    'old\n',
+    (app, fields) => app.hook('PermissionRequest', { session_id: 's', ...fields }),
+  ],
+])('for %s it reads nothing, and says that the write may overwrite', async (_what, content, send) => {
+  const { html, changed } = await asking(content, 'Write', { content: 'new' }, send);
+  expect(changed).toEqual(['+ new']);
+  expect(html).toContain('may overwrite');
+});
