@@ -1,6 +1,6 @@
-// The first release's own hook script and relay, against today's server.
+// The first release's own hook script, relay and import, against today's server.
 
-import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
@@ -8,7 +8,10 @@ import { shippedFile } from '../src/config/paths.ts';
 import { hubShows, problemsOf, relayingTo, testHub } from './features/relay/support.ts';
 import { testApp } from './support/app.ts';
 import { fireHook, heldRequest, hooksIn } from './support/hooks.ts';
+import { transcriptLines } from './support/lines.ts';
 import { product } from './support/product.ts';
+import { appendTranscript } from './support/stand-in.ts';
+import { transcriptApp } from './support/transcripts.ts';
 import { newUser } from './support/user.ts';
 
 const RELEASE = 'e69017f';
@@ -17,6 +20,17 @@ const CALL = { prompt_id: 'turn', tool_name: 'Bash', tool_input: { command: 'mak
 const git = (...args: string[]) => execa('git', args, { cwd: shippedFile(''), encoding: 'buffer', reject: false });
 // A shallow clone lacks it.
 const lacksRelease = (await git('cat-file', '-e', RELEASE)).failed;
+
+/** Resolves to a folder that has the release's source. */
+async function unpackRelease(user) {
+  const folder = join(user.root, 'release');
+  mkdirSync(folder);
+  await execa('tar', ['x', '-C', folder], {
+    input: (await git('archive', RELEASE, 'bin', 'config', 'src', 'package.json')).stdout,
+  });
+  symlinkSync(shippedFile('node_modules'), join(folder, 'node_modules'));
+  return folder;
+}
 
 test.each([
   ['on this machine', () => ({})],
@@ -46,12 +60,7 @@ test.skipIf(lacksRelease)(
   'its relay is shown on a hub as it shows itself, and takes an answer from there',
   async () => {
     const [hub, user] = [await testHub(), newUser()];
-    const folder = join(user.root, 'release');
-    mkdirSync(folder);
-    await execa('tar', ['x', '-C', folder], {
-      input: (await git('archive', RELEASE, 'bin', 'config', 'src', 'package.json')).stdout,
-    });
-    symlinkSync(shippedFile('node_modules'), join(folder, 'node_modules'));
+    const folder = await unpackRelease(user);
     expect(readFileSync(join(folder, 'src/relay/protocol.ts'), 'utf8')).toContain('PROTOCOL = 1');
     const relay = product(user, join(folder, 'bin/headspace.js'));
     await relay.run(['install-hooks', '--claude-version', '2.1.358']);
@@ -72,5 +81,41 @@ test.skipIf(lacksRelease)(
       .poll(async () => (await fetch(`${hub.url}/agents/1`)).text())
       .toMatch(/class="panel turn".*Build it.*all built.*It builds\./s);
     expect(problemsOf(hub)).toEqual([]);
+  },
+);
+
+test.skipIf(lacksRelease)(
+  'what it imported and then pruned comes back under a higher limit, and counts once',
+  async () => {
+    const user = newUser();
+    const folder = await unpackRelease(user);
+    // It would first prune a minute after its start.
+    const pruner = join(folder, 'src/tracker/pruner.ts');
+    writeFileSync(pruner, readFileSync(pruner, 'utf8').replace('FIRST_RUN_MS = 60_000', 'FIRST_RUN_MS = 0'));
+    for (const [id, days] of Object.entries({ old: 100, recent: 2 })) {
+      const { prompt, call, result, reply } = transcriptLines(() => Date.now() - days * 86_400_000);
+      const lines = [
+        prompt(id),
+        call(id, 'Read', { file_path: '/work/shop/cart.js' }),
+        result(id, 'cart'),
+        reply('Fixed'),
+      ];
+      appendTranscript(join(user.paths.projects, `-work-shop/${id}.jsonl`), lines);
+    }
+    const release = product(user, join(folder, 'bin/headspace.js'));
+    await release.run(['import']);
+    await release.start({ HEADSPACE_HISTORY_MAX_AGE_DAYS: '30' });
+    await expect.poll(() => release.events({ session_id: 'old' })).toEqual([]);
+    const usage = await release.get('/api/usage?by=day');
+    expect(usage.totals.output_tokens).toBe(40);
+    await release.stop();
+
+    const app = await transcriptApp({ user, env: { HEADSPACE_HISTORY_MAX_AGE_DAYS: '365' } });
+    expect(await app.get('/api/usage?by=day')).toMatchObject(usage);
+    await app.runImport();
+    for (const id of ['old', 'recent'])
+      expect(await app.turns(id)).toMatchObject([{ prompt: id, steps: [{ tool: 'Read' }, { text: 'Fixed' }] }]);
+    expect(await app.get('/api/usage?by=day')).toMatchObject(usage);
+    expect((await app.get('/api/tools')).tools).toMatchObject([{ name: 'Read', calls: 2 }]);
   },
 );

@@ -33,6 +33,9 @@ test('the demo serves a fleet with a past, takes answers, and leaves nothing beh
   expect(answer.status).toBe(200);
   await expect.poll(async () => (await api.session(session_id)).last_turn?.message).toContain('I have stopped');
 
+  const [, code] = await until(() => /#code=(\S+)/.exec(output), 'the link');
+  for (const _ of ['one browser', 'another']) expect((await api.post('/api/keys', { code })).status).toBe(200);
+
   demo.kill('SIGINT');
   expect(await demo).toMatchObject({ exitCode: 0, stderr: '' });
   expect(output.trim().split('\n')).toHaveLength(3);

@@ -239,6 +239,13 @@ test('filters by text, project and machine hold through updates and a reload', a
   await page.getByRole('button', { name: 'Clear the filters' }).click();
   await expect.poll(() => page.url()).toBe(`${app.url}/`);
 
+  for (const shown of ['buildbox', '#far']) {
+    await page.getByRole('searchbox').fill(shown);
+    expect(await boardOf(page)).toEqual({ idle: ['far'] });
+  }
+  await page.getByRole('searchbox').fill('failed');
+  expect(Object.keys(await boardOf(page))).toEqual(['needs_you']);
+
   await page.getByRole('searchbox').fill('PRISMA deploy');
   await agent(app, 'idle').prompt('Deploy with Prisma');
   const expected = { needs_you: ['command'], working: ['idle'] };
@@ -265,6 +272,16 @@ test('the list view fits thirty agents on a screen, each with its age, and is re
     `[command] Migrate the staging database Permission for Bash: ${COMMAND}`,
   );
   await textIn(cardOf(page, 'command')).toMatch(/^01 ● WAITING #command up \d+s active/);
+});
+
+test('the list view names the machine once there are two', async () => {
+  const app = await testApp();
+  await agent(app, 'near').prompt('Work');
+  await app.post('/hook/session-start', { session_id: 'far' }, { 'x-headspace-machine': 'buildbox' });
+  const page = await open(app.url);
+  await page.keyboard.press('v');
+  await textIn(cardOf(page, 'far')).toContain('buildbox ·');
+  await textIn(cardOf(page, 'near')).toContain(`${(await app.session('near')).machine} ·`);
 });
 
 test('a card does not move under the pointer, whatever grows, shrinks or changes group above it', async () => {

@@ -31,7 +31,7 @@ export async function demo({ port, agents }: { port?: string; agents?: string })
   });
   const signIn = await parts.credentials.signInPath();
   console.log(`The demo is running at ${url}, with ${size} sample ${size === 1 ? 'agent' : 'agents'}.`);
-  console.log(`To answer them, sign in once: ${url}${signIn}`);
+  console.log(`To answer them, sign in: ${url}${signIn}`);
   console.log(`Its home is ${setup.paths.home}. Ctrl-C ends the demo and removes it.`);
 }
 

@@ -32,6 +32,12 @@ test.each([
     { decision: 'allow' },
     { behavior: 'allow', updatedInput: PLAN.tool_input, updatedPermissions: [{ ...MODE, mode: 'default' }] },
   ],
+  [
+    'a plan that goes on in accept-edits',
+    PLAN,
+    { decision: 'allow', permission_mode: 'acceptEdits' },
+    { behavior: 'allow', updatedInput: PLAN.tool_input, updatedPermissions: [{ ...MODE, mode: 'acceptEdits' }] },
+  ],
 ])('the hook prints what Claude Code expects for %s', async (_, fields, answer, decision) => {
   const app = await testApp();
   const request = await ask(app, fields);
@@ -47,6 +53,8 @@ test.each([
   [PERMISSION, { decision: 'allow', message: 'but be careful' }, /only with "deny"/],
   [PERMISSION, { decision: 'allow', answers: {} }, /not a question/],
   [bash('ls', { permission_suggestions: [MODE] }), { decision: 'allow_always' }, /nothing to always allow/],
+  [PERMISSION, { decision: 'allow', permission_mode: 'acceptEdits' }, /permission_mode/],
+  [PLAN, { decision: 'allow', permission_mode: 'bypassPermissions' }, /permission_mode/],
   [ASKING, { decision: 'allow' }, /an answer to "Which database\?"/],
   [ASKING, { decision: 'allow', answers: { ...ANSWERS, 'What name?': ' ' } }, /an answer to "What name\?"/],
   [ASKING, { decision: 'allow', answers: { ...ANSWERS, 'What name?': ['a', 'b'] } }, /expected one answer/],
@@ -60,6 +68,14 @@ test.each([
   expect([reply.status, (await reply.json()).message]).toEqual([400, expect.stringMatching(cause)]);
   await request.answer({ decision: 'deny', message: 'Still here' });
   expect(await outcome).toEqual({ behavior: 'deny', message: 'Still here' });
+});
+
+test('words that were typed as an answer on the page reach the model when the question is declined', async () => {
+  const app = await testApp();
+  const request = await ask(app, ASKING);
+  const outcome = request.outcome();
+  await app.act(request.path.replace('/api', ''), { decision: 'deny', 'other-0': 'Ask me tomorrow', 'other-1': '' });
+  expect(await outcome).toEqual({ behavior: 'deny', message: 'Ask me tomorrow' });
 });
 
 test('a question is answered from its raw text, though the log masks it', async () => {
