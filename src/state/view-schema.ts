@@ -117,6 +117,8 @@ export const ViewSchema = Type.Object({
     answered_at: Milliseconds,
     /** The title is the start of the latest prompt. */
     titled_by_prompt: Type.Boolean(),
+    /** The latest prompt is a shell line that got no reply, so the last one answers another. */
+    reply_is_older: Type.Optional(Type.Boolean()),
     compacting: Type.Boolean(),
     finished_calls: Type.Array(
       Type.Object({ tool: Type.String(), subject: Type.String(), outcome: nullable(CallOutcomeSchema) }),

@@ -132,6 +132,7 @@ function displayOf(session: SessionState, traits: CliTraits): SessionView['displ
     idle_at: lastIdleAt(session),
     answered_at: session.answeredAt,
     titled_by_prompt: !attributes.name && prompt?.text === session.firstPrompt?.text,
+    reply_is_older: prompt?.isLocal === true && prompt.at > (session.outcomes.done?.at ?? 0),
     compacting: session.compaction !== null,
     finished_calls: finished.slice(-FINISHED_CALLS_SHOWN).map((call) => ({
       tool: call.tool,

@@ -1,6 +1,8 @@
 // Text that others wrote stays text: it can neither become markup nor hide or reorder what is around it.
 
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;', "'": '&#39;' };
+// Most of a page's values are ids, numbers and names, which need nothing done.
+const PLAIN = /^[\w .,:/-]*$/;
 const CONTROL_PICTURES = 0x2400;
 // Joiners are left alone, since emoji and several scripts need them.
 const UNSEEN = /\r\n|[^\P{Cc}\n\t]|[\p{Bidi_Control}\u200b\u2028\u2029\u2060\ufeff\u{e0000}-\u{e007f}]/gu;
@@ -9,8 +11,10 @@ const UNSEEN = /\r\n|[^\P{Cc}\n\t]|[\p{Bidi_Control}\u200b\u2028\u2029\u2060\ufe
 export const visible = (text: string): string => text.toWellFormed().replace(UNSEEN, nameOf);
 
 /** What `<%= %>` does in a template. Null and undefined print nothing. */
-export const escapeText = (value: unknown): string =>
-  visible(String(value ?? '')).replace(/[&<>"']/g, (character) => ENTITIES[character] ?? '');
+export function escapeText(value: unknown): string {
+  const text = String(value ?? '');
+  return PLAIN.test(text) ? text : visible(text).replace(/[&<>"']/g, (character) => ENTITIES[character] ?? '');
+}
 
 /** For an attribute that a script or a form sends back, and that must therefore keep every character. */
 export const escapeExactly = (value: string): string =>

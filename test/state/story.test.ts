@@ -126,3 +126,12 @@ test.each([
   await app.hook('UserPromptSubmit', { session_id: 's', prompt: text });
   expect([await found(app, word), await found(app, other)]).toEqual([['UserPromptSubmit'], []]);
 });
+
+test('a card does not show the last reply as the answer to a shell line', async () => {
+  const app = await transcriptApp();
+  await app.write('s', [prompt('Fix the cart'), reply('Fixed it.')]);
+  expect(await app.page('/')).toContain('Fixed it.');
+  await app.write('s', [prompt('<bash-input>ls</bash-input>')]);
+  expect(await app.page('/')).toContain('!ls');
+  expect(await app.page('/')).not.toContain('Fixed it.');
+});

@@ -70,7 +70,8 @@ export function cardView(record: Session, project: string, { present, adapters, 
     turn?.outcome === 'error'
       ? { name: oneLine(turn.error ?? '', 60).replaceAll('_', ' '), message: clip(turn.message ?? '', LONGEST_ERROR) }
       : null;
-  const reply = turn?.outcome === 'done' && turn.message ? clip(turn.message, LONGEST_REPLY) : null;
+  const isAnswered = turn?.outcome === 'done' && !session.display.reply_is_older;
+  const reply = isAnswered && turn.message ? clip(turn.message, LONGEST_REPLY) : null;
   const prompt = session.prompt && clip(session.prompt, LONGEST_PROMPT);
   // A session with no name is titled by its first prompt, which is not said twice.
   const title = (session.display.titled_by_prompt && prompt) || (session.title ?? session.project);
