@@ -18,6 +18,7 @@ autostart_launcher=
 MOST_FILES=20000
 MOST_KB=262144
 MOST_POLLS=25000
+RESTART_SECONDS=30
 NEWLINE='
 '
 
@@ -255,9 +256,21 @@ post() {
 obey_reply() {
   hold=$reply polls=0
   while [ "$code" = 202 ] && [ "$((polls += 1))" -le "$MOST_POLLS" ]; do
-    kill -0 "$cli" && post 7 "hold/$hold" || return
+    poll || return
   done
   [ "$code" = 200 ] && printf '%s\n' "$reply"
+}
+
+# Where the hold's id allows it, a server that has gone gets a while to come back. A frozen one does not.
+poll() {
+  waited=0
+  while kill -0 "$cli"; do
+    post 7 "hold/$hold" && [ "$code" != 503 ] && return
+    case $failure:$hold in 28:*) break ;; *:wait-*) ;; *) break ;; esac
+    [ "$((waited += 1))" -le "$RESTART_SECONDS" ] || break
+    sleep 1 >/dev/null
+  done
+  return 1
 }
 
 # Keeps the newest events while no server takes them, and notes for the Logging tab how many went.

@@ -6,6 +6,7 @@ import { createControl } from './features/control/control.ts';
 import { createStretchRecorder } from './features/insights/stretches.ts';
 import { createRelay } from './features/relay/relay.ts';
 import { createRules } from './features/rules/rules.ts';
+import { createSettingsReloader } from './features/settings/reload.ts';
 import { Outbox } from './hooks/outbox.ts';
 import { createReceiver } from './hooks/receiver.ts';
 import { HookStatus } from './hooks/status.ts';
@@ -94,6 +95,7 @@ export async function startApp(setup: AppSetup): Promise<App> {
       () => http.close(),
       () => listeners.close(),
       () => removeServerInfo(paths),
+      () => parts.control.suspendHolds(),
     );
     await listeners.open(http);
     writeServerInfo(paths, { pid: process.pid, url: listeners.url });
@@ -137,6 +139,10 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
     present,
     runInBackground,
   });
+  const settings = createSettingsReloader(
+    { config, paths, env, store, tracker, machines, problems, runInBackground, adapters },
+    rules.replace,
+  );
   const ticker = createTicker({ config, clock, tracker, runInBackground });
   const pruner = createPruner({ config, clock, log, store, tracker, runInBackground });
   const credentials = new Credentials({ paths, clock, store, tracker, demo: core.demo });
@@ -159,6 +165,6 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
       perform,
     },
     // Those that listen come before those that report, and the outbox is drained before the first reconciliation.
-    services: [control, context, stretches, outbox, poller, rules, ticker, relay, pruner],
+    services: [control, context, stretches, outbox, poller, rules, settings, ticker, relay, pruner],
   };
 }

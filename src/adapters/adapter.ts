@@ -34,6 +34,8 @@ export interface Adapter {
   worktreeAt?(directory: string): Repository | undefined;
   /** The permission modes that a session's plan can be approved into, the one to suggest first. */
   planModes?(session: SessionState): string[];
+  /** The permission modes in which it acts without asking, each in words. */
+  unaskedModes?: Map<string, string>;
   model?: {
     /** Its maker's id in the price list. */
     provider: string;

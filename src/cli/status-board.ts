@@ -3,7 +3,7 @@
 import { styleText } from 'node:util';
 import { shortDuration } from '../lib/durations.js';
 import { clip, oneLine } from '../lib/text.ts';
-import { ENDED_IN_VIEW_MS, needOf } from '../state/board.ts';
+import { ENDED_IN_VIEW_MS } from '../state/board.ts';
 import { callLabel } from '../state/facts.ts';
 import type { RequestView, SessionJson } from '../state/view-schema.ts';
 
@@ -58,9 +58,10 @@ function countsOf(agents: SessionJson[]): Record<Standing, number> {
   return counts;
 }
 
-function standingOf({ state, last_turn }: SessionJson): Standing {
-  // A server of the first release gives no `needs_you`, so it is worked out here.
-  if (needOf(state, last_turn?.outcome)) return 'needs_you';
+function standingOf({ state, needs_you, last_turn }: SessionJson): Standing {
+  // A server of the first release gives no `needs_you`.
+  const formerNeed = state === 'waiting' || (state === 'idle' && last_turn?.outcome === 'error');
+  if (needs_you === undefined ? formerNeed : needs_you) return 'needs_you';
   return state === 'idle' || state === 'ended' ? state : 'working';
 }
 
@@ -80,16 +81,16 @@ function cellsOf(agent: SessionJson, now: number, withMachine: boolean): string[
 function stateOf(agent: SessionJson): string {
   if (agent.waiting_reason) return WAITS[agent.waiting_reason];
   const standing = standingOf(agent);
-  if (standing === 'needs_you') return 'failed';
+  if (standing === 'needs_you') return agent.closing_question ? 'asks' : 'failed';
   return (standing === 'idle' && agent.last_turn?.outcome) || standing;
 }
 
-function detailOf({ state, requests, running_tools, prompt, last_turn }: SessionJson): string {
+function detailOf({ state, requests, running_tools, prompt, last_turn, closing_question }: SessionJson): string {
   const [request, ...others] = requests;
   if (request) return `${others.length > 0 ? `(1 of ${requests.length}) ` : ''}${askedBy(request)}`;
   const call = running_tools.at(-1);
   if (state === 'processing') return call ? callLabel(call.name, call.summary) : (prompt ?? '');
-  return last_turn?.message ?? last_turn?.error ?? '';
+  return closing_question ?? last_turn?.message ?? last_turn?.error ?? '';
 }
 
 const askedBy = ({ reason, tool_name, summary }: RequestView): string =>

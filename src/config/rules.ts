@@ -22,6 +22,10 @@ const A_HOOK = `"*" or a hook's name such as PostToolUse`;
 const TRIGGERS = {
   state: oneOrMore(Type.Enum(STATES), anyOf(STATES)),
   waiting_reason: oneOrMore(Type.Enum(WAITING_REASONS), anyOf(WAITING_REASONS)),
+  needs_you: oneOrMore(
+    Type.Union([Type.Literal(true), Type.Enum(['request', 'question', 'error'])]),
+    'true, request, question or error',
+  ),
   finished: yes,
   error: oneOrMore(Type.Union([Type.Literal(true), name]), "true, or an error's name such as rate_limit"),
   zone: Type.Optional(Type.Enum(['yellow', 'orange', 'red'], { description: 'yellow, orange or red' })),

@@ -17,7 +17,9 @@ export type Action =
   | { kind: 'answer'; requestId: string; answer: Answer }
   | { kind: 'prompt'; text: string }
   | { kind: 'cancel-prompt'; promptId: string }
-  | { kind: 'interrupt' | 'reload' | 'focus' | 'peek' };
+  | { kind: 'interrupt' | 'reload' | 'focus' | 'peek' }
+  | { kind: 'rename'; title: string }
+  | { kind: 'dismiss' | 'unread' };
 
 export type ActionOf<Kind extends Action['kind']> = Extract<Action, { kind: Kind }>;
 
@@ -65,6 +67,8 @@ export function unavailableActions(session: SessionState, { unsupported, steersB
   const { prompt: _prompt, interrupt: _interrupt, ...besidesSteering } = inPane;
   return { ...ruledOut(session), ...(steersByPane ? inPane : besidesSteering), ...unsupported };
 }
+
+export const LONGEST_TITLE = 120;
 
 /** Of a prompt, an answer or a reason. */
 export const LONGEST_TEXT = 100_000;

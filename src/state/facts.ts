@@ -130,13 +130,19 @@ export type Fact =
   | { kind: 'stop-blocked' }
   /** A reply that may have ended its turn, and the line to log if it has. */
   | { kind: 'replied'; text: string; line: LogLine }
-  | { kind: 'request-held'; id: string; held: boolean; hidesDialog: boolean }
+  | { kind: 'request-held'; id: string; held: boolean; hidesDialog: boolean; holder?: Holder }
   | { kind: 'request-answered'; id: string; denied: boolean }
   | { kind: 'context-used'; tokens: number | null }
   | { kind: 'usage-totalled'; usage: Usage }
   | { kind: 'registry-read'; reading: RegistryReading | null }
   | { kind: 'noted'; notes: Notes }
   | { kind: 'tick' };
+
+/** How a later server knows the hook script that waits for it: by a hash of its hold's id. */
+export interface Holder {
+  digest: string;
+  pid: number | undefined;
+}
 
 export type FactOf<Kind extends Fact['kind']> = Extract<Fact, { kind: Kind }>;
 export type CallFields = Static<typeof CallSchema>;

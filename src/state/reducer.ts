@@ -9,7 +9,7 @@ import { answerElicitation, answerRequest, hintRequest, holdRequest, openRequest
 import { statusOf } from './status.ts';
 import { adoptBackground, endSubagent, linkSubagent, startSubagent } from './subagents.ts';
 import { changeTask, listTasks } from './tasks.ts';
-import { blockStop, datedAt, endCompaction, endTurn, seeTurn, startCompaction, startTurn } from './turns.ts';
+import { blockStop, datedAt, endCompaction, endTurn, noteWords, seeTurn, startCompaction, startTurn } from './turns.ts';
 import type { SessionState, TentativeReply } from './working-state.ts';
 
 /** The part of an event that the reducer reads. */
@@ -111,6 +111,7 @@ function apply(
     case 'call-ended':
       return endCall(session, fact, moment);
     case 'said':
+      return noteWords(session, fact, moment);
     case 'decided':
       return session;
     case 'request-opened':

@@ -182,13 +182,13 @@ export function answerElicitation(
 
 export function holdRequest(
   session: SessionState,
-  { id, held, hidesDialog }: FactOf<'request-held'>,
+  { id, held, hidesDialog, holder }: FactOf<'request-held'>,
   { at }: Moment,
 ): SessionState {
   const request = session.requests.find((other) => other.id === id);
   if (!request) return session;
   const shownAt = held && hidesDialog ? null : (request.shownAt ?? at);
-  return withRequests(session, upsert(session.requests, { ...request, held, shownAt }));
+  return withRequests(session, upsert(session.requests, { ...request, held, holder, shownAt }));
 }
 
 function close(session: SessionState, isClosed: (request: Request) => boolean, at: number): SessionState {

@@ -1,6 +1,8 @@
 import { bounded, upsert } from '../lib/lists.ts';
+import { blocksOf, lastBlocks } from '../lib/markdown-blocks.ts';
 import { clip } from '../lib/text.ts';
 import { inTurn, isRunning, latest } from './activity.ts';
+import { closingQuestion } from './closing-question.ts';
 import type { Moment } from './event.ts';
 import { type Fact, type FactOf, promptKey } from './facts.ts';
 import type { SessionState, TimeBySource, TurnOutcome } from './working-state.ts';
@@ -16,6 +18,8 @@ const SAME_PROMPT_MS = 5000;
 // A timer may ring a little before its time.
 const EARLY_MS = 2000;
 const SCHEDULED_KEPT = 50;
+const LONGEST_SAID = 600;
+const SPEAKERS_KEPT = 8;
 
 function mark<Kind extends TimeBySource>(times: Kind, { at, source }: Pick<Moment, 'at' | 'source'>): Kind {
   const by = source === 'hook' ? 'hook' : 'transcript';
@@ -115,7 +119,7 @@ export const isScheduled = ({ scheduled }: SessionState, text: string, at: numbe
 
 export function endTurn(session: SessionState, fact: FactOf<'turn-ended'>, moment: Moment): SessionState {
   const { at, turnId, source } = moment;
-  const [message, error] = [fact.text ? clip(fact.text, LONGEST_REPLY) : null, fact.error ?? null];
+
   const ended = markIdle(session, moment);
   if (turnId && source === 'hook') ended.turns = upsert(session.turns, { id: turnId, endedAt: at });
   if (fact.firstStop && source === 'hook') ended.firstStopAt = Math.max(session.firstStopAt, at);
@@ -123,8 +127,27 @@ export function endTurn(session: SessionState, fact: FactOf<'turn-ended'>, momen
   // One that fell due during this turn is submitted now.
   if (fact.scheduled)
     ended.scheduled = fact.scheduled.slice(0, SCHEDULED_KEPT).map((due) => ({ ...due, at: Math.max(due.at, at) }));
-  if (fact.outcome) ended.outcomes = withOutcome(session, { kind: fact.outcome, at, message, error });
+  if (fact.outcome)
+    ended.outcomes = withOutcome(session, { kind: fact.outcome, at, error: fact.error ?? null, ...wordsOf(fact.text) });
   return ended;
+}
+
+function wordsOf(reply: string | undefined): Pick<TurnOutcome, 'message' | 'ending' | 'question'> {
+  if (!reply) return { message: null };
+  const blocks = blocksOf(reply);
+  return {
+    message: clip(reply, LONGEST_REPLY),
+    ending: reply.length > LONGEST_REPLY ? lastBlocks(reply, blocks, LONGEST_REPLY) : undefined,
+    question: closingQuestion(blocks) ?? undefined,
+  };
+}
+
+/** Keeps what each agent wrote last, for a request that may follow. */
+export function noteWords(session: SessionState, { text }: FactOf<'said'>, { at, subagentId }: Moment): SessionState {
+  if (session.said.some((other) => other.subagentId === subagentId && other.at > at)) return session;
+  const others = session.said.filter((other) => other.subagentId !== subagentId);
+  const end = text.length > LONGEST_SAID ? lastBlocks(text, blocksOf(text), LONGEST_SAID) : text.trim();
+  return { ...session, said: bounded([...others, { text: end, at, subagentId }], SPEAKERS_KEPT) };
 }
 
 function withOutcome(session: SessionState, fresh: TurnOutcome): SessionState['outcomes'] {
@@ -134,7 +157,7 @@ function withOutcome(session: SessionState, fresh: TurnOutcome): SessionState['o
   const [older, newer] = known.at <= at ? [known, fresh] : [fresh, known];
   // The hook and the transcript both report one ending, and either may lack the details.
   const details = older.at >= latest(session.busyAt) ? older : newer;
-  const merged = { ...newer, message: newer.message ?? details.message, error: newer.error ?? details.error };
+  const merged = { ...(newer.message === null ? details : newer), at: newer.at, error: newer.error ?? details.error };
   return { ...session.outcomes, [kind]: merged };
 }
 

@@ -30,6 +30,7 @@ const RequestSchema = Type.Object({
   tool_name: text,
   tool_input: AnyObject,
   summary: Type.String({ description: 'What it is about, in one line and masked.' }),
+  said_before: text,
   answerable: Type.Boolean(),
   always: nullable(Type.Array(AnyObject)),
   subagent_id: text,
@@ -54,7 +55,8 @@ export const SessionSchema = Type.Object({
   tmux_pane: text,
   state: StateSchema,
   waiting_reason: nullable(ReasonSchema),
-  needs_you: nullable(Type.Enum(['request', 'error'])),
+  needs_you: nullable(Type.Enum(['request', 'question', 'error'])),
+  closing_question: text,
   source: SourceSchema,
   confidence: Type.Enum(['high', 'low']),
   hooks_missing: Type.Boolean({ description: 'It shows turns but sends no hooks.' }),
@@ -111,6 +113,12 @@ export const ViewSchema = Type.Object({
     project_path: text,
     since: Milliseconds,
     seen_at: Milliseconds,
+    unread_at: Milliseconds,
+    dismissed_at: Milliseconds,
+    /** The end of a last reply that `last_turn` has only the start of. */
+    reply_ending: text,
+    /** Its permission mode in words, if that lets it act without asking. */
+    unasked_mode: text,
     /** Calls that began before this are over. */
     idle_at: Milliseconds,
     /** When a wait was last answered, which tells one wait from the next. */

@@ -3,7 +3,7 @@
 import { isoTime } from '../lib/text.ts';
 import { type Unavailable, unavailableActions } from './action.ts';
 import { isRunning, lastIdleAt, lastOutcome, openCalls, sendsNoHooks, taskList } from './activity.ts';
-import { needOf, titleOf } from './board.ts';
+import { marksOf, needOf, titleOf } from './board.ts';
 import { outcomeOf } from './outcome.ts';
 import { projectOf } from './project.ts';
 import type { RelayedSession } from './session.ts';
@@ -20,6 +20,7 @@ export interface CliTraits {
   assumedWindow: number | undefined;
   resume: SessionView['display']['resume'];
   planModes: string[];
+  unaskedMode: string | null;
   /** When its hooks were installed, if they are. Asked only of a session that sends none. */
   hooksInstalledAt(): number | undefined;
   /** Undefined for a request that changes no file, and null if the file cannot be read. */
@@ -29,12 +30,14 @@ export interface CliTraits {
 const FINISHED_CALLS_SHOWN = 3;
 // A running session takes this long to pick up new hooks.
 const PICK_UP_MS = 5000;
+// A line can be dated a little after the hook that followed it.
+const TRANSCRIPT_SKEW_MS = 1000;
 
 /** The machine's label, its staleness and the context's zone depend on who shows it, so the presenter sets them. */
 export function viewOf(session: SessionState, traits: CliTraits): SessionView {
   const { attributes, status, notes, context } = session;
   const end = status.state === 'ended' ? session.end : null;
-  const turn = lastOutcome(session);
+  const [turn, need] = [lastOutcome(session), needOf(session)];
   const last_turn = turn && { outcome: turn.kind, message: turn.message, error: turn.error, at: isoTime(turn.at) };
 
   const window = context.window ?? traits.assumedWindow;
@@ -55,7 +58,8 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
     tmux_pane: paneOf(session),
     state: status.state,
     waiting_reason: status.reason,
-    needs_you: needOf(status.state, turn?.kind),
+    needs_you: need,
+    closing_question: (need === 'question' && turn?.question) || null,
     source: status.source,
     confidence: status.confidence,
     hooks_missing: sendsNoHooks(session),
@@ -75,7 +79,7 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
     background_tasks: end ? [] : session.background.tasks,
     tasks: taskList(session).map(({ id, subject, status }) => ({ id, subject, status })),
     files_written: session.files.map(({ path }) => path),
-    requests: openRequests(session).map(requestView),
+    requests: openRequests(session).map((request) => requestView(request, session)),
     collisions: (notes.collisions ?? []).map((it) => ({
       path: it.path,
       session_id: it.sessionId,
@@ -128,10 +132,12 @@ function displayOf(session: SessionState, traits: CliTraits): SessionView['displ
     root: session.root,
     project_path: session.projectPath,
     since: session.status.since,
-    seen_at: notes.seenAt ?? 0,
+    ...marksOf(session),
+    reply_ending: lastOutcome(session)?.ending ?? null,
+    unasked_mode: traits.unaskedMode,
     idle_at: lastIdleAt(session),
     answered_at: session.answeredAt,
-    titled_by_prompt: !attributes.name && prompt?.text === session.firstPrompt?.text,
+    titled_by_prompt: !notes.title && !attributes.name && prompt?.text === session.firstPrompt?.text,
     reply_is_older: prompt?.isLocal === true && prompt.at > (session.outcomes.done?.at ?? 0),
     compacting: session.compaction !== null,
     finished_calls: finished.slice(-FINISHED_CALLS_SHOWN).map((call) => ({
@@ -171,12 +177,26 @@ const callView = ({
   since: isoTime(resumedAt ?? at),
 });
 
-const requestView = (request: Request): RequestView => ({
+/** What an agent wrote just before it asked: in this turn, and with no whole call in between. */
+function saidBefore({ subagentId, callId, at }: Request, session: SessionState): string | null {
+  const words = session.said.find((said) => said.subagentId === subagentId);
+  if (!words || words.at > at + TRANSCRIPT_SKEW_MS || (!subagentId && words.at <= lastIdleAt(session))) return null;
+  const startedAt = session.calls.find(({ id }) => id === callId)?.at ?? at;
+  const isBetween = (call: ToolCall): boolean =>
+    call.subagentId === subagentId &&
+    call.at >= words.at &&
+    (call.endedAt ?? Infinity) <= startedAt &&
+    call.id !== callId;
+  return session.calls.some(isBetween) ? null : words.text;
+}
+
+const requestView = (request: Request, session: SessionState): RequestView => ({
   id: request.id,
   reason: request.reason,
   tool_name: request.tool,
   tool_input: request.input,
   summary: request.subject,
+  said_before: saidBefore(request, session),
   answerable: request.held,
   always: request.grants.length > 0 ? request.grants : null,
   subagent_id: request.subagentId,

@@ -5,7 +5,7 @@ import type { ProcessId } from '../lib/processes.ts';
 import type { Repository } from '../lib/repository.ts';
 import type { Unavailable } from './action.ts';
 import type { Channel, LogLine } from './event.ts';
-import type { CallFields, FactOf, RequestFields } from './facts.ts';
+import type { CallFields, FactOf, Holder, RequestFields } from './facts.ts';
 import type { CallEnd } from './outcome.ts';
 import { isRelayed, type Session, type Source, type WaitingReason } from './session.ts';
 import { NO_USAGE, type Usage } from './usage.ts';
@@ -80,6 +80,7 @@ export interface Request extends RequestFields {
   shownAt: number | null;
   /** The CLI is waiting for an answer from us now. */
   held: boolean;
+  holder?: Holder;
   /** It cannot be told from another request, or is not known in full, so an answer might allow the wrong thing. */
   doubtful: boolean;
   /** Its `input` is whole, and nobody but the CLI could have reported it. */
@@ -99,6 +100,10 @@ export interface TurnOutcome {
   kind: NonNullable<FactOf<'turn-ended'>['outcome']>;
   at: number;
   message: string | null;
+  /** The end of a reply that is too long for `message`. */
+  ending?: string;
+  /** What the reply ends by asking. */
+  question?: string;
   error: string | null;
 }
 
@@ -149,6 +154,11 @@ export interface LaunchRecord {
 export interface Notes {
   /** When the user last looked at it. */
   seenAt?: number;
+  unreadAt?: number;
+  /** Whatever it asked or failed at before this no longer needs the user. */
+  dismissedAt?: number;
+  /** The user's own name for it. */
+  title?: string;
   tmux?: { session: string; window: string; pane: string; attached: boolean } | null;
   /** Why each action that needs its pane cannot work. */
   unavailable?: Unavailable;
@@ -189,6 +199,8 @@ export interface SessionState extends Session {
   stopBlockedAt: number;
   firstStopAt: number;
   tentativeReply: TentativeReply | null;
+  /** What the main agent, and each of the latest subagents, wrote last between calls. */
+  said: { text: string; at: number; subagentId: string | null }[];
   compaction: { at: number; manual: boolean } | null;
   firstPrompt: { text: string; at: number } | null;
   prompt: Prompt | null;
@@ -248,6 +260,7 @@ export function newSession(
     stopBlockedAt: 0,
     firstStopAt: 0,
     tentativeReply: null,
+    said: [],
     compaction: null,
     firstPrompt: null,
     prompt: null,

@@ -20,7 +20,7 @@ const SESSIONS_PER_STEP = 200;
 
 /** Moves some sessions' usage over, and gives how many. `pathOf` gives the project of a session that is still kept. */
 export function moveUsage(sql: Sql, pathOf: (name: SessionName) => string | null | undefined): number {
-  const store = new UsageStore(sql, new ReplyStore(sql, new MetaStore(sql)), {});
+  const store = new UsageStore(sql, new ReplyStore(sql, new MetaStore(sql)), { prices: {} });
   const names = sql.all<SessionName>(
     `SELECT DISTINCT session_id AS id, machine_id AS machineId FROM usage_5 LIMIT ${SESSIONS_PER_STEP}`,
   );

@@ -44,7 +44,7 @@ export class Store {
   readonly stretches: StretchStore;
   readonly relay: RelayStore;
 
-  constructor(sql: Sql, prices: Record<string, Price>, clock: Clock) {
+  constructor(sql: Sql, pricing: { prices: Record<string, Price> }, clock: Clock) {
     this.sql = sql;
     this.meta = new MetaStore(sql);
     this.search = new SearchIndex(sql);
@@ -55,7 +55,7 @@ export class Store {
     this.facets = new Facets(sql);
     this.progress = new ProgressStore(sql);
     this.replies = new ReplyStore(sql, this.meta);
-    this.usage = new UsageStore(sql, this.replies, prices);
+    this.usage = new UsageStore(sql, this.replies, pricing);
     this.keys = new KeyStore(sql);
     this.contextEvents = new ContextEvents(sql);
     this.results = new ResultStore(sql);

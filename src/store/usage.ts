@@ -53,12 +53,13 @@ const INTO_USAGE = `INTO usage (session_id, machine_id, subagent_id, model, slot
 export class UsageStore {
   readonly #sql: Sql;
   readonly #replies: ReplyStore;
-  readonly #prices: Record<string, Price>;
+  /** Its prices can be replaced while the server runs. */
+  readonly #pricing: { prices: Record<string, Price> };
 
-  constructor(sql: Sql, replies: ReplyStore, prices: Record<string, Price>) {
+  constructor(sql: Sql, replies: ReplyStore, pricing: { prices: Record<string, Price> }) {
     this.#sql = sql;
     this.#replies = replies;
-    this.#prices = prices;
+    this.#pricing = pricing;
   }
 
   addReplies(session: Spender, replies: Reply[]): void {
@@ -123,7 +124,7 @@ export class UsageStore {
 
   totalOf({ id, machineId }: SessionName): Usage {
     const query = `SELECT model, ${SUMS} FROM usage WHERE ${OF_SESSION} GROUP BY model`;
-    return totalOf(selectUsage<Usage & { model: string }>(this.#sql, query, id, machineId), this.#prices);
+    return totalOf(selectUsage<Usage & { model: string }>(this.#sql, query, id, machineId), this.#pricing.prices);
   }
 
   report(by: UsageGrouping, { sessionId, machineId, since }: UsageFilter = {}): UsageReport {
@@ -136,8 +137,11 @@ export class UsageStore {
     );
     const nameOf = ({ key }: { key: string | null }): string =>
       by === 'day' ? dayOf(startOfSlot(Number(key))) : by === 'project' ? folderName(key) : String(key);
-    const groups = Array.from(groupBy(parts, nameOf), ([key, ofKey]) => ({ key, ...totalOf(ofKey, this.#prices) }));
-    return { totals: totalOf(parts, this.#prices), groups: groups.sort((a, b) => (a.key < b.key ? -1 : 1)) };
+    const groups = Array.from(groupBy(parts, nameOf), ([key, ofKey]) => ({
+      key,
+      ...totalOf(ofKey, this.#pricing.prices),
+    }));
+    return { totals: totalOf(parts, this.#pricing.prices), groups: groups.sort((a, b) => (a.key < b.key ? -1 : 1)) };
   }
 
   /** One cell for each project and model, from one time up to another. */

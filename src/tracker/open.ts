@@ -35,7 +35,7 @@ export function openCore(
   const { config, paths, clock, log } = setup;
   const unlock = lockHome(paths);
   try {
-    const store = new Store(openDatabase(paths.database, upgrade), config.usage.prices, clock);
+    const store = new Store(openDatabase(paths.database, upgrade), config.usage, clock);
     const problems = new Problems(clock, log);
     const machines = new Machines(store.machines, config.server.machine ?? hostname(), clock.now());
     const isLocal = ({ machineId }: Pick<Session, 'machineId'>): boolean => machineId === machines.localId;

@@ -1,6 +1,7 @@
 import type { Cancel } from '../lib/clock.ts';
 import { HttpError } from '../lib/errors.ts';
 import { Signal } from '../lib/signal.ts';
+import { marksOf } from '../state/board.ts';
 import type { LoggedEvent, OwnLine, SessionEvent } from '../state/event.ts';
 import type { Fact } from '../state/facts.ts';
 import { isRelayed, type Session, type SessionName, sessionKey } from '../state/session.ts';
@@ -105,7 +106,7 @@ export class Tracker {
 
   /** Notes that the user has seen a session in its present state. */
   markSeen(session: Session): Promise<unknown> {
-    const seenAt = session.status.since;
+    const seenAt = Math.max(session.status.since, marksOf(session).unread_at);
     if (isOwn(session)) return this.applyFacts(session, { kind: 'noted', notes: { seenAt } });
     return this.commit((batch) => {
       const now = batch.session(session.machineId, session.id);

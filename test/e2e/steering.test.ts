@@ -1,7 +1,7 @@
 // Prompts, interrupt, peek and reload on the real Claude Code.
 import { expect, test } from 'vitest';
 import { processes } from '../../src/lib/processes.ts';
-import { useDashboard } from '../support/dashboard.ts';
+import { useDashboard, visit } from '../support/dashboard.ts';
 import { DIALOG, desk, touch } from '../support/desk.ts';
 import { until } from '../support/wait.ts';
 
@@ -117,4 +117,30 @@ test('with vim keys an interrupt still stops the turn, and leaves an empty box i
   await act('prompt', { text: 'Say more' });
   await finished('Say more');
   await terminal.see(/-- INSERT --/);
+});
+
+test('a closing question is answered from its card, with a draft that outlasts a look at another page', async () => {
+  const { headspace, terminal, id, prompts, session } = await desk({
+    Migrate: [{ text: 'There are two ways.\n\nWhich do you want, 1 or 2?\n\n1. Keep it\n2. Drop it' }],
+    'The second': [{ text: 'Dropped.' }],
+  });
+  const page = await openPage(await headspace.signInLink());
+  const card = page.locator(`[data-session-id="${id}"]`);
+  await terminal.type('Migrate');
+  await card.getByRole('textbox').fill('The second');
+  expect(await card.locator('.closing-question').innerText()).toBe('Which do you want, 1 or 2?');
+  await expect.poll(() => page.title()).toMatch(/^\(1\)/);
+
+  await visit(page, `${headspace.url()}/agents/1`);
+  await expect.poll(() => card.getByRole('textbox').inputValue()).toBe('The second');
+  await card.getByRole('textbox').dispatchEvent('keydown', { key: 'Enter', keyCode: 229 });
+  await card.getByRole('textbox').fill('The second, please');
+  await card.getByRole('textbox').press('Enter');
+  await expect.poll(session).toMatchObject({ needs_you: null, last_turn: { message: 'Dropped.' } });
+  expect(prompts().filter((text) => text.startsWith('The second'))).toEqual(['The second, please']);
+
+  await card.getByRole('button', { name: 'Rename' }).click();
+  await page.getByRole('textbox', { name: 'Title' }).fill('Columns');
+  await page.keyboard.press('Enter');
+  await expect.poll(session).toMatchObject({ title: 'Columns' });
 });

@@ -66,6 +66,12 @@ export function claudeAdapter(env: Environment): Adapter {
     launch,
     describe,
     planModes,
+    unaskedModes: new Map([
+      ['acceptEdits', 'accepts edits'],
+      ['auto', 'auto mode'],
+      ['dontAsk', 'never asks'],
+      ['bypassPermissions', 'skips permissions'],
+    ]),
     worktreeAt(directory) {
       const [worktree, root] = /^(\/.+?)\/\.claude\/worktrees\/[^/]+/.exec(directory) ?? [];
       return root && worktree ? { root, worktree } : undefined;

@@ -24,6 +24,8 @@ const PLAIN = {
   reload: 'Reload',
   focus: 'Jump to the terminal',
   peek: 'Peek at the pane',
+  dismiss: 'Dismiss',
+  unread: 'Mark as unread',
 };
 
 /** `session` is as it was before the action. A refused one keeps its details apart, lest they be read as done. */
@@ -76,6 +78,8 @@ function describe({ requests }: SessionState, action: Action): Description {
     }
     case 'prompt':
       return { what: `Prompt: ${action.text}`, details: { prompt: action.text } };
+    case 'rename':
+      return { what: `Rename: ${action.title}`, details: { title: action.title } };
     case 'cancel-prompt':
       return { what: 'Withdraw a prompt', details: { prompt_id: action.promptId } };
     default:

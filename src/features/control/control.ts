@@ -19,6 +19,7 @@ import { PaneLocks } from './pane-locks.ts';
 import { Panes } from './panes.ts';
 import { Prompts } from './prompts.ts';
 import { type FindTranscript, Reloader } from './reload.ts';
+import { triage } from './triage.ts';
 
 type Deps = Pick<
   Services,
@@ -35,6 +36,8 @@ export interface Control extends Service {
   /** The id under which the script is to poll for an answer, if this hook is to be held. */
   hold(change: OwnChange, scriptPid?: number): string | undefined;
   poll(holdId: string, poll: Poll): void;
+  /** For before the connections are closed, which would look as if each script had gone. */
+  suspendHolds(): void;
   /** The text in the session's tmux pane, if it has one. Unlike a peek, it is masked, and not logged. */
   capture(session: SessionName): Promise<string | undefined>;
 }
@@ -73,6 +76,11 @@ export function createControl(deps: Deps, findTranscript: FindTranscript): Contr
         return answer(session, action);
       case 'cancel-prompt':
         await prompts.of(session).cancel(action.promptId);
+        return {};
+      case 'rename':
+      case 'dismiss':
+      case 'unread':
+        await tracker.applyFacts(session, { kind: 'noted', notes: triage(session, action, deps.clock.now()) });
         return {};
       default:
         return steer(session, action);
@@ -138,6 +146,7 @@ export function createControl(deps: Deps, findTranscript: FindTranscript): Contr
     perform,
     hold: (change, scriptPid) => holds.open(change, scriptPid),
     poll: (holdId, poll) => holds.poll(holdId, poll),
+    suspendHolds: () => holds.stop(),
     capture,
     async start() {
       subscriptions = [
@@ -152,7 +161,6 @@ export function createControl(deps: Deps, findTranscript: FindTranscript): Contr
     },
     async stop() {
       for (const cancel of subscriptions) cancel();
-      holds.releaseAll();
       reloader.stop();
       await Promise.all([prompts.stop(), panes.stop()]);
     },

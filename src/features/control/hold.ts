@@ -1,8 +1,8 @@
 import { type Cancel, type Clock, every } from '../../lib/clock.ts';
 import type { JsonObject } from '../../lib/json.ts';
 
-/** What the script is told: an answer to print, to poll again, or to exit in silence. */
-export type PollReply = JsonObject | 'again' | 'released';
+/** What the script is told: an answer to print, to poll again, to exit in silence, or that the server is stopping. */
+export type PollReply = JsonObject | 'again' | 'released' | 'stopping';
 
 /** One request of a waiting hook script. */
 export interface Poll {
@@ -65,6 +65,14 @@ export class Hold {
     void this.#poll?.reply('released');
     this.#answer?.settle(false);
     this.#onRelease();
+  }
+
+  /** Ends it here, and leaves the script to wait for the next server. */
+  suspend(): void {
+    if (this.#over) return;
+    this.#end();
+    void this.#poll?.reply('stopping');
+    this.#answer?.settle(false);
   }
 
   #handOver(): void {

@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import type { Hooks } from '../../adapters/adapter.ts';
 import type { Services } from '../../adapters/adapters.ts';
+import { digest } from '../../lib/digest.ts';
 import { HttpError } from '../../lib/errors.ts';
 import { processes } from '../../lib/processes.ts';
 import type { Answer } from '../../state/action.ts';
 import { requestIn } from '../../state/event.ts';
 import { sessionKey } from '../../state/session.ts';
+import { openRequests } from '../../state/status.ts';
 import type { Request, SessionState } from '../../state/working-state.ts';
 import type { OwnChange } from '../../tracker/change.ts';
 import type { Away } from './away.ts';
@@ -23,7 +25,11 @@ interface Held {
   requestId: string;
   hidesDialog: boolean;
   rules: HoldRules;
+  scriptPid: number | undefined;
 }
+
+// An id that starts so tells the script that it may wait through a restart, since the terminal shows the dialog meanwhile.
+const OUTLASTS_SERVER = 'wait-';
 
 // Each is a connection and two processes. Requests beyond these are answered in the terminal.
 const MOST_HOLDS = 128;
@@ -33,6 +39,9 @@ export class Holds {
   readonly #deps: Deps;
   readonly #away: Away;
   readonly #byId = new Map<string, Held>();
+  /** The holds of an earlier server, each of which can be taken back once. */
+  readonly #former = new Set<string>();
+  #isStopping = false;
 
   constructor(deps: Deps, away: Away) {
     this.#deps = deps;
@@ -40,7 +49,7 @@ export class Holds {
   }
 
   open({ event, trusted, session: reported }: OwnChange, scriptPid?: number): string | undefined {
-    const { config, clock, tracker, adapters } = this.#deps;
+    const { config, tracker, adapters } = this.#deps;
     const rules = adapters.of(event).hooks?.hold;
     if (event.reply !== 'answer' || !rules || !trusted || !reported || !config.hooks.hold_requests) return undefined;
     const session = tracker.state(reported);
@@ -48,21 +57,14 @@ export class Holds {
     if (!session || !request || this.#byId.size >= MOST_HOLDS || this.#find(request.id)) return undefined;
     if (!this.#mayHold(rules, session, request)) return undefined;
 
-    const held: Held = {
-      id: randomUUID(),
-      hold: new Hold(clock, () => this.#letGo(held), probeOf(scriptPid)),
-      session,
-      requestId: request.id,
-      hidesDialog: rules.hidesDialog(session, request, this.#isLocal(session)),
-      rules,
-    };
-    this.#byId.set(held.id, held);
-    this.#publish(held, true);
-    return held.id;
+    const hidesDialog = rules.hidesDialog(session, request, this.#isLocal(session));
+    const id = `${hidesDialog ? '' : OUTLASTS_SERVER}${randomUUID()}`;
+    return this.#add({ id, session, requestId: request.id, hidesDialog, rules, scriptPid }).id;
   }
 
   poll(id: string, poll: Poll): void {
-    const held = this.#byId.get(id);
+    if (this.#isStopping) return void poll.reply('stopping');
+    const held = this.#byId.get(id) ?? this.#takeBack(id, poll.machineId);
     if (held?.session.machineId === poll.machineId) held.hold.take(poll);
     else void poll.reply('released');
   }
@@ -91,24 +93,56 @@ export class Holds {
     for (const { session } of this.#byId.values()) this.review(session);
   }
 
-  releaseAll(): void {
-    for (const { hold } of this.#byId.values()) hold.release();
+  stop(): void {
+    this.#isStopping = true;
+    for (const { hold, hidesDialog } of this.#byId.values()) {
+      if (hidesDialog) hold.release();
+      else hold.suspend();
+    }
   }
 
-  /** No hold outlives a server, so whatever the last one left marked as held is not. */
+  /** What the last server left marked as held is not, until its script comes back. */
   forgetFormer(): Promise<unknown> {
     const { tracker } = this.#deps;
+    for (const { holder } of tracker.states().flatMap(({ requests }) => requests))
+      if (holder) this.#former.add(holder.digest);
     return Promise.all(
       tracker
         .states()
         .flatMap((session) =>
           session.requests
             .filter(({ held }) => held)
-            .map(({ id }) =>
-              tracker.applyFacts(session, { kind: 'request-held', id, held: false, hidesDialog: false }),
+            .map(({ id, holder }) =>
+              tracker.applyFacts(session, { kind: 'request-held', id, held: false, hidesDialog: false, holder }),
             ),
         ),
     );
+  }
+
+  #add(fields: Omit<Held, 'hold'>): Held {
+    const held: Held = {
+      ...fields,
+      hold: new Hold(this.#deps.clock, () => this.#letGo(held), probeOf(fields.scriptPid)),
+    };
+    this.#byId.set(held.id, held);
+    this.#publish(held, true);
+    return held;
+  }
+
+  /** Holds a script again that has waited for us through a restart, if its request is still open. */
+  #takeBack(id: string, machineId: string): Held | undefined {
+    const { config, tracker, adapters } = this.#deps;
+    const known = digest(id);
+    if (!config.hooks.hold_requests || !this.#former.has(known)) return undefined;
+    for (const session of tracker.states()) {
+      const request = openRequests(session).find(({ holder }) => holder?.digest === known);
+      const rules = adapters.of(session).hooks?.hold;
+      if (!request || !rules || session.machineId !== machineId || !this.#mayHold(rules, session, request)) continue;
+      this.#former.delete(known);
+      const hidesDialog = rules.hidesDialog(session, request, this.#isLocal(session));
+      return this.#add({ id, session, requestId: request.id, hidesDialog, rules, scriptPid: request.holder?.pid });
+    }
+    return undefined;
   }
 
   #mayHold(rules: HoldRules, session: SessionState, request: Request): boolean {
@@ -128,8 +162,10 @@ export class Holds {
     this.#publish(held, false);
   }
 
-  #publish({ session, requestId: id, hidesDialog }: Held, held: boolean): void {
-    this.#deps.runInBackground(this.#deps.tracker.applyFacts(session, { kind: 'request-held', id, held, hidesDialog }));
+  #publish({ id, session, requestId, hidesDialog, scriptPid }: Held, held: boolean): void {
+    const holder = held && id.startsWith(OUTLASTS_SERVER) ? { digest: digest(id), pid: scriptPid } : undefined;
+    const fact = { kind: 'request-held', id: requestId, held, hidesDialog, holder } as const;
+    this.#deps.runInBackground(this.#deps.tracker.applyFacts(session, fact));
   }
 }
 

@@ -81,6 +81,7 @@ export class Hub {
         .record({ type: 'Action', summary, data }, session)
         .catch((err) => log.error({ err, origin }, 'An action could not be logged'));
     };
+    if (action.kind === 'dismiss' && !machines.get(session.machineId)?.online) return this.#giveUpOn(session);
     try {
       const link = this.#links.get(idOnRelay(session.machineId).relayId);
       if (!link || !machines.get(session.machineId)?.online) throw new HttpError(409, `${machine} is offline.`);
@@ -91,6 +92,13 @@ export class Hub {
       await record(messageOf(error));
       throw error;
     }
+  }
+
+  /** There is nobody to pass it on to. If the machine returns, so does the card. */
+  async #giveUpOn({ machineId, id }: Session): Promise<JsonObject> {
+    const { tracker, clock } = this.#deps;
+    await tracker.commit((batch) => presumeEnded(batch, machineId, id, 'dismissed', clock.now()));
+    return {};
   }
 
   /** A machine that has been retired must not keep "Needs you" lit for ever. */

@@ -21,12 +21,25 @@ export function presumeEnded(
   const marks = { delivery: 'backlog', trusted: true } as const;
   const endedView: SessionView = {
     ...view,
-    ...{ state: 'ended', waiting_reason: null, needs_you: null, source: 'timeout', confidence: 'low' },
+    ...{
+      state: 'ended',
+      waiting_reason: null,
+      needs_you: null,
+      closing_question: null,
+      source: 'timeout',
+      confidence: 'low',
+    },
     ...{ state_since: isoTime(at), ended_at: isoTime(at), end_reason: reason },
     ...{ requests: [], running_tools: [], background_tasks: [], unavailable: refusing(HAS_ENDED) },
     duration_ms: Math.max(0, at - Date.parse(view.started_at)),
     subagents: view.subagents.map((subagent) => ({ ...subagent, running: false })),
-    display: { ...view.display, since: at, compacting: false, waiting_calls: [] },
+    display: {
+      ...view.display,
+      since: at,
+      dismissed_at: reason === 'dismissed' ? now : 0,
+      compacting: false,
+      waiting_calls: [],
+    },
   };
   const ended = transaction.mirror(endedView, false, marks);
   const line = stateChangeLine(live, ended, () => view.last_turn?.outcome);

@@ -137,7 +137,8 @@ const Action = Type.Union(
     }),
     Type.Object({ kind: Type.Literal('prompt'), text }),
     Type.Object({ kind: Type.Literal('cancel-prompt'), promptId: text }),
-    Type.Object({ kind: Type.Enum(['interrupt', 'reload', 'focus', 'peek']) }),
+    Type.Object({ kind: Type.Literal('rename'), title: text }),
+    Type.Object({ kind: Type.Enum(['interrupt', 'reload', 'focus', 'peek', 'dismiss', 'unread']) }),
   ],
   { description: 'an action that this Headspace knows' },
 );

@@ -21,6 +21,8 @@ export function shiftedView(view: SessionView, offset: number): SessionView {
       ...display,
       since: shifted(display.since, offset),
       seen_at: shifted(display.seen_at, offset),
+      unread_at: shifted(display.unread_at, offset),
+      dismissed_at: shifted(display.dismissed_at, offset),
       idle_at: shifted(display.idle_at, offset),
     },
   };

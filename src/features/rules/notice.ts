@@ -88,7 +88,7 @@ function eventWords({ type, source, summary, data }: LoggedEvent): Words {
 }
 
 function stateWords(trigger: Trigger, shown: SessionView | null): Words {
-  const { zone, error, finished } = trigger.when;
+  const { zone, error, finished, needs_you } = trigger.when;
   const { context, last_turn: turn, state, prompt } = shown ?? {};
   if (zone && context) {
     const what = ` has used ${Math.floor((context.tokens * 100) / context.window)}% of its context`;
@@ -96,6 +96,7 @@ function stateWords(trigger: Trigger, shown: SessionView | null): Words {
   }
   if (turn?.outcome === 'error' && (error || state === 'idle'))
     return { what: ' hit an error', detail: [turn.error, turn.message].filter(Boolean).join(': '), urgent: true };
+  if (needs_you && shown?.closing_question) return { what: ' asks you', detail: shown.closing_question, urgent: true };
   if (finished || (state === 'idle' && turn?.outcome === 'done'))
     return { what: ' has finished', detail: turn?.message };
   const request = shown && trigger.request(shown);

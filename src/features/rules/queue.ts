@@ -70,7 +70,8 @@ export class RuleQueue {
     if (!episode || episode === WHILE_WAITING || !mayRun) return false;
     const { since } = session.status;
     const request = this.#trigger.isAboutWaitOf(session) && this.#trigger.request(this.#deps.present.view(session));
-    const isUnknownWait = request && store.ruleJobs.noteWait(this.key, session, `${episode}:${request.id}`);
+    const wait = request ? `${episode}:${request.id}` : this.#trigger.isAboutNeedOf(session) && episode;
+    const isUnknownWait = wait && store.ruleJobs.noteWait(this.key, session, wait);
     if (isLive ? episode === before : !isUnknownWait) return false;
 
     // A wait that we hear of late takes the place of any that came before it.
@@ -127,7 +128,8 @@ export class RuleQueue {
 
   /** What has happened stays worth telling, but a wait does only while it is open. */
   #fired(session: Session, episode: string): Pick<RuleJob, 'episode' | 'notice'> {
-    return { episode: this.#trigger.isAboutWaitOf(session) ? episode : null, notice: this.#notice(session) };
+    const isWait = this.#trigger.isAboutWaitOf(session) || this.#trigger.isAboutNeedOf(session);
+    return { episode: isWait ? episode : null, notice: this.#notice(session) };
   }
 
   #add({ machineId, sessionId }: Pick<LoggedEvent, 'machineId' | 'sessionId'>, fields: Partial<RuleJob>): void {

@@ -1,5 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Services } from '../../adapters/adapters.ts';
+import type { Rule } from '../../config/rules.ts';
 import type { Cancel } from '../../lib/clock.ts';
+import { needOf } from '../../state/board.ts';
 import type { Change } from '../../tracker/change.ts';
 import type { Service } from '../../tracker/core.ts';
 import { RuleQueue } from './queue.ts';
@@ -11,12 +14,9 @@ type Deps = Pick<
 >;
 
 /** Runs the user's rules. It starts once the board has caught up, so of what happened before then only a wait that is still open fires. */
-export function createRules(deps: Deps): Service {
+export function createRules(deps: Deps): Service & { replace(rules: Rule[]): Promise<void> } {
   const { config, tracker, store, machines, problems } = deps;
-  const rules = config.rules.map((rule) => {
-    const queue = new RuleQueue(deps, rule);
-    return { queue, sender: new Sender(deps, queue) };
-  });
+  let rules: { queue: RuleQueue; sender: Sender }[] = [];
   let subscriptions: Cancel[] = [];
 
   function take(changes: Change[]): void {
@@ -27,18 +27,33 @@ export function createRules(deps: Deps): Service {
     for (const { sender } of rules) sender.wake();
   }
 
+  /** A rule that is unchanged goes on undisturbed, with any command that it is running. */
+  async function replace(wanted: Rule[]): Promise<void> {
+    const sameAs = (rule: Rule): (typeof rules)[number] | undefined =>
+      rules.find(({ queue }) => isDeepStrictEqual(queue.rule, rule));
+    const kept = wanted.flatMap((rule) => sameAs(rule) ?? []);
+    const gone = rules.filter((running) => !kept.includes(running));
+    await Promise.all(gone.map(({ sender }) => sender.stop()));
+    for (const { queue } of gone) problems.clear(`rule:${queue.key}`);
+    const added = wanted.filter((rule) => !sameAs(rule)).map((rule) => new RuleQueue(deps, rule));
+    rules = [...kept, ...added.map((queue) => ({ queue, sender: new Sender(deps, queue) }))];
+
+    const orphans = store.ruleJobs.keepOnly(rules.map(({ queue }) => queue.key));
+    if (orphans > 0)
+      problems.report('rules', `Dropped ${orphans} unsent notice(s) of rules that are no longer set.`, {
+        isPast: true,
+      });
+    const waiting = tracker.cards().filter(needOf);
+    store.ruleJobs.keepWaitsOf(waiting);
+    for (const queue of added) for (const session of waiting) queue.takeOpenWait(session);
+    wakeAll();
+  }
+
   return {
+    replace,
     start() {
-      const orphans = store.ruleJobs.keepOnly(rules.map(({ queue }) => queue.key));
-      if (orphans > 0)
-        problems.report('rules', `Dropped ${orphans} unsent notice(s) of rules that are no longer set.`, {
-          isPast: true,
-        });
       subscriptions = [tracker.addEffect(take), machines.changed.subscribe(wakeAll)];
-      const waiting = tracker.cards().filter(({ status }) => status.state === 'waiting');
-      store.ruleJobs.keepWaitsOf(waiting);
-      for (const { queue } of rules) for (const session of waiting) queue.takeOpenWait(session);
-      wakeAll();
+      return replace(config.rules);
     },
     async stop() {
       tracker.flush();

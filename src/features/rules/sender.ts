@@ -1,7 +1,7 @@
 import type { Services } from '../../adapters/adapters.ts';
 import { Alarm } from '../../lib/alarm.ts';
 import { DAY_MS } from '../../lib/clock.ts';
-import { longDuration } from '../../lib/durations.js';
+import { shortDuration } from '../../lib/durations.js';
 import { messageOf } from '../../lib/errors.ts';
 import type { Ending } from '../../lib/problems.ts';
 import { oneLine } from '../../lib/text.ts';
@@ -100,7 +100,7 @@ export class Sender {
     store.ruleJobs.update({ ...job, attempts: job.attempts + 1 });
     this.#pausedUntil = clock.now() + waitMs;
     const holds = (): boolean => this.#isPaused() || Boolean(this.#queue.next()?.notice);
-    const wait = waitMs < 300_000 ? `${Math.ceil(waitMs / 1000)}s` : longDuration(waitMs);
+    const wait = waitMs < 300_000 ? `${Math.ceil(waitMs / 1000)}s` : shortDuration(waitMs);
     this.#report(`failed: ${cause}. It tries again after ${wait}.`, { holds });
   }
 

@@ -3,6 +3,7 @@
 import type { Services } from '../../adapters/adapters.ts';
 import type { When } from '../../config/rules.ts';
 import { textOf } from '../../lib/json.ts';
+import { needOf } from '../../state/board.ts';
 import { callIn, type LoggedEvent, requestIn, standsForHook } from '../../state/event.ts';
 import { isFuller } from '../../state/gauge.ts';
 import { projectNames } from '../../state/project.ts';
@@ -33,13 +34,17 @@ function testFor(choices: Choices): Test {
 export class Trigger {
   readonly when: When;
   readonly #deps: Deps;
-  readonly #is: Record<'state' | 'reason' | 'error' | 'outcome' | 'event' | 'project' | 'machine' | 'tool', Test>;
+  readonly #is: Record<
+    'state' | 'need' | 'reason' | 'error' | 'outcome' | 'event' | 'project' | 'machine' | 'tool',
+    Test
+  >;
 
   constructor(when: When, deps: Deps) {
     this.when = when;
     this.#deps = deps;
     this.#is = {
       state: testFor(when.state),
+      need: testFor(when.needs_you),
       reason: testFor(when.waiting_reason),
       error: testFor(when.error),
       outcome: testFor(when.subagent),
@@ -82,12 +87,20 @@ export class Trigger {
     }
     // One wait can be reported under several request ids, by the registry and then by its hook. Only an answer ends it.
     if (this.isAboutWaitOf(session)) return this.request(view()) && `wait:${view().display.answered_at}`;
+    if (this.isAboutNeedOf(session)) return `${needOf(session)}:${since}`;
     if (!when.state || !this.#is.state(state)) return undefined;
     return when.tool ? this.call(view())?.id : `${state}:${since}`;
   }
 
-  isAboutWaitOf({ status: { state } }: Session): boolean {
-    return state === 'waiting' && Boolean(this.when.waiting_reason || (this.when.state && this.#is.state(state)));
+  isAboutWaitOf(session: Session): boolean {
+    const { waiting_reason, state } = this.when;
+    const fits = waiting_reason || (state && this.#is.state('waiting')) || this.isAboutNeedOf(session);
+    return session.status.state === 'waiting' && Boolean(fits);
+  }
+
+  isAboutNeedOf(session: Session): boolean {
+    const need = this.when.needs_you && needOf(session);
+    return Boolean(need) && this.#is.need(need);
   }
 
   request({ requests }: SessionView): RequestView | undefined {

@@ -1,6 +1,6 @@
 import { type TProperties, Type } from 'typebox';
 import type { JsonObject } from '../../lib/json.ts';
-import { type Action, LONGEST_TEXT } from '../../state/action.ts';
+import { type Action, LONGEST_TEXT, LONGEST_TITLE } from '../../state/action.ts';
 import { findSession, ItemParams, MachineQuery, SessionParams, type SessionRequest } from '../find-session.ts';
 import { acts, reads } from '../options.ts';
 import type { Http, Parts } from '../parts.ts';
@@ -37,7 +37,16 @@ const AnswerBody = Type.Object(
 const DETAIL = { detail: Type.Optional(Type.String({ description: 'Why it may not have had its effect' })) };
 const CONFIRMED = { confirmed: Type.Boolean({ description: 'Whether Claude Code was seen to comply in time' }) };
 
-const STEERING: [kind: 'interrupt' | 'reload' | 'focus' | 'peek', summary: string, fields: TProperties][] = [
+export const RenameBody = Type.Object(
+  { title: Type.String({ maxLength: LONGEST_TITLE, description: `a title of at most ${LONGEST_TITLE} characters` }) },
+  closed,
+);
+
+type WithoutBody = 'interrupt' | 'reload' | 'focus' | 'peek' | 'dismiss' | 'unread';
+
+const PLAIN_ACTIONS: [kind: WithoutBody, summary: string, fields: TProperties][] = [
+  ['dismiss', 'Takes a closing question, a failure or an ended card off the board', {}],
+  ['unread', 'Puts an idle session back among those that you have yet to look at', {}],
   ['interrupt', 'Stops the running turn, as Escape does', CONFIRMED],
   ['reload', "Restarts Claude Code in the session's tmux pane, and resumes the session", CONFIRMED],
   ['focus', "Brings the session's terminal to the front", DETAIL],
@@ -80,7 +89,14 @@ export async function controlRoutes(http: Http, deps: Deps): Promise<void> {
     act(request, { kind: 'cancel-prompt', promptId: request.params.id }),
   );
 
-  for (const [kind, summary, fields] of STEERING) {
+  const rename = acts({
+    ...ofSession,
+    summary: 'Gives a session a title. An empty one restores its own',
+    body: RenameBody,
+  });
+  http.post(`${SESSION}/rename`, rename, (request) => act(request, { kind: 'rename', title: request.body.title }));
+
+  for (const [kind, summary, fields] of PLAIN_ACTIONS) {
     const options = acts({ ...ofSession, summary, response: replies(fields) });
     http.post(`${SESSION}/${kind}`, options, (request) => act(request, { kind }));
   }

@@ -9,7 +9,8 @@ type Deps = Pick<Parts, 'paths' | 'clock' | 'machines' | 'control'>;
 export async function holdRoutes(http: Http, deps: Deps): Promise<void> {
   const schema = {
     summary: "The hook script's poll for the answer to a held request",
-    description: 'Within 5 s: 200 with the JSON to print, 202 to poll again, or 204 to exit in silence.',
+    description:
+      'Within 5 s: 200 with the JSON to print, 202 to poll again, 204 to exit in silence, or 503 as the server stops.',
     params: Type.Object({ id: Type.String() }),
   };
   http.post('/hook/hold/:id', { config: { access: 'report' }, schema }, (request, reply) => {
@@ -31,6 +32,6 @@ function send(reply: FastifyReply, given: PollReply): Promise<boolean> {
     raw.once('finish', () => resolve(!socket?.errored));
     raw.once('close', () => resolve(false));
     if (typeof given === 'object') reply.send(given);
-    else reply.code(given === 'again' ? 202 : 204).send();
+    else reply.code({ again: 202, released: 204, stopping: 503 }[given]).send();
   });
 }

@@ -7,6 +7,7 @@ import { HttpError } from '../../lib/errors.ts';
 import { type JsonObject, textOf } from '../../lib/json.ts';
 import { type Action, type Answer, LONGEST_TEXT } from '../../state/action.ts';
 import { escapeExactly } from '../../views/escape.ts';
+import { RenameBody } from '../api/control.ts';
 import { findSession, ItemParams, MachineQuery, SessionParams, type SessionRequest } from '../find-session.ts';
 import type { Http, PageParts } from '../parts.ts';
 import { pageSender } from '../plugins/html.ts';
@@ -101,6 +102,15 @@ export async function actionRoutes(http: Http, deps: PageParts): Promise<void> {
   http.post('/sessions/:session_id/peek', { schema }, async (request, reply) =>
     reply.type('text/html; charset=utf-8').send(escapeExactly(String((await act(request, { kind: 'peek' })).text))),
   );
+
+  http.post('/sessions/:session_id/rename', { schema: { ...schema, body: RenameBody } }, (request, reply) =>
+    act(request, { kind: 'rename', title: request.body.title }).then(() => say(reply)),
+  );
+
+  for (const kind of ['dismiss', 'unread'] as const)
+    http.post(`/sessions/:session_id/${kind}`, { schema }, (request, reply) =>
+      act(request, { kind }).then(() => say(reply)),
+    );
 
   http.post('/problems/dismiss', { schema: { hide: true, body: Type.Object({ key: Field }) } }, (request, reply) => {
     deps.problems.dismiss(request.body.key);

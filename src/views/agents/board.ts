@@ -1,5 +1,5 @@
 import type { Services } from '../../adapters/adapters.ts';
-import { ENDED_IN_VIEW_MS, type Group, groupOf, inDashboardOrder } from '../../state/board.ts';
+import { ENDED_IN_VIEW_MS, type Group, groupOf, inDashboardOrder, marksOf } from '../../state/board.ts';
 import type { Session } from '../../state/session.ts';
 
 type Deps = Pick<Services, 'clock' | 'tracker'>;
@@ -16,7 +16,9 @@ export function placeCards({ tracker, clock }: Deps): Placement {
   const placement: Placement = { needs_you: [], finished: [], working: [], idle: [], ended: [], folded: [] };
   for (const session of inDashboardOrder(tracker.cards())) {
     const group = groupOf(session);
-    const isOld = group === 'ended' && clock.now() - session.status.since >= ENDED_IN_VIEW_MS;
+    const { since } = session.status;
+    const isOld =
+      group === 'ended' && (clock.now() - since >= ENDED_IN_VIEW_MS || marksOf(session).dismissed_at >= since);
     placement[isOld ? 'folded' : group].push(session);
   }
   return { ...placement, folded: placement.folded.slice(0, MOST_FOLDED) };

@@ -1,7 +1,7 @@
 import type { Services } from '../../adapters/adapters.ts';
 import { longDuration } from '../../lib/durations.js';
 import { clip, oneLine, relativePath } from '../../lib/text.ts';
-import { type Group, groupOf } from '../../state/board.ts';
+import { type Group, groupOf, isUnread } from '../../state/board.ts';
 import { type CallOutcome, callLabel } from '../../state/facts.ts';
 import { folderName, projectNames } from '../../state/project.ts';
 import type { Session } from '../../state/session.ts';
@@ -44,7 +44,10 @@ interface CardView {
   steps: Step[];
   /** What it is doing while no tool runs. */
   activity: string | null;
+  /** The last reply, or the end of a long one. */
   replyHtml: string | null;
+  isLongReply: boolean;
+  isUnread: boolean;
   error: { name: string; message: string } | null;
 
   showsMachine: boolean;
@@ -59,7 +62,8 @@ const TONES: Record<Group, Tone> = {
 };
 const STEPS_SHOWN = 4;
 const LONGEST_PROMPT = 400;
-const LONGEST_REPLY = 800;
+// A reply within both surely fits its card.
+const SHORT_REPLY = { characters: 90, lines: 2 };
 const LONGEST_ERROR = 4000;
 
 export function cardView(record: Session, project: string, { present, adapters, machines, clock }: Deps): CardView {
@@ -71,7 +75,7 @@ export function cardView(record: Session, project: string, { present, adapters, 
       ? { name: oneLine(turn.error ?? '', 60).replaceAll('_', ' '), message: clip(turn.message ?? '', LONGEST_ERROR) }
       : null;
   const isAnswered = turn?.outcome === 'done' && !session.display.reply_is_older;
-  const reply = isAnswered && turn.message ? clip(turn.message, LONGEST_REPLY) : null;
+  const reply = (isAnswered && (session.display.reply_ending ?? turn.message)) || null;
   const prompt = session.prompt && clip(session.prompt, LONGEST_PROMPT);
   // A session with no name is titled by its first prompt, which is not said twice.
   const title = (session.display.titled_by_prompt && prompt) || (session.title ?? session.project);
@@ -98,17 +102,22 @@ export function cardView(record: Session, project: string, { present, adapters, 
     worktree: session.repository?.worktree ? folderName(session.repository.worktree) : null,
     title,
     prompt: prompt === title ? null : prompt,
-    gist: oneLine(gistOf(parts) ?? reply?.replace(/\*\*|`|^#+ /gm, '') ?? ''),
+    gist: oneLine(
+      gistOf(parts) ?? session.closing_question ?? (reply && turn?.message?.replace(/\*\*|`|^#+ /gm, '')) ?? '',
+    ),
     lifetime: session.duration_ms === null ? null : longDuration(session.duration_ms),
     replyHtml: reply && markdown(reply),
+    isLongReply:
+      reply !== null && (reply.length > SHORT_REPLY.characters || reply.split('\n').length > SHORT_REPLY.lines),
+    isUnread: isUnread(record),
 
     showsMachine: machines.all().length > 1,
   };
 }
 
 /** The API calls a session whose turn failed idle, which in red would puzzle a reader. */
-const stateLabel = ({ state, needs_you }: Pick<SessionView, 'state' | 'needs_you'>): string =>
-  needs_you === 'error' ? 'FAILED' : state.toUpperCase();
+const stateLabel = ({ state, last_turn }: SessionView): string =>
+  state === 'idle' && last_turn?.outcome === 'error' ? 'FAILED' : state.toUpperCase();
 
 function stepsOf({ running_tools, cwd, display }: SessionView): Omit<Step, 'icon'>[] {
   const running = running_tools

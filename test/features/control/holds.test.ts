@@ -109,7 +109,7 @@ test('a poll with no token, or for another machine, gets no answer and leaves th
   expect((await Promise.all([request.outcome(), request.answer(ALLOW)]))[0]).toEqual({ behavior: 'allow' });
 });
 
-test('after a restart the request is still shown, but only the terminal can answer it', async () => {
+test('after a restart the request is still shown, and can be answered once its script is back', async () => {
   const app = await testApp();
   const request = await ask(app, bash('make'));
   const outcome = request.outcome();
@@ -119,6 +119,12 @@ test('after a restart the request is still shown, but only the terminal can answ
   const next = await testApp({ user: app.user });
   expect((await next.session('s')).requests).toMatchObject([{ id: request.id, answerable: false }]);
   expect((await next.act(request.path, ALLOW)).status).toBe(409);
+  expect((await next.act('/hook/hold/wait-another')).status).toBe(204);
+
+  const poll = next.act(`/hook/hold/${request.holdId}`);
+  await expect.poll(async () => (await next.session('s')).requests).toMatchObject([{ answerable: true }]);
+  await next.act(request.path, ALLOW);
+  expect((await (await poll).json()).hookSpecificOutput.decision).toEqual({ behavior: 'allow' });
   expect((await next.act(`/hook/hold/${request.holdId}`)).status).toBe(204);
 });
 
@@ -130,7 +136,7 @@ test('a stop does not wait for a poll that is being held', async () => {
   await Promise.race(polls);
 
   await app.stop();
-  expect((await Promise.all(polls)).sort()).toEqual([204, 'cut']);
+  expect((await Promise.all(polls)).sort()).toEqual([204, expect.toBeOneOf([503, 'cut'])]);
 });
 
 test('with hooks.hold_requests off nothing is held, Away or not', async () => {

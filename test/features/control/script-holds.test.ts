@@ -1,4 +1,5 @@
 // Holds as the installed hook command meets them, with this process in the place of Claude Code.
+import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { processes } from '../../../src/lib/processes.ts';
 import { testApp } from '../../support/app.ts';
@@ -87,4 +88,34 @@ test('on a version that reports no approval, the reply and the log say that an a
   const { detail } = await reply.json();
   expect(detail).toMatch(/If one came first, this answer had no effect/);
   expect(await app.events({ type: 'Action' })).toMatchObject([{ data: { decision: 'deny', detail } }]);
+});
+
+test('a hook that hides its dialog does not wait for a server that has stopped', async () => {
+  const app = await installedFor('2.1.358');
+  await app.act('/api/away', { away: true });
+  const hook = fireHook(app.user, 'PermissionRequest', MAKE, { env: { CLAUDE_CODE_ENTRYPOINT: 'sdk-cli' } });
+  await heldRequest(app);
+  await app.stop();
+  expect(await hook).toMatchObject(SILENT);
+});
+
+test.each([
+  ['never returns', async () => {}],
+  [
+    'returns after the request has closed',
+    async (user) => {
+      await fireHook(user, 'Stop', { prompt_id: 'turn' });
+      await testApp({ user });
+    },
+  ],
+])('a hook leaves in silence if its server %s', async (fate, then) => {
+  const app = await installedFor('2.1.358');
+  const script = app.user.paths.installedScript;
+  if (fate === 'never returns')
+    writeFileSync(script, readFileSync(script, 'utf8').replace('RESTART_SECONDS=30', 'RESTART_SECONDS=1'));
+  const hook = fireHook(app.user, 'PermissionRequest', MAKE);
+  await heldRequest(app);
+  await app.stop();
+  await then(app.user);
+  expect(await hook).toMatchObject(SILENT);
 });

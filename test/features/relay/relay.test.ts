@@ -9,21 +9,11 @@ import { bearer } from '../../support/socket.ts';
 import { appendTranscript, standIn } from '../../support/stand-in.ts';
 import { newUser } from '../../support/user.ts';
 import { target, writeRules } from '../rules/support.ts';
-import { hubShows, problemsOf, relayingTo, testHub, tunnelTo } from './support.ts';
+import { hubShows, pair, problemsOf, relayingTo, testHub } from './support.ts';
 
 const HOUR_MS = 3_600_000;
 const a = { session_id: 'a', cwd: '/work/shop' };
 const bash = { tool_name: 'Bash', tool_input: { command: 'npm test' } };
-
-async function pair({ hub: hubOptions = {}, relay: relayOptions = {} } = {}) {
-  const hub = await testHub(hubOptions);
-  const tunnel = await tunnelTo(hub.url);
-  const env = relayingTo(hub, 'box', tunnel.url);
-  const relay = await testApp({ env, ...relayOptions });
-  // What happens before the link is up is sent in another order, and so gets other cards.
-  await expect.poll(() => hub.parts.machines.all()).toHaveLength(2);
-  return { hub, tunnel, relay, restart: () => testApp({ env, user: relay.user, ...relayOptions }) };
-}
 
 const notices = async (app) => (await app.events({ type: 'Notification' })).map(({ summary }) => summary);
 

@@ -55,3 +55,14 @@ export async function tunnelTo(url: string, listen = createServer) {
     mend: () => Object.assign(state, { open: true, replies: true }),
   };
 }
+
+/** A hub and a relay, with a tunnel between them that can be cut. */
+export async function pair({ hub: hubOptions = {}, relay: relayOptions = {} } = {}) {
+  const hub = await testHub(hubOptions);
+  const tunnel = await tunnelTo(hub.url);
+  const env = relayingTo(hub, 'box', tunnel.url);
+  const relay = await testApp({ env, ...relayOptions });
+  // What happens before the link is up is sent in another order, and so gets other cards.
+  await expect.poll(() => hub.parts.machines.all()).toHaveLength(2);
+  return { hub, tunnel, relay, restart: () => testApp({ env, user: relay.user, ...relayOptions }) };
+}

@@ -68,3 +68,31 @@ test('a pause shows for as long as it lasts, and a restart lifts it', async () =
   await app.settle(1000);
   expect(app.problems()).toEqual([]);
 });
+
+test('a rule on needs_you fires once for each need of its kinds, and not for one that is over before its time', async () => {
+  const [all, late] = [await target(), await target()];
+  const rules = [
+    { name: 'all', when: { needs_you: true }, do: { webhook: all.url } },
+    { name: 'late', when: { needs_you: 'question', after: 60 }, do: { webhook: late.url } },
+  ];
+  const told = ({ requests }) => requests.map(({ body }) => `${body.session.session_id}: ${body.message}`);
+  const first = await rulesApp(rules);
+  await first.hook('Stop', { session_id: 'done', last_assistant_message: 'Done.' });
+  for (const session_id of ['asking', 'dismissed'])
+    await first.hook('Stop', { session_id, last_assistant_message: 'Done. Push it?' });
+  await first.hook('PermissionRequest', { session_id: 'waiting', ...ASK });
+  await first.hook('StopFailure', { session_id: 'failed', error: 'rate_limit' });
+  await first.settle();
+  await first.act('/api/sessions/dismissed/dismiss');
+  await first.stop();
+
+  const app = await rulesApp(rules, { user: first.user, clock: first.clock });
+  await app.settle(60_001);
+  expect(told(all)).toEqual([
+    'asking: Push it?',
+    'dismissed: Push it?',
+    'waiting: Bash: npm publish',
+    'failed: rate_limit',
+  ]);
+  expect(told(late)).toEqual(['asking: Push it?']);
+});

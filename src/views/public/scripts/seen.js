@@ -24,7 +24,7 @@ function isInView(card) {
 }
 
 function glance() {
-  const inView = document.hidden || !document.hasFocus() ? [] : all(FINISHED).filter(isInView);
+  const inView = document.hidden || !document.hasFocus() ? [] : all(`${FINISHED}:not([data-unread])`).filter(isInView);
   for (const card of inView) {
     if (glanced.get(card.id) === card.dataset.stateSince) seen.set(card.id, { ...card.dataset });
   }

@@ -19,6 +19,7 @@ on('click', '[data-path]', ({ dataset: { action, path = '' }, parentElement }) =
   form.setAttribute('hx-post', path);
   setText(one('[data-about]', form), parentElement?.dataset.about ?? '');
   for (const stale of all('[role=alert], pre', form)) setText(stale, '');
+  form.reset();
   field.value = drafts.get(path) ?? '';
   form.closest('dialog')?.showModal();
   if (action === 'peek') form.requestSubmit();
@@ -33,16 +34,20 @@ on('htmx:finally:request', 'dialog form', (form, { detail }) => {
 on('click', 'button[data-closes]', (button) => button.closest('dialog')?.close());
 
 field.addEventListener('input', () => drafts.set(field.form?.getAttribute('hx-post'), field.value));
-field.addEventListener('keydown', (event) => {
+on('keydown', 'textarea[name=text]', (box, event) => {
+  // Safari ends a composition before the Enter that confirms it, which it marks with this code.
+  const isComposing = event.isComposing || event.keyCode === 229;
   // A phone's keyboard has no Shift+Enter.
-  if (event.key !== 'Enter' || event.shiftKey || event.isComposing || matchMedia('(pointer: coarse)').matches) return;
+  if (event.key !== 'Enter' || event.shiftKey || isComposing || matchMedia('(pointer: coarse)').matches) return;
   event.preventDefault();
-  field.form?.requestSubmit();
+  box.closest('form')?.requestSubmit();
 });
 
 for (const [key, action] of Object.entries({ m: 'prompt', t: 'focus' })) {
   shortcut(key, () => {
-    const actions = document.activeElement?.closest('[data-stop]')?.querySelector('.steer');
-    if (actions) (one(`[data-action=${action}]`, actions) ?? one('button', actions))?.click();
+    const card = document.activeElement?.closest('[data-stop]');
+    const [actions, box] = ['.steer', 'form.reply textarea'].map((part) => card && one(part, card));
+    if (action === 'prompt' && box?.checkVisibility()) box.focus();
+    else if (actions) (one(`[data-action=${action}]`, actions) ?? one('button', actions))?.click();
   });
 }
