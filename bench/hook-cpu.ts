@@ -8,7 +8,7 @@ import { eventsOf } from './support/traffic.ts';
 
 const [ROUNDS, RUNS] = [5, 200];
 // Claude Code gives each hook to `sh -c`. `times` prints the CPU time of all that the loop has waited for.
-const LOOP = 'for ((run = 0; run < $1; run++)); do sh -c "$2" <"$3" >/dev/null || exit; done; times';
+const LOOP = 'for ((run = 0; run < $1; run++)); do sh -c "$2" <"$3.$run" >/dev/null || exit; done; times';
 
 export async function* hookCpu(scope: Scope): AsyncGenerator<Figure> {
   const home = newHome(scope);
@@ -23,9 +23,12 @@ export async function* hookCpu(scope: Scope): AsyncGenerator<Figure> {
     ['lifecycle', lifecycle, 1.5],
   ] as const) {
     const input = join(home.root, 'payload.json');
-    writeFileSync(input, JSON.stringify(payload));
+
     const [ours, curls]: [number[], number[]] = [[], []];
     for (let round = 0; round < ROUNDS; round++) {
+      // A payload that is repeated at once would be taken for a handler that is installed twice.
+      for (let run = 0; run < RUNS; run++)
+        writeFileSync(`${input}.${run}`, JSON.stringify({ ...payload, nonce: `${round}-${run}` }));
       ours.push(await cpuOf(home, commandFor(payload.hook_event_name), input));
       curls.push(await cpuOf(home, curl, input));
     }
