@@ -9,6 +9,7 @@ export interface Block {
   texts: string[];
   /** The line on which it starts, from 0. */
   line: number;
+  isNumbered: boolean;
 }
 
 const KINDS: Record<string, Block['kind']> = { p: 'paragraph', ul: 'list', ol: 'list' };
@@ -24,6 +25,7 @@ export function blocksOf(markdown: string): Block[] {
       blocks.push({
         kind: type === 'heading_open' ? 'heading' : (KINDS[tag] ?? 'other'),
         texts: [],
+        isNumbered: tag === 'ol',
         line: map?.[0] ?? 0,
       });
     const block = blocks.at(-1);

@@ -91,3 +91,18 @@ export const ANSWER = pattern(
   `^${word('because', 'not (?:quite|really|yet)', '(?:it )?turns out', 'it (?:is|was|does|did)(?: not|n.t)?(?=[.,:])', 'porque', 'parce que', 'weil', 'потому')}`,
   '^(?:[✅❌✓✗]|因为|因為|是的|不是|原因|はい|いいえ)',
 );
+
+/** A request that waits for a decision, however softly it is put. */
+export const DECISION = pattern(
+  word(
+    'please (?:confirm|choose|approve|clarify)',
+    "or (?:\\d|[AB]|not|if you|whether|you['’]d|rather)",
+    'rather',
+    'prefer',
+  ),
+);
+
+/** A remark that shows the question before it to be open. */
+export const IS_STUCK = pattern(
+  word("I (?:can['’]t|cannot|need|don['’]t know|couldn['’]t find)", "I(?:['’]ll| will)", 'tell me', 'you choose'),
+);

@@ -20,10 +20,10 @@ export function needOf(session: Session): SessionView['needs_you'] {
   if (!isOwn(session)) return (session as RelayedSession).view.needs_you;
   const { state } = session.status;
   if (state === 'waiting') return 'request';
-  const turn = lastOutcome(session);
-  if (state !== 'idle' || !turn || turn.at <= (session.notes.dismissedAt ?? 0)) return null;
-  if (turn.kind === 'error') return 'error';
-  return turn.kind === 'done' && turn.question ? 'question' : null;
+  if (state !== 'idle') return null;
+  const [turn, { question, promptedAt }, { dismissedAt = 0 }] = [lastOutcome(session), session, session.notes];
+  if (turn?.kind === 'error' && turn.at > dismissedAt) return 'error';
+  return question && question.at > dismissedAt && question.at >= promptedAt.user ? 'question' : null;
 }
 
 /** When the user last looked at it, marked it unread and dismissed it; 0 for never. */

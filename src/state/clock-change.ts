@@ -57,6 +57,8 @@ export function setBack(session: SessionState, ms: number): SessionState {
     subagents: session.subagents.map((subagent) => move(subagent, 'startedAt', 'endedAt')),
     tasks: session.tasks.map((task) => move(task, 'at')),
     files: session.files.map((file) => move(file, 'at')),
+    question: move(session.question, 'at'),
+    promptedAt: move(session.promptedAt, 'user', 'system'),
     said: session.said.map((words) => move(words, 'at')),
     notes: move(notes, 'seenAt', 'unreadAt', 'dismissedAt'),
   };

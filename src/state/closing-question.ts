@@ -2,7 +2,17 @@
 
 import type { Block } from '../lib/markdown-blocks.ts';
 import { oneLine } from '../lib/text.ts';
-import { ANSWER, ASKS_FOR, COURTESY, OPEN_QUESTION, PEOPLE, QUESTION_LEAD, QUESTION_MARK } from './asking-words.ts';
+import {
+  ANSWER,
+  ASKS_FOR,
+  COURTESY,
+  DECISION,
+  IS_STUCK,
+  OPEN_QUESTION,
+  PEOPLE,
+  QUESTION_LEAD,
+  QUESTION_MARK,
+} from './asking-words.ts';
 
 // How much may follow a question that still closes its reply.
 const LONGEST_REMARK = 300;
@@ -26,7 +36,9 @@ export function closingQuestion(blocks: Block[]): string | null {
   const after: Block[] = [];
   let remark = '';
   for (const block of blocks.slice(-MOST_BLOCKS_AFTER - 1).reverse()) {
-    const question = block.kind === 'list' ? askedInList(block) : askedIn(block.texts[0] ?? '', after, remark);
+    // A heading over a numbered list, such as "What changed?", leads a report.
+    const following = block.kind === 'heading' ? after.map((other) => ({ ...other, isNumbered: false })) : after;
+    const question = block.kind === 'list' ? askedInList(block) : askedIn(block.texts[0] ?? '', following, remark);
     if (question) return oneLine(question, LONGEST_QUESTION);
     // A heading with text under it opens a section, and whatever came before that did not close the reply.
     if (block.kind === 'heading' && after.some(({ kind }) => kind === 'paragraph')) return null;
@@ -58,14 +70,17 @@ function askedIn(text: string, after: Block[], remark: string): string | undefin
 }
 
 const asks = ({ own }: Sentence): boolean =>
-  QUESTION_MARK.test(own) || QUESTION_LEAD.test(own) || (ASKS_FOR.test(own) && !COURTESY.test(own));
+  QUESTION_MARK.test(own) ||
+  QUESTION_LEAD.test(own) ||
+  (ASKS_FOR.test(own) && (DECISION.test(own) || !COURTESY.test(own)));
 
-/** "Why did it fail? The cache was stale." A question to the user names one of the two, or its remark does. */
+/** "Why did it fail? The cache was stale." One that names the user, offers numbered options or says what is missing is real. */
 function isAnswered(question: string, rest: string, after: Block[]): boolean {
   if (!QUESTION_MARK.test(question) || (rest === '' && after.length === 0)) return false;
   const isToUser = PEOPLE.test(question);
   if (!isToUser && ANSWER.test(plain(rest))) return true;
-  return OPEN_QUESTION.test(question) && !isToUser;
+  const hasOptions = after[0]?.isNumbered === true;
+  return OPEN_QUESTION.test(question) && !isToUser && !hasOptions && !IS_STUCK.test(rest);
 }
 
 function sentencesIn(markdown: string): Sentence[] {

@@ -18,7 +18,7 @@ const SAME_PROMPT_MS = 5000;
 // A timer may ring a little before its time.
 const EARLY_MS = 2000;
 const SCHEDULED_KEPT = 50;
-const LONGEST_SAID = 600;
+const LONGEST_SAID = 3000;
 const SPEAKERS_KEPT = 8;
 
 function mark<Kind extends TimeBySource>(times: Kind, { at, source }: Pick<Moment, 'at' | 'source'>): Kind {
@@ -79,7 +79,8 @@ function showsRefusedStop({ calls, registry }: SessionState, fact: Fact, sinceSt
 }
 
 export function startTurn(session: SessionState, fact: FactOf<'turn-started'>, moment: Moment): SessionState {
-  const started = fact.isLocal ? session : markBusy(session, moment);
+  const promptedAt = { ...session.promptedAt, [fact.author]: Math.max(session.promptedAt[fact.author], moment.at) };
+  const started = fact.isLocal ? session : { ...markBusy(session, moment), promptedAt };
   if (fact.author === 'system') return disown(started, promptKey(fact.text ?? ''), moment.at);
   const text = clip(fact.text ?? '', LONGEST_PROMPT);
   const { at, turnId } = moment;
@@ -127,26 +128,26 @@ export function endTurn(session: SessionState, fact: FactOf<'turn-ended'>, momen
   // One that fell due during this turn is submitted now.
   if (fact.scheduled)
     ended.scheduled = fact.scheduled.slice(0, SCHEDULED_KEPT).map((due) => ({ ...due, at: Math.max(due.at, at) }));
-  if (fact.outcome)
-    ended.outcomes = withOutcome(session, { kind: fact.outcome, at, error: fact.error ?? null, ...wordsOf(fact.text) });
+  if (!fact.outcome) return ended;
+  const { outcome: kind, text = '', error = null } = fact;
+  const blocks = blocksOf(text);
+  const ending = text.length > LONGEST_REPLY ? lastBlocks(text, blocks, LONGEST_REPLY) : undefined;
+  ended.outcomes = withOutcome(session, { kind, at, error, message: clip(text, LONGEST_REPLY) || null, ending });
+  if (kind === 'done' && text) ended.question = questionAfter(session, closingQuestion(blocks), at);
   return ended;
 }
 
-function wordsOf(reply: string | undefined): Pick<TurnOutcome, 'message' | 'ending' | 'question'> {
-  if (!reply) return { message: null };
-  const blocks = blocksOf(reply);
-  return {
-    message: clip(reply, LONGEST_REPLY),
-    ending: reply.length > LONGEST_REPLY ? lastBlocks(reply, blocks, LONGEST_REPLY) : undefined,
-    question: closingQuestion(blocks) ?? undefined,
-  };
+function questionAfter(session: SessionState, text: string | null, at: number): SessionState['question'] {
+  const { question: former, promptedAt } = session;
+  if (former && (former.at > at || (text === null && promptedAt.system > former.at))) return former;
+  return text === null ? null : { text, at };
 }
 
 /** Keeps what each agent wrote last, for a request that may follow. */
 export function noteWords(session: SessionState, { text }: FactOf<'said'>, { at, subagentId }: Moment): SessionState {
   if (session.said.some((other) => other.subagentId === subagentId && other.at > at)) return session;
   const others = session.said.filter((other) => other.subagentId !== subagentId);
-  const end = text.length > LONGEST_SAID ? lastBlocks(text, blocksOf(text), LONGEST_SAID) : text.trim();
+  const end = text.length > LONGEST_SAID ? `…\n\n${lastBlocks(text, blocksOf(text), LONGEST_SAID)}` : text.trim();
   return { ...session, said: bounded([...others, { text: end, at, subagentId }], SPEAKERS_KEPT) };
 }
 

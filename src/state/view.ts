@@ -59,7 +59,7 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
     state: status.state,
     waiting_reason: status.reason,
     needs_you: need,
-    closing_question: (need === 'question' && turn?.question) || null,
+    closing_question: (need === 'question' && session.question?.text) || null,
     source: status.source,
     confidence: status.confidence,
     hooks_missing: sendsNoHooks(session),

@@ -102,8 +102,7 @@ export interface TurnOutcome {
   message: string | null;
   /** The end of a reply that is too long for `message`. */
   ending?: string;
-  /** What the reply ends by asking. */
-  question?: string;
+
   error: string | null;
 }
 
@@ -199,6 +198,9 @@ export interface SessionState extends Session {
   stopBlockedAt: number;
   firstStopAt: number;
   tentativeReply: TentativeReply | null;
+  /** What a reply last ended by asking. It outlasts the turns that the CLI starts by itself. */
+  question: { text: string; at: number } | null;
+  promptedAt: Record<'user' | 'system', number>;
   /** What the main agent, and each of the latest subagents, wrote last between calls. */
   said: { text: string; at: number; subagentId: string | null }[];
   compaction: { at: number; manual: boolean } | null;
@@ -260,6 +262,8 @@ export function newSession(
     stopBlockedAt: 0,
     firstStopAt: 0,
     tentativeReply: null,
+    question: null,
+    promptedAt: { user: 0, system: 0 },
     said: [],
     compaction: null,
     firstPrompt: null,

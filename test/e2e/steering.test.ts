@@ -143,4 +143,8 @@ test('a closing question is answered from its card, with a draft that outlasts a
   await page.getByRole('textbox', { name: 'Title' }).fill('Columns');
   await page.keyboard.press('Enter');
   await expect.poll(session).toMatchObject({ title: 'Columns' });
+
+  await headspace.act(`/api/sessions/${id}/dismiss`);
+  await card.getByRole('button', { name: 'Mark unread' }).click();
+  await page.locator('.card[data-unread][data-group=finished]').waitFor();
 });

@@ -17,6 +17,7 @@ type Deps = Pick<
 export function createRules(deps: Deps): Service & { replace(rules: Rule[]): Promise<void> } {
   const { config, tracker, store, machines, problems } = deps;
   let rules: { queue: RuleQueue; sender: Sender }[] = [];
+  const retired = new Set<Sender>();
   let subscriptions: Cancel[] = [];
 
   function take(changes: Change[]): void {
@@ -27,13 +28,19 @@ export function createRules(deps: Deps): Service & { replace(rules: Rule[]): Pro
     for (const { sender } of rules) sender.wake();
   }
 
-  /** A rule that is unchanged goes on undisturbed, with any command that it is running. */
+  /** A webhook is sent again if it is cut short, but a program is not, so it may run to its end. */
+  function retire(sender: Sender): void {
+    retired.add(sender);
+    deps.runInBackground(sender.finish().finally(() => retired.delete(sender)));
+  }
+
+  /** A rule that is unchanged goes on undisturbed. */
   async function replace(wanted: Rule[]): Promise<void> {
     const sameAs = (rule: Rule): (typeof rules)[number] | undefined =>
       rules.find(({ queue }) => isDeepStrictEqual(queue.rule, rule));
     const kept = wanted.flatMap((rule) => sameAs(rule) ?? []);
     const gone = rules.filter((running) => !kept.includes(running));
-    await Promise.all(gone.map(({ sender }) => sender.stop()));
+    await Promise.all(gone.map(({ queue, sender }) => (queue.rule.do.webhook ? sender.stop() : retire(sender))));
     for (const { queue } of gone) problems.clear(`rule:${queue.key}`);
     const added = wanted.filter((rule) => !sameAs(rule)).map((rule) => new RuleQueue(deps, rule));
     rules = [...kept, ...added.map((queue) => ({ queue, sender: new Sender(deps, queue) }))];
@@ -58,7 +65,7 @@ export function createRules(deps: Deps): Service & { replace(rules: Rule[]): Pro
     async stop() {
       tracker.flush();
       for (const cancel of subscriptions) cancel();
-      await Promise.all(rules.map(({ sender }) => sender.stop()));
+      await Promise.all([...retired, ...rules.map(({ sender }) => sender)].map((sender) => sender.stop()));
     },
   };
 }

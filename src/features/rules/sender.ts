@@ -42,6 +42,12 @@ export class Sender {
     this.#alarm.setBy(this.#deps.clock.now());
   }
 
+  /** Begins nothing more, and resolves once what it is sending has ended by itself. */
+  async finish(): Promise<void> {
+    this.#alarm.stop();
+    await this.#sending;
+  }
+
   async stop(): Promise<void> {
     this.#alarm.stop();
     this.#stopping.abort();

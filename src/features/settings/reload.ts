@@ -7,6 +7,7 @@ import { loadConfig } from '../../config/load.ts';
 import type { Rule } from '../../config/rules.ts';
 import type { Config } from '../../config/schema.ts';
 import { messageOf } from '../../lib/errors.ts';
+import { statOf } from '../../lib/files.ts';
 import type { Service } from '../../tracker/core.ts';
 
 type Deps = Pick<
@@ -17,7 +18,7 @@ type Deps = Pick<
 const PROBLEM = 'settings';
 // Polling follows a link and an editor's rename, and a watcher on the home would wake at each write of the database.
 const LOOK_EVERY_MS = 1000;
-// An editor may empty or remove the file for a moment as it saves, which must not drop the rules and their queues.
+// An editor may write the file in several steps.
 const SETTLE_MS = 250;
 const READ_AT_START = ['server', 'hooks', 'history', 'relay'] as const;
 
@@ -38,6 +39,11 @@ export function createSettingsReloader(deps: Deps, replaceRules: (rules: Rule[])
   }
 
   async function reload(): Promise<void> {
+    if (!statOf(paths.config)?.size)
+      return problems.report(
+        PROBLEM,
+        `${paths.config} is empty or gone. The settings stay as they were until a restart.`,
+      );
     const next = read();
     if (!next) return;
     Object.assign(config.context, next.context);

@@ -107,10 +107,15 @@ export async function actionRoutes(http: Http, deps: PageParts): Promise<void> {
     act(request, { kind: 'rename', title: request.body.title }).then(() => say(reply)),
   );
 
-  for (const kind of ['dismiss', 'unread'] as const)
-    http.post(`/sessions/:session_id/${kind}`, { schema }, (request, reply) =>
-      act(request, { kind }).then(() => say(reply)),
-    );
+  for (const kind of ['dismiss', 'unread'] as const) {
+    const body = Type.Object({ since: Field });
+    http.post(`/sessions/:session_id/${kind}`, { schema: { ...schema, body } }, async (request, reply) => {
+      if (present.view(findSession(deps, request)).state_since !== request.body.since)
+        throw new HttpError(409, 'This card has just changed. Look at it again.');
+      await act(request, { kind });
+      return say(reply);
+    });
+  }
 
   http.post('/problems/dismiss', { schema: { hide: true, body: Type.Object({ key: Field }) } }, (request, reply) => {
     deps.problems.dismiss(request.body.key);

@@ -119,3 +119,16 @@ test('a request has what was said just before it, and a card its permission mode
   await app.write('s', [call('b', 'Bash', { command: 'b' })]);
   expect(await asks('b')).toEqual([null]);
 });
+
+test('a question outlasts a compaction and a turn of the CLI’s own, and a click on an older card leaves it', async () => {
+  const app = await testApp();
+  await turn(app, 's');
+  for (const name of ['PreCompact', 'PostCompact']) await app.hook(name, { session_id: 's', trigger: 'manual' });
+  expect(await app.session('s')).toMatchObject(ASKING);
+  await app.hook('UserPromptSubmit', { session_id: 's', prompt: '<task-notification>built</task-notification>' });
+  await app.hook('Stop', { session_id: 's', last_assistant_message: 'The build is done.' });
+  expect(await app.session('s')).toMatchObject(ASKING);
+
+  expect((await app.act('/sessions/s/dismiss', { since: '2020-01-01T00:00:00.000Z' })).status).toBe(409);
+  expect(await app.session('s')).toMatchObject(ASKING);
+});

@@ -1,10 +1,13 @@
-import { writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { transcriptLines } from '../../support/lines.ts';
+import { report } from '../../support/requests.ts';
 import { transcriptApp } from '../../support/transcripts.ts';
+import { newUser } from '../../support/user.ts';
 import { problemsOf } from '../relay/support.ts';
-import { target } from '../rules/support.ts';
+import { target, writeRules } from '../rules/support.ts';
 
 test('rules, prices and context settings follow the file, and a bad edit keeps them', async () => {
   const [app, first, second] = [await transcriptApp(), await target(), await target()];
@@ -38,6 +41,23 @@ test('rules, prices and context settings follow the file, and a bad edit keeps t
   await app.hook('Stop', { session_id: 'two' });
   await expect.poll(() => second.requests.map(({ body }) => body.session.session_id)).toContain('two');
 
+  writeFileSync(app.user.paths.config, '');
+  await expect.poll(() => problemsOf(app)).toEqual([expect.stringContaining('is empty or gone')]);
+  expect((await app.get('/api/usage')).totals.cost_usd).toBe(0.5);
   save(good);
   await expect.poll(() => problemsOf(app)).toEqual([]);
+});
+
+test('a command runs to its end though its rule is taken out', async () => {
+  const user = newUser();
+  const script = 'touch began; until [ -e go ]; do sleep 0.05; done; touch done';
+  writeRules(user, [{ name: 'slow', when: { finished: true }, do: { command: ['sh', '-c', script] } }]);
+  const app = await transcriptApp({ user });
+  const has = (name: string) => () => existsSync(join(user.paths.home, name));
+  await report(app, 'Stop');
+  await expect.poll(has('began')).toBe(true);
+  writeFileSync(user.paths.config, stringify({ rules: [], history: { max_age_days: 9 } }));
+  await expect.poll(() => problemsOf(app)).toEqual([expect.stringContaining('under history')]);
+  writeFileSync(join(user.paths.home, 'go'), '');
+  await expect.poll(has('done')).toBe(true);
 });

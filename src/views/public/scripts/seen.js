@@ -32,6 +32,7 @@ function glance() {
 }
 
 function lookAway() {
+  for (const { id } of all('.card[data-unread]')) seen.delete(id);
   // If this fails the cards stay in Finished, which is the safe side.
   if (seen.size > 0) markSeen([...seen.values()]).catch(() => undefined);
   seen.clear();

@@ -19,7 +19,8 @@ on('click', '[data-path]', ({ dataset: { action, path = '' }, parentElement }) =
   form.setAttribute('hx-post', path);
   setText(one('[data-about]', form), parentElement?.dataset.about ?? '');
   for (const stale of all('[role=alert], pre', form)) setText(stale, '');
-  form.reset();
+  const title = /** @type {HTMLInputElement | null} */ (one('[name=title]', form));
+  if (title) title.value = parentElement?.dataset.about?.slice(0, title.maxLength) ?? '';
   field.value = drafts.get(path) ?? '';
   form.closest('dialog')?.showModal();
   if (action === 'peek') form.requestSubmit();
