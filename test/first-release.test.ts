@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { shippedFile } from '../src/config/paths.ts';
+import { midnight } from '../src/state/lane.ts';
 import { hubShows, problemsOf, relayingTo, testHub } from './features/relay/support.ts';
 import { testApp } from './support/app.ts';
 import { fireHook, heldRequest, hooksIn } from './support/hooks.ts';
@@ -119,3 +120,46 @@ test.skipIf(lacksRelease)(
     expect((await app.get('/api/tools')).tools).toMatchObject([{ name: 'Read', calls: 2 }]);
   },
 );
+
+const OPUS = 'claude-opus-4-8';
+function morning() {
+  let at = midnight(Date.now(), -2) + 9 * 3_600_000;
+  return transcriptLines(() => {
+    at += 1000;
+    return at;
+  });
+}
+const exit = (costs: object) => ({
+  type: 'cost-state',
+  startTime: 1,
+  modelUsage: Object.fromEntries(Object.entries(costs).map(([model, costUSD]) => [model, { costUSD }])),
+});
+
+test.skipIf(lacksRelease)('a second reading of what it imported adds the missing turns, and no cost', async () => {
+  const user = newUser();
+  const write = (name: string, lines: object[]) =>
+    appendTranscript(join(user.paths.projects, '-work-shop', name), lines);
+  const { prompt, reply } = morning();
+  const advised = [
+    { type: 'message', output_tokens: 1000 },
+    { type: 'advisor_message', model: OPUS, input_tokens: 90_000, output_tokens: 2000 },
+  ];
+  write('side.jsonl', [prompt('Go'), reply('One', { model: OPUS }), exit({ [OPUS]: 2, 'claude-haiku-4-5': 0.5 })]);
+  write('side/subagents/agent-a.jsonl', [reply('Found', { model: OPUS })]);
+  write('advised.jsonl', [
+    prompt('Go'),
+    reply('Two', { usage: { input_tokens: 0, output_tokens: 1000, iterations: advised } }),
+    { ...exit({ 'claude-sonnet-4-5': 0.015, [OPUS]: 0.5 }), startTime: 2 },
+  ]);
+  const command =
+    '<command-message>fix</command-message><command-name>/fix</command-name><command-args>it</command-args>';
+  write('continued.jsonl', [prompt(command), reply('Old')]);
+  await product(user, join(await unpackRelease(user), 'bin/headspace.js')).run(['import']);
+
+  const app = await transcriptApp({ user });
+  await app.write('continued', [transcriptLines(() => Date.now() + 1).prompt('New')]);
+  await app.runImport();
+  expect((await app.turns('continued')).map(({ prompt }) => prompt)).toEqual(['/fix it', 'New']);
+  const costOf = async (id: string) => (await app.get(`/api/usage?session_id=${id}`)).totals.cost_usd;
+  expect([await costOf('side'), await costOf('advised')]).toEqual([expect.closeTo(2.5, 3), expect.closeTo(0.515, 3)]);
+});

@@ -9,6 +9,7 @@ import type { FileEdit } from './describe.ts';
 
 // A request's view is made while other hooks wait, so what is read and compared is bounded.
 const LARGEST_FILE = 1024 * 1024;
+const MOST_LINES = 20_000;
 // Comparing takes the square of the edits in time. Past this many, the old text is shown removed and the new one added.
 const MOST_EDITS = 500;
 const KINDS: Record<string, DiffLine['kind']> = { '+': 'added', '-': 'removed', ' ': 'same' };
@@ -39,11 +40,18 @@ function compare({ path, apply }: FileEdit, stats: Stats | undefined): FileChang
   const bytes = stats ? readFileSync(path) : Buffer.alloc(0);
   const [before, after = ''] = (isUtf8(bytes) && !bytes.includes(0) && apply(bytes.toString())) || [];
   if (before === undefined || after.length > 6 * LARGEST_FILE) return null;
+  if (Math.max(before.split('\n').length, after.split('\n').length) > MOST_LINES) return null;
   // What the request adds is shown exactly. The rest is the file's own, and may hold its secrets.
+  const masked = maskCredentials(before);
+  const unmasked = masked === before ? undefined : new Set(linesOf(masked));
+  const hidden = (text: string): string => (maskCredentials(text) === text ? '[masked]' : maskCredentials(text));
   const diff = linesBetween(before, after).map((line) =>
-    line.kind === 'added' ? line : { ...line, text: maskCredentials(line.text) },
+    line.kind === 'added' || line.kind === 'gap' || !unmasked || unmasked.has(line.text)
+      ? line
+      : { ...line, text: hidden(line.text) },
   );
-  return { isNew: !stats, diff };
+  // A change of line endings alone has no lines to show.
+  return diff.length === 0 && before !== after ? null : { isNew: !stats, diff };
 }
 
 function linesBetween(before: string, after: string): DiffLine[] {

@@ -24,6 +24,7 @@ export interface LineOptions {
   importing: boolean;
   /** Of lines before this time, only the usage is taken. */
   keptSince: number;
+  isFromStart: boolean;
   /** It is changed as lines are read, and stored with them. */
   memo: Cursor['memo'];
 }
@@ -42,6 +43,8 @@ export class TranscriptEvents {
   readonly #options: LineOptions;
   readonly #replies = new Map<string, Reply>();
   #events: SessionEvent[] = [];
+  /** The last usage in these lines is the CLI's own figure, which an earlier reading has seen. */
+  endsInRepeatedCost = false;
   #attributes: Attributes = {};
   #isLive = false;
   #isRepeat = false;
@@ -88,7 +91,8 @@ export class TranscriptEvents {
     if (this.#isTooOld(at) !== this.#isTooOld(this.#at)) this.#addReplies();
     this.#at = at;
     this.#attributes = line.attributes ?? this.#attributes;
-    if (line.at) memo.firstAt ??= at;
+    if (line.at && this.#options.isFromStart) memo.firstAt ??= at;
+    if (line.replies?.length || line.cost) this.endsInRepeatedCost = this.#isRepeat && line.cost !== undefined;
     memo.root ??= this.#attributes.cwd;
     for (const reply of line.replies ?? []) this.#keepReply(reply);
     if (line.cost) {

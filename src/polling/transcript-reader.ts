@@ -88,10 +88,11 @@ export class TranscriptReader {
         faults.push(`Skipped ${path}: it is a link that leads out of its folder.`);
       else if (file) {
         const events = await this.#readFile(adapter, file, reading, faults);
-        // The CLI's figure covers its subagents too, so it is settled again once theirs are counted.
-        if (lastCost?.cost && events.hasReplies)
-          await tracker.submit({ ...lastCost, cost: { ...lastCost.cost, again: true } });
+        // The CLI's figure covers its subagents too, and what only a second reading finds, so it is settled again.
+        const isOutdated = events.endsInRepeatedCost || (lastCost && events.hasReplies);
         lastCost ??= events.lastCost;
+        if (isOutdated && lastCost?.cost)
+          await tracker.submit({ ...lastCost, cost: { ...lastCost.cost, again: true } });
         // Lines that were skipped stay lost, so that notice stays.
         if (events.broken > 0) {
           const lost = `Skipped ${events.broken} line(s) of ${path}: not a JSON object, over 32 MB or nested too deeply.`;
@@ -116,14 +117,26 @@ export class TranscriptReader {
     this.#pricer ??= loadPricer();
     const price = await this.#pricer;
     let { position, memo } = store.progress.cursor(file.cursor);
-    let events = new TranscriptEvents(this.#deps, adapter, file, { price, importing, keptSince, memo });
+    let events = new TranscriptEvents(this.#deps, adapter, file, {
+      price,
+      importing,
+      keptSince,
+      memo,
+      isFromStart: position === 0,
+    });
     let handle: FileHandle | undefined;
     try {
       handle = await open(file.path);
       // A file that is shorter than its offset, or differs just before it, has been written anew.
       if (position > file.size || (memo.tail !== undefined && memo.tail !== (await tailOf(handle, position)))) {
         [position, memo] = [0, {}];
-        events = new TranscriptEvents(this.#deps, adapter, file, { price, importing, keptSince, memo });
+        events = new TranscriptEvents(this.#deps, adapter, file, {
+          price,
+          importing,
+          keptSince,
+          memo,
+          isFromStart: position === 0,
+        });
       }
       if (position === 0 && (await isUtf16(handle))) {
         faults.push(`Cannot read ${file.path}: it is saved as UTF-16, and ${adapter.label} writes UTF-8.`);

@@ -57,7 +57,10 @@ export function ruledOut(session: SessionState): Unavailable {
     const why = 'This session runs under -p or the SDK, and takes no keys.';
     return { prompt: why, interrupt: why, reload: why };
   }
-  return status.state === 'idle' ? { interrupt: 'This session is idle: there is no turn to interrupt.' } : {};
+  return {
+    ...(session.attributes.contained && { reload: 'This session runs in a sandbox, which a reload would leave.' }),
+    ...(status.state === 'idle' && { interrupt: 'This session is idle: there is no turn to interrupt.' }),
+  };
 }
 
 /** The more lasting reason comes first: what the CLI cannot do, then the lack of a pane, then the session's state. */

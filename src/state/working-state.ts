@@ -143,6 +143,8 @@ export interface LaunchRecord {
   program: string;
   /** Its flags without its first prompt; or why they could not be read. */
   flags: string[][] | { unreadable: string };
+  /** No flags were found, on a system that shows an erased command line in the same way. */
+  mayBeErased?: boolean;
   /** The folders that a relative path among its flags may start from. */
   folders: string[];
   /** The variables that choose the CLI's own folder. */

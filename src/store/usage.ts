@@ -9,6 +9,7 @@ import {
   NO_USAGE,
   type Reply,
   slotOf,
+  slotOfDay,
   startOfSlot,
   TOKEN_KINDS,
   tokenCount,
@@ -77,8 +78,8 @@ export class UsageStore {
       const which = `WHERE ${OF_SESSION} AND model = ?`;
       const partsOf = (): (Part & { slot: number; subagentId: string })[] =>
         this.#sql.all(
-          `SELECT slot, subagent_id AS subagentId, cost, unpriced, adjustment FROM usage ${which} AND slot <= ? ORDER BY slot, subagent_id DESC`,
-          ...[sessionId, machineId, model, slotOf(report.at)],
+          `SELECT slot, subagent_id AS subagentId, cost, unpriced, adjustment FROM usage ${which} AND (slot <= ? OR slot = ?) ORDER BY slot, subagent_id DESC`,
+          ...[sessionId, machineId, model, slotOf(report.at), this.#untimedSlot(session, report.at)],
         );
       // A model may have been used for side requests alone.
       if (partsOf().length === 0)
@@ -103,6 +104,13 @@ export class UsageStore {
         this.#sql.run(update, adjustments[index] ?? 0, sessionId, machineId, model, slot, subagentId);
       }
     }
+  }
+
+  /** What format 5 knew only by its day stands at noon, though it may be from before an exit that morning. */
+  #untimedSlot({ id, machineId }: SessionName, at: number): number {
+    const noon = slotOfDay(dayOf(at));
+    const timed = `SELECT 1 FROM replies WHERE ${OF_SESSION} AND at >= ? AND at < ?`;
+    return this.#sql.get(timed, id, machineId, startOfSlot(noon), startOfSlot(noon + 1)) ? -1 : noon;
   }
 
   rowsOf({ id, machineId }: SessionName): UsageRow[] {

@@ -43,9 +43,11 @@ function confirmed(event: SessionEvent, session: SessionState): Attributes {
 export function prepared(given: SessionEvent, session: SessionState): SessionEvent {
   const event = { ...given };
   if (event.unconfirmedPid) event.attributes = confirmed(event, session);
-  // A reload runs the CLI in its session's directory, which an event that anyone could have posted must not change.
+  // An event that anyone could have posted must not choose where, or in what mode, a reload or an approved plan runs.
+  if (!event.trusted && event.attributes?.modeBeforePlan)
+    event.attributes = { ...event.attributes, modeBeforePlan: undefined };
   if (!event.trusted && session.attributes.process && session.root !== null)
-    event.attributes = { ...event.attributes, cwd: undefined };
+    event.attributes = { ...event.attributes, cwd: undefined, permissionMode: undefined, transcriptPath: undefined };
   // Clocks and file times are coarser than hooks are quick, so within a millisecond the order of arrival decides.
   // For the SDK alone it always does: it posts one event at a time, and a slow request makes a remote one look newer.
   const lead = session.lastHookAt - event.at;

@@ -77,7 +77,8 @@ test.runIf(canUnshare)(
     await terminal.type('Make it');
     await act(`requests/${(await request()).id}`, { decision: 'allow' });
     await finished('Make it');
-    const { pid } = await session();
+    const { pid, unavailable } = await session();
+    expect([(await act('reload')).status, unavailable.reload]).toEqual([409, expect.stringContaining('sandbox')]);
     expect((await processes.read([pid])).get(pid).parent).toBe(terminal.pid);
     process.kill(pid, 'SIGKILL');
     await expect.poll(session).toMatchObject({ state: 'ended', end_reason: 'process_gone' });

@@ -65,7 +65,7 @@ export function flagsIn(words: string[], isSplitAtSpaces: boolean): LaunchRecord
       (flag.length > 2 || hasValue() || !/^[\w./:@,*()-]+$/.test(flag[1] ?? '') || /\([^)]*$/.test(flag[1] ?? ''))
     )
       return { unreadable: `this system does not tell where the value of ${name} ends` };
-    if (!isKnown && !name.startsWith('--')) return { unreadable: `${oneLine(word, 60)} is not a known flag` };
+    if (!isKnown && !name.startsWith('--')) return { unreadable: `${oneLine(name, 60)} is not a known flag` };
     flags.push(flag);
   }
   return flags;

@@ -5,7 +5,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { HttpError } from '../../lib/errors.ts';
 import { findOnPath, isExecutable } from '../../lib/executable.ts';
 import { shellWord } from '../../lib/shell.ts';
-import { oneLine } from '../../lib/text.ts';
+import { versionAtLeast } from '../../lib/text.ts';
 import type { LaunchRecord, SessionState } from '../../state/working-state.ts';
 import type { Launch } from '../adapter.ts';
 import { FIRST_START_ONLY, flagsIn, TAKE_PATHS, wordsOf } from './flags.ts';
@@ -17,6 +17,9 @@ const PASTABLE_PATH = /^\/[^\p{Cc}\p{Bidi_Control}]*$/u;
 
 const INTERPRETER = /^(node|nodejs|bun|sh|bash|dash)$/;
 
+const ERASED = 'this version of Claude Code erases its command line';
+const NATIVE_SINCE = '2.1.113';
+
 export const launch: Launch = {
   record({ args, isSplitAtSpaces, directory, env }) {
     const start = INTERPRETER.test(basename(args[0] ?? ''))
@@ -27,14 +30,17 @@ export const launch: Launch = {
     const flags = flagsIn(args.slice(start + 1), isSplitAtSpaces);
     return {
       program: args[start] ?? '',
-      flags: isOverwritten || start < 0 ? { unreadable: 'this version of Claude Code erases its command line' } : flags,
+      flags: isOverwritten || start < 0 ? { unreadable: ERASED } : flags,
+      mayBeErased: isSplitAtSpaces && args.length === 1,
       folders: [directory, env.PWD].filter((folder) => folder !== undefined),
       env: Object.fromEntries(Object.entries(env).filter(([name]) => name === 'CLAUDE_CONFIG_DIR')),
     };
   },
 
   restart(session, record, { transcript, env, screen }) {
-    const { flags, folders } = record;
+    const { folders, mayBeErased } = record;
+    const runsOnNode = !versionAtLeast(session.attributes.version ?? '0.0.0', NATIVE_SINCE);
+    const flags = mayBeErased && runsOnNode ? { unreadable: ERASED } : record.flags;
     if (!Array.isArray(flags))
       throw new HttpError(
         409,
@@ -102,8 +108,7 @@ function withFullPaths([name = '', ...values]: string[], folders: string[], dire
   const paths = values.map((value) => {
     if (/^\s*[{~]/.test(value)) return value;
     const from = folders.find((folder) => existsSync(resolve(folder, value)));
-    if (!from)
-      throw new HttpError(409, `This session was started with ${name} ${oneLine(value)}, which is no longer there.`);
+    if (!from) throw new HttpError(409, `This session was started with ${name} and a path that is no longer there.`);
     return from === directory ? value : resolve(from, value);
   });
   return [name, ...paths];

@@ -25,17 +25,24 @@ const NOT_COPIED = /^(_|PWD|OLDPWD|SHLVL|BASHOPTS|SHELLOPTS|E?UID|PPID)$/;
 export async function shellJobOf(pid: number, pane: Pane): Promise<ShellJob | undefined> {
   const table = await processes.read();
   const group = table.get(pid)?.group;
-  if (group === table.get(pane.pid)?.group) return undefined;
-  let shell = pid;
-  while (table.get(shell) && table.get(shell)?.group === group) shell = table.get(shell)?.parent ?? 0;
-  const [program = ''] = (await processes.originOf(shell)).args;
+  const isPanesOwn = group === table.get(pane.pid)?.group;
+  // A wrapper such as firejail may confine it, and would not be started again.
+  let shell = table.get(pid)?.parent ?? 0;
+  for (; table.get(shell) && table.get(shell)?.group === group; shell = table.get(shell)?.parent ?? 0)
+    await expectShell(shell);
+  if (isPanesOwn) return undefined;
+  await expectShell(shell);
+  if (pane.keysBlocked) throw new HttpError(409, pane.keysBlocked);
+  return { pid, shell };
+}
+
+async function expectShell(pid: number): Promise<void> {
+  const [program = ''] = (await processes.originOf(pid)).args;
   if (!SHELL.test(basename(program)))
     throw new HttpError(
       409,
       `This session was started by ${oneLine(basename(program)) || 'another program'}, which cannot be told to start it again.`,
     );
-  if (pane.keysBlocked) throw new HttpError(409, pane.keysBlocked);
-  return { pid, shell };
 }
 
 /** Whether the shell has the keyboard, with no job before it. */

@@ -183,6 +183,7 @@ const withoutInputs = (view: SessionView, bytes: number): SessionView => ({
     always: null,
     answerable: false,
   })),
+  display: { ...view.display, file_changes: {} },
 });
 
 const withoutControl = (view: SessionView, why: string): SessionView => ({

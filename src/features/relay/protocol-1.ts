@@ -51,7 +51,7 @@ export function protocol1Reader(firstRelease: FirstRelease, adapters: Adapters):
         knownCost: row.cost ?? 0,
         incomplete: false,
       }));
-      return read.session({ ...objectOf(item), session: view, usage: rows, allUsage: false });
+      return read.session({ ...objectOf(item), session: view, usage: rows, allUsage: rows.length > 0 });
     },
     event(item) {
       const native = read.nativeEvent(item);

@@ -3,6 +3,7 @@ import { stretchesOn } from '../../features/insights/stretches.ts';
 import { HttpError } from '../../lib/errors.ts';
 import { midnight, totalsOf } from '../../state/lane.ts';
 import { dayOf } from '../../state/usage.ts';
+import { MachineQuery } from '../find-session.ts';
 import { reads } from '../options.ts';
 import type { Http, Parts } from '../parts.ts';
 import { ErrorSchema } from '../plugins/errors.ts';
@@ -28,11 +29,15 @@ export async function insightRoutes(http: Http, deps: Deps): Promise<void> {
   });
   const options = reads({
     summary: 'How often and how long agents waited for the user on one day, and how long they worked',
-    querystring: DayQuery,
+    querystring: Type.Object({ ...DayQuery.properties, ...MachineQuery.properties }),
     response: { 200: figures, '4xx': ErrorSchema },
   });
   http.get('/api/insights', options, ({ query }) => {
-    const { waits, waitingMs, workingMs } = totalsOf(stretchesOn(deps, startOfDay(query.day, deps.clock.now())));
+    const machineId = query.machine && deps.machines.idFor(query.machine);
+    const stretches = stretchesOn(deps, startOfDay(query.day, deps.clock.now()));
+    const { waits, waitingMs, workingMs } = totalsOf(
+      stretches.filter((it) => !machineId || it.machineId === machineId),
+    );
     return { waits, waiting_seconds: Math.round(waitingMs) / 1000, working_seconds: Math.round(workingMs) / 1000 };
   });
 }

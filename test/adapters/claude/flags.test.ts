@@ -41,7 +41,7 @@ test.each([
 test.each([
   [['--new-flag', 'value or prompt'], false, /whether --new-flag takes a value/],
   [['', '', ''], false, /erases its command line/],
-  [['--settings', 'gone.json'], false, /gone.json, which is no longer there/],
+  [['--settings', 'gone.json'], false, /--settings and a path that is no longer there/],
   [['--disallowedTools', 'Bash(git', 'init', '*)'], true, /where the value of --disallowedTools ends/],
   [['explain', '--dangerously-skip-permissions'], true, /where its first prompt ends/],
 ])('%j is refused', (args, isSplitAtSpaces, why) => {

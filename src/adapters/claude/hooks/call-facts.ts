@@ -72,7 +72,8 @@ export const batchEnded = ({ tool_calls }: JsonObject): Fact[] =>
 /** A result without what Claude Code wraps it in, or adds to it, for the model. */
 function withoutTags(result: string): string {
   const reminder = result.trimEnd().endsWith('</system-reminder>') ? result.indexOf('<system-reminder>') : -1;
-  return (reminder === -1 ? result : result.slice(0, reminder)).replace(/<\/?(tool_use_error|error)>/g, '').trim();
+  const text = (reminder === -1 ? result : result.slice(0, reminder)).trim();
+  return text.replace(/^<(tool_use_error|error)>(.*)<\/\1>$/s, '$2').trim();
 }
 
 /** Why a call was turned down or stopped, without the sentences that only tell the model what to do next. */

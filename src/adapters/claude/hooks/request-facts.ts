@@ -51,7 +51,7 @@ function lastingGrants({
   const needsMode =
     objectsOf(suggestions).some(({ type }) => type === 'setMode') && grants.every(({ type }) => type !== 'addRules');
   // No rule covers the file that a command's output is sent to.
-  const redirects = />(?!&\d|\s*\/dev\/null)/.test(command.replace(/'[^']*'|"(?:[^"\\]|\\.)*"/g, ''));
+  const redirects = />(?!&\d|\s*\/dev\/null)/.test(command.replace(/\\./gs, '').replace(/'[^']*'|"[^"]*"/g, ''));
   return needsMode || isHereAlready || redirects ? [] : grants;
 }
 
