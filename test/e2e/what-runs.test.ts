@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { cardOf, useDashboard, visit } from '../support/dashboard.ts';
 import { desk, touch } from '../support/desk.ts';
+import { canUnshare } from '../support/namespaces.ts';
 import { QUESTIONS } from '../support/requests.ts';
 import { until } from '../support/wait.ts';
 
@@ -30,7 +31,7 @@ async function reloaded({ session, act }) {
 test('a reload keeps what was forbidden, drops the first prompt, and leaves the shell that started it', async () => {
   const secret = JSON.stringify({ permissions: { deny: ['Bash(mkdir hidden-rule)'] } });
   const parts = await desk(
-    { 'Try them': [run('git init -q made'), run('mkdir hidden-rule'), run('printenv KEPT')] },
+    { 'Try them': [run('git init -q made'), run('mkdir hidden-rule'), run('printenv KEPT DROPPED')] },
     {
       args: [
         'Say hello',
@@ -43,7 +44,7 @@ test('a reload keeps what was forbidden, drops the first prompt, and leaves the 
         '--allowedTools',
         'Bash(printenv *)',
       ],
-      inShell: 'KEPT="it\'s kept"',
+      inShell: 'export DROPPED=unwanted; env -u DROPPED KEPT="it\'s kept"',
     },
   );
   const { user, headspace, terminal, session, act, exists, results, finished } = parts;
@@ -53,6 +54,7 @@ test('a reload keeps what was forbidden, drops the first prompt, and leaves the 
   await finished('Try them');
   expect([exists('made'), exists('hidden-rule')]).toEqual([false, false]);
   expect(results()).toContain("it's kept");
+  expect(results()).not.toContain('unwanted');
   expect((await headspace.events({ type: 'UserPromptSubmit' })).map(({ summary }) => summary)).toEqual([
     'Say hello',
     'Try them',
@@ -183,4 +185,22 @@ test('with each handler installed twice, questions are answered by keys in the l
         .sort(),
     )
     .toEqual(once.toSorted());
+});
+
+test('a reload is refused while the help covers the mode', async () => {
+  const { terminal, act, finished } = await desk({}, { args: ['--permission-mode', 'acceptEdits'] });
+  await terminal.type('Say hello');
+  await finished('Say hello');
+  terminal.keys('?');
+  await terminal.see(/for shell mode|for bash mode/);
+  const reply = await act('reload');
+  expect([reply.status, (await reply.json()).message]).toEqual([409, expect.stringContaining('permission mode')]);
+});
+
+test.skipIf(!canUnshare)('a reload is refused in a mount namespace of its own', async () => {
+  const { terminal, act, finished } = await desk({}, { under: ['unshare', '--user', '--map-root-user', '--mount'] });
+  await terminal.type('Say hello');
+  await finished('Say hello');
+  const reply = await act('reload');
+  expect([reply.status, (await reply.json()).message]).toEqual([409, expect.stringContaining('sandbox')]);
 });

@@ -19,6 +19,7 @@ const INTERPRETER = /^(node|nodejs|bun|sh|bash|dash)$/;
 
 const ERASED = 'this version of Claude Code erases its command line';
 const NATIVE_SINCE = '2.1.113';
+const LOOSE_MODES: unknown[] = ['acceptEdits', 'auto', 'bypassPermissions'];
 
 export const launch: Launch = {
   record({ args, isSplitAtSpaces, directory, env }) {
@@ -59,6 +60,12 @@ export const launch: Launch = {
       .filter(([name = '']) => !FIRST_START_ONLY.has(name) && (isUnwritten || (name !== '--name' && name !== '-n')))
       .map((flag) => withFullPaths(flag, folders, directory));
     const mode = shownMode(screen) ?? session.attributes.permissionMode;
+    // No hook reports Shift+Tab, so the mode of the last one may be looser than the present one.
+    if (!shownMode(screen) && session.status.state === 'idle' && LOOSE_MODES.includes(mode))
+      throw new HttpError(
+        409,
+        "This session's permission mode cannot be read off its screen. Close what is open there, and try again.",
+      );
     return { command: [programOf(record, env), ...conversation, ...inMode(kept, mode).flatMap(wordsOf)], directory };
   },
 

@@ -4,6 +4,7 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { Clock } from '../../lib/clock.ts';
 import { HttpError } from '../../lib/errors.ts';
+import { statOf } from '../../lib/files.ts';
 import { processes } from '../../lib/processes.ts';
 import { shellQuote } from '../../lib/shell.ts';
 import { oneLine } from '../../lib/text.ts';
@@ -21,28 +22,48 @@ const LOOK_EVERY_MS = 100;
 // The shell sets these itself.
 const NOT_COPIED = /^(_|PWD|OLDPWD|SHLVL|BASHOPTS|SHELLOPTS|E?UID|PPID)$/;
 
+const UNSET_ALL = `for name in $(awk 'BEGIN { for (n in ENVIRON) if (n ~ /^[A-Za-z_][A-Za-z0-9_]*$/ && n != "PWD") print n }'); do command unset "$name" 2>/dev/null; done`;
+
 /** Undefined if the program is the pane's own, or a part of its command. Throws a 409 if what started it is no shell. */
 export async function shellJobOf(pid: number, pane: Pane): Promise<ShellJob | undefined> {
   const table = await processes.read();
   const group = table.get(pid)?.group;
   const isPanesOwn = group === table.get(pane.pid)?.group;
-  // A wrapper such as firejail may confine it, and would not be started again.
   let shell = table.get(pid)?.parent ?? 0;
-  for (; table.get(shell) && table.get(shell)?.group === group; shell = table.get(shell)?.parent ?? 0)
-    await expectShell(shell);
+  for (; table.get(shell) && table.get(shell)?.group === group; shell = table.get(shell)?.parent ?? 0) {
+    // A wrapper may confine it, or set up what it needs, and would not be run again.
+    const [, flag, line = ''] = await expectShell(shell);
+    if (!isPanesOwn || (flag?.endsWith('c') && /[;\n]/.test(line)))
+      throw new HttpError(
+        409,
+        'This session was started by a script, which a reload would end. Restart it in its terminal.',
+      );
+  }
+  // By now `shell` is what would start it again: the user's shell, or the tmux server.
+  if (differInNamespace(pid, shell))
+    throw new HttpError(409, 'This session runs in a sandbox, which a reload would leave.');
   if (isPanesOwn) return undefined;
   await expectShell(shell);
   if (pane.keysBlocked) throw new HttpError(409, pane.keysBlocked);
   return { pid, shell };
 }
 
-async function expectShell(pid: number): Promise<void> {
-  const [program = ''] = (await processes.originOf(pid)).args;
+/** Only Linux has them, and it does not show those of every process. */
+const differInNamespace = (...pids: number[]): boolean =>
+  ['mnt', 'net', 'pid', 'user'].some(
+    (kind) => new Set(pids.flatMap((pid) => statOf(`/proc/${pid}/ns/${kind}`)?.ino ?? [])).size > 1,
+  );
+
+/** Resolves to its command line. */
+async function expectShell(pid: number): Promise<string[]> {
+  const { args } = await processes.originOf(pid);
+  const [program = ''] = args;
   if (!SHELL.test(basename(program)))
     throw new HttpError(
       409,
       `This session was started by ${oneLine(basename(program)) || 'another program'}, which cannot be told to start it again.`,
     );
+  return args;
 }
 
 /** Whether the shell has the keyboard, with no job before it. */
@@ -67,6 +88,8 @@ export async function restartInShell(
   );
   const lines = [
     'rm -f -- "$0"',
+    // The user may have started it without one of the shell's variables.
+    ...(launch.env.PATH ? [UNSET_ALL] : []),
     ...variables.map(([name, value]) => `export ${name}=${shellQuote(value)}`),
     `cd -- ${shellQuote(launch.directory)} && exec ${launch.command.map(shellQuote).join(' ')}`,
   ];

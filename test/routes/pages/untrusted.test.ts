@@ -50,3 +50,11 @@ test('insights can be narrowed to a machine', async () => {
   await report(app, 'PermissionRequest', bash('make'));
   expect([(await app.get('/api/insights')).waits, (await app.get('/api/insights?machine=box')).waits]).toEqual([2, 1]);
 });
+
+test.each(['mkdir -p a && cp -r a c', 'mv -f g h; ls', 'node -e 4 < ../secret'])(
+  '%j, which would be asked again, has no "always"',
+  async (command) => {
+    const request = await ask(await transcriptApp(), bash(command, { permission_suggestions: [RULE] }));
+    expect((await request.shown()).always).toBeNull();
+  },
+);

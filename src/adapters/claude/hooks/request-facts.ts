@@ -50,9 +50,10 @@ function lastingGrants({
     ];
   const needsMode =
     objectsOf(suggestions).some(({ type }) => type === 'setMode') && grants.every(({ type }) => type !== 'addRules');
-  // No rule covers the file that a command's output is sent to.
-  const redirects = />(?!&\d|\s*\/dev\/null)/.test(command.replace(/\\./gs, '').replace(/'[^']*'|"[^"]*"/g, ''));
-  return needsMode || isHereAlready || redirects ? [] : grants;
+  // No rule covers a redirect to or from a file, nor a cp or mv that has a flag.
+  const bare = command.replace(/\\./gs, '').replace(/'[^']*'|"[^"]*"/g, '');
+  const isAlwaysAsked = />(?!&\d|\s*\/dev\/null)|(?<!<)<(?![<(]|\s*\/dev\/null)|(?:^|[;&|\n]) ?(?:cp|mv) +-/.test(bare);
+  return needsMode || isHereAlready || isAlwaysAsked ? [] : grants;
 }
 
 const request = (reason: WaitingReason, masked: unknown, more: Partial<RequestFields>): RequestFields => ({
