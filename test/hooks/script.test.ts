@@ -154,7 +154,7 @@ describe('the hook exits with 0 in silence', () => {
     const app = await testApp({ user });
     const hook = fireHook(user, 'PermissionRequest', { ...REQUEST, prompt_id: 'next' });
     await heldRequest(app);
-    await app.stop();
+    await fireHook(user, 'Stop', { prompt_id: 'next' });
     expect(await hook).toMatchObject(SILENT);
   });
 
