@@ -17,6 +17,7 @@ hooks:
   fallback_timeout: 300 # Seconds without a hook before polling takes over.
   session_timeout: 43200 # Seconds of silence that end a session with no known process.
   hold_requests: true # Hold permission requests, so that the dashboard can answer them.
+  mod: true # Install and use the mod, which steers sessions in any terminal and reports usage limits.
 
 context:
   guardian: true # Warn in the terminal as the context window fills.

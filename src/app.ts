@@ -4,6 +4,7 @@ import { removeServerInfo, writeServerInfo } from './config/server-info.ts';
 import { createContext } from './features/context/context.ts';
 import { createControl } from './features/control/control.ts';
 import { createStretchRecorder } from './features/insights/stretches.ts';
+import { createLimits } from './features/limits/limits.ts';
 import { createRelay } from './features/relay/relay.ts';
 import { createRules } from './features/rules/rules.ts';
 import { createSettingsReloader } from './features/settings/reload.ts';
@@ -19,6 +20,7 @@ import { insightRoutes } from './routes/api/insights.ts';
 import { sessionRoutes } from './routes/api/sessions.ts';
 import { systemRoutes } from './routes/api/system.ts';
 import { hookRoutes } from './routes/hooks/hooks.ts';
+import { modRoutes } from './routes/hooks/mod.ts';
 import { createHttp } from './routes/http.ts';
 import { Listeners } from './routes/listeners.ts';
 import { pageRoutes } from './routes/pages/index.ts';
@@ -51,6 +53,7 @@ export interface AppSetup extends Setup {
 const ROUTES: ((http: Http, parts: Parts) => Promise<void>)[] = [
   systemRoutes,
   hookRoutes,
+  modRoutes,
   sessionRoutes,
   insightRoutes,
   importRoutes,
@@ -95,7 +98,7 @@ export async function startApp(setup: AppSetup): Promise<App> {
       () => http.close(),
       () => listeners.close(),
       () => removeServerInfo(paths),
-      () => parts.control.suspendHolds(),
+      () => parts.control.suspend(),
     );
     await listeners.open(http);
     writeServerInfo(paths, { pid: process.pid, url: listeners.url });
@@ -123,9 +126,10 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
   );
   const relay = createRelay(
     { config, clock, log, store, tracker, machines, problems, present, runInBackground, adapters },
-    control.perform,
+    control,
     firstRelease,
   );
+  const limits = createLimits({ clock, store, tracker, present, runInBackground });
   const stretches = createStretchRecorder({ store, tracker });
   const rules = createRules({
     config,
@@ -161,10 +165,24 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
       control,
       context,
       relay,
+      limits,
       pruner,
       perform,
     },
     // Those that listen come before those that report, and the outbox is drained before the first reconciliation.
-    services: [control, context, stretches, outbox, poller, rules, settings, ticker, relay, pruner],
+    services: [
+      control,
+      context,
+      limits,
+      stretches,
+      outbox,
+      poller,
+      control.prompts,
+      rules,
+      settings,
+      ticker,
+      relay,
+      pruner,
+    ],
   };
 }

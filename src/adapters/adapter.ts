@@ -6,12 +6,13 @@ import type { Origin } from '../lib/processes.ts';
 import type { Repository } from '../lib/repository.ts';
 import type { Place } from '../lib/tmux.ts';
 import type { Watchers } from '../lib/watchers.ts';
-import type { Answer } from '../state/action.ts';
+import type { Answer, Message } from '../state/action.ts';
 import type { Channel, Translation } from '../state/event.ts';
 import type { FactOf } from '../state/facts.ts';
+import type { LaunchRecord } from '../state/notes.ts';
 import type { Bill, CostReport, Reply } from '../state/usage.ts';
 import type { SessionView } from '../state/view-schema.ts';
-import type { Attributes, LaunchRecord, Request, SessionState } from '../state/working-state.ts';
+import type { Attributes, Request, SessionState } from '../state/working-state.ts';
 import type { Core } from '../tracker/core.ts';
 import type { Describe } from './describe.ts';
 import type { Finding } from './finding.ts';
@@ -85,6 +86,8 @@ export interface Hooks {
 export interface InstallOptions {
   dryRun?: boolean;
   autostart?: boolean;
+  /** False takes the mod out. */
+  mod?: boolean;
   /** The version of the CLI to install for, if not the one on PATH. */
   version?: string;
 }
@@ -96,7 +99,10 @@ export interface HookSetup {
   install(options: InstallOptions, say: (line: string) => void): Promise<void>;
   uninstall(options: InstallOptions, say: (line: string) => void): Promise<void>;
   /** `project` is the folder whose settings may override the user's. */
-  check(project: string): Promise<{ findings: Finding[]; command?: string; autostart: boolean }>;
+  check(
+    project: string,
+    wanted: { mod: boolean },
+  ): Promise<{ findings: Finding[]; command?: string; autostart: boolean }>;
 }
 
 /** They are JSON Lines, in files that end in .jsonl and only grow. */
@@ -167,12 +173,17 @@ export interface SteerTarget {
 }
 
 export interface Steer {
-  /** It types into the session's tmux pane, and so cannot work without one. */
+  /** It types into the session's tmux pane, and so cannot work without one, or a mod. */
   byPane: boolean;
+  /** For a CLI that can load a mod which takes orders from Headspace. Where one is connected, it is tried first. */
+  mod?: {
+    /** How a session that has none can get one. */
+    advice(session: SessionState): string;
+  };
   /** The text as it will be sent. Throws a 400 for text that cannot be. */
   prepare(text: string): string;
-  /** Resolves to the function that sends a prompt, once one can be sent. An HttpError says what is in the way. */
-  ready(target: SteerTarget): Promise<(text: string, beforeSending: () => void) => Promise<void>>;
+  /** Resolves to the function that sends a message, once it can be sent. An HttpError says what is in the way. */
+  ready(target: SteerTarget, message: Message): Promise<() => Promise<void>>;
   /** Whether a prompt that the CLI has reported is the one that was sent. */
   isReportOf(reported: string, sent: string): boolean;
   /** Resolves to whether the turn was seen to stop. */

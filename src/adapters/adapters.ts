@@ -1,5 +1,6 @@
 import { HttpError } from '../lib/errors.ts';
 import { repositoryOf } from '../lib/repository.ts';
+import { refusingToSpeak } from '../state/action.ts';
 import type { RepositoryFinder } from '../state/project.ts';
 import type { Session } from '../state/session.ts';
 import type { CliTraits } from '../state/view.ts';
@@ -54,11 +55,12 @@ export class Adapters {
     const { hooks, steer, launch, model } = adapter;
     return {
       unsupported: {
-        ...(!steer && { prompt: cannot('steer', adapter), interrupt: cannot('steer', adapter) }),
+        ...(!steer && refusingToSpeak(cannot('steer', adapter))),
         ...(!launch && { reload: cannot('launch', adapter) }),
         ...(!hooks?.hold && !steer?.answer && { answer: 'Answer in the terminal' }),
       },
       steersByPane: steer?.byPane ?? true,
+      steeringAdvice: isLocal ? steer?.mod?.advice(session) : undefined,
       assumedWindow: model?.window(session.attributes.model, session.context.tokens ?? 0),
       resume: launch?.resumeFrom(session) ?? null,
       planModes: adapter.planModes?.(session) ?? [],

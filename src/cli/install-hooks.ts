@@ -4,9 +4,10 @@ import type { Adapters } from '../adapters/adapters.ts';
 import { adaptersFor } from '../adapters/list.ts';
 import { loadConfig } from '../config/load.ts';
 import { type Environment, pathsFor } from '../config/paths.ts';
+import type { Config } from '../config/schema.ts';
 import { messageOf } from '../lib/errors.ts';
 
-export interface InstallFlags extends Omit<InstallOptions, 'version'> {
+export interface InstallFlags extends Omit<InstallOptions, 'version' | 'mod'> {
   claudeVersion?: string;
 }
 
@@ -18,8 +19,10 @@ export async function installHooks(
   say: Say = console.log,
 ): Promise<void> {
   const adapters = adaptersFor(env);
-  await adapters.usual.hooks?.setup?.install({ ...flags, version }, say);
-  sayWhatIsOn(adapters, env, say);
+  const config = settingsOrFault(adapters, env);
+  const mod = typeof config === 'string' || config.hooks.mod;
+  await adapters.usual.hooks?.setup?.install({ ...flags, version, mod }, say);
+  say(typeof config === 'string' ? `The server will not start until this is fixed: ${config}` : whatIsOn(config, env));
   say(flags.dryRun ? 'This was a dry run: nothing was written.' : 'Running sessions pick the hooks up by themselves.');
 }
 
@@ -33,19 +36,22 @@ export async function uninstallHooks(
   if (existsSync(home)) say(`Your history stays in ${home}.`);
 }
 
-/** These features speak to the user or to the model, so nobody should find out about them by surprise. */
-function sayWhatIsOn(adapters: Adapters, env: Environment, say: Say): void {
-  const paths = pathsFor(env);
+function settingsOrFault(adapters: Adapters, env: Environment): Config | string {
   try {
-    const { hooks, context } = loadConfig(paths, env, adapters.hookNames());
-    const state = (on: boolean): string => (on ? 'on' : 'off');
-    say(`
+    return loadConfig(pathsFor(env), env, adapters.hookNames());
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+/** These features speak to the user or to the model, so nobody should find out about them by surprise. */
+function whatIsOn({ hooks, context }: Config, env: Environment): string {
+  const state = (on: boolean): string => (on ? 'on' : 'off');
+  return `
 Holding is ${state(hooks.hold_requests)} (hooks.hold_requests): a permission request can be answered from the dashboard, and in the terminal as before.
+The mod is ${state(hooks.mod)} (hooks.mod): a signed-in dashboard can speak to a session as you.
 The context guardian is ${state(context.guardian)} (context.guardian): the terminal warns you as the context window fills.
 The brief is ${state(context.brief)} (context.brief): after a compaction, Claude is reminded of your instructions.
-Each is a switch in ${paths.config}.
-`);
-  } catch (error) {
-    say(`The server will not start until this is fixed: ${messageOf(error)}`);
-  }
+Each is a switch in ${pathsFor(env).config}.
+`;
 }

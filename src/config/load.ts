@@ -18,26 +18,33 @@ interface Override {
   origin: string;
 }
 
-// Outside quotes and comments: in the indentation, beside a colon, comma or bracket, or at the end of a value.
-const SPECIAL = '[\\u00a0\\u2000-\\u200b\\u202f\\u205f\\u3000]';
-const MISPLACED_SPACE = new RegExp(
-  `^(?:[ -]*|[^#"'\\n]*?[:,[{] *|[^#"'\\n]*?(?=${SPECIAL}+ *(?:[:,\\]}#]|$)))(${SPECIAL})`,
-  'm',
-);
+const SPECIAL_SPACE = /[\u00a0\u2000-\u200b\u202f\u205f\u3000]/g;
+const SPACES_TRIED = 50;
 
 /** The defaults, then the user's file, the environment and the flags. Rules may name the hooks in `hookNames`. */
 export function loadConfig(paths: Paths, env: Environment, hookNames: string[], flags: Flags = {}): Config {
   const text = readText(paths.config);
+  const faultIn = (variant: string): string | undefined => {
+    try {
+      return void configFrom(variant, paths, env, hookNames, flags);
+    } catch (error) {
+      return messageOf(error).replace(SPECIAL_SPACE, ' ');
+    }
+  };
   try {
     return configFrom(text, paths, env, hookNames, flags);
   } catch (error) {
-    // YAML takes such a space for a letter, so the fault shows somewhere else.
-    const [before, space] = MISPLACED_SPACE.exec(text) ?? [];
-    if (!space || before === undefined) throw error;
-    const line = text.slice(0, text.search(MISPLACED_SPACE)).split('\n').length;
-    const code = space.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
+    // YAML takes such a space for a letter, so the fault shows somewhere else. One that is harmless changes nothing.
+    const plain = text.replace(SPECIAL_SPACE, ' ');
+    const plainFault = faultIn(plain);
+    const found = [...text.matchAll(SPECIAL_SPACE)]
+      .slice(0, SPACES_TRIED)
+      .find(({ index }) => faultIn(plain.slice(0, index) + text.charAt(index) + plain.slice(index + 1)) !== plainFault);
+    if (!found) throw error;
+    const lines = text.slice(0, found.index + 1).split('\n');
+    const code = found[0].charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
     throw new UserError(
-      `Cannot read ${paths.config}: line ${line}, column ${before.length} has a no-break or other special space (U+${code}). Type a plain space there.`,
+      `Cannot read ${paths.config}: line ${lines.length}, column ${lines.at(-1)?.length} has a no-break or other special space (U+${code}). Type a plain space there.`,
     );
   }
 }

@@ -29,6 +29,7 @@ const TRIGGERS = {
   finished: yes,
   error: oneOrMore(Type.Union([Type.Literal(true), name]), "true, or an error's name such as rate_limit"),
   zone: Type.Optional(Type.Enum(['yellow', 'orange', 'red'], { description: 'yellow, orange or red' })),
+  limit: Type.Optional(Type.Integer({ minimum: 1, maximum: 100, description: 'a whole percentage from 1 to 100' })),
   subagent: oneOrMore(
     Type.Union([Type.Literal(true), Type.Enum(['completed', 'failed', 'interrupted'])]),
     'true, completed, failed or interrupted',
@@ -109,8 +110,8 @@ function exactlyOne(section: object, keys: string[]): string | undefined {
     : `expected exactly one of ${keys.join(', ')}, got ${given.join(' and ') || 'none'}`;
 }
 
-function problemWithFilters({ after, tool, event, subagent, state, waiting_reason }: When): string | undefined {
-  if (after !== undefined && (event || subagent)) return 'expected "after" only with a trigger that lasts';
+function problemWithFilters({ after, tool, event, subagent, limit, state, waiting_reason }: When): string | undefined {
+  if (after !== undefined && (event || subagent || limit)) return 'expected "after" only with a trigger that lasts';
   const hasTool = event || waiting_reason || [state].flat().every((one) => one === 'waiting' || one === 'processing');
   return tool && !hasTool
     ? 'expected "tool" only with event, waiting_reason, or state waiting or processing'

@@ -43,6 +43,7 @@ export const ConfigSchema = section({
     fallback_timeout: seconds,
     session_timeout: seconds,
     hold_requests: flag,
+    mod: flag,
   }),
   context: section({
     guardian: flag,

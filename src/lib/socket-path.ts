@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 
 // macOS allows 104 bytes with the closing NUL, Linux 108.
-const LONGEST_SOCKET_PATH = 103;
+export const LONGEST_SOCKET_PATH = 103;
 
 /** Binds or connects to a Unix socket, through a short-lived link if its own path is too long for that. */
 export async function withSocketPath<Result>(

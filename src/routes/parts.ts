@@ -9,6 +9,7 @@ import type {
 import type { Services } from '../adapters/adapters.ts';
 import type { Context } from '../features/context/context.ts';
 import type { Control } from '../features/control/control.ts';
+import type { Limits } from '../features/limits/limits.ts';
 import type { Relay } from '../features/relay/relay.ts';
 import type { Outbox } from '../hooks/outbox.ts';
 import type { Receiver } from '../hooks/receiver.ts';
@@ -38,10 +39,11 @@ export interface Parts extends Services {
   control: Control;
   context: Context;
   relay: Relay;
+  limits: Limits;
   pruner: Pruner;
   /** Acts on a session here, or through the relay that it came by. */
   perform: Perform;
 }
 
 export type PageParts = Omit<Services, 'paths' | 'runInBackground'> &
-  Pick<Parts, 'hookStatus' | 'control' | 'context' | 'perform'>;
+  Pick<Parts, 'hookStatus' | 'control' | 'context' | 'limits' | 'perform'>;

@@ -13,17 +13,29 @@ export interface Answer {
   answers?: Record<string, string | string[]>;
 }
 
+/** Something to say to a session. */
+export interface Message {
+  text: string;
+  /** After the running turn, or before its next step. */
+  when: 'next' | 'now';
+  /** It is a slash command, and not words for the model. */
+  isCommand: boolean;
+}
+
 export type Action =
   | { kind: 'answer'; requestId: string; answer: Answer }
-  | { kind: 'prompt'; text: string }
-  | { kind: 'cancel-prompt'; promptId: string }
+  | { kind: 'prompt'; text: string; when?: Message['when'] }
+  | { kind: 'command'; command: string }
+  | { kind: 'cancel-prompt' | 'resend-prompt'; promptId: string }
   | { kind: 'interrupt' | 'reload' | 'focus' | 'peek' }
   | { kind: 'rename'; title: string }
   | { kind: 'dismiss' | 'unread' };
 
-export type ActionOf<Kind extends Action['kind']> = Extract<Action, { kind: Kind }>;
+export type ActionOf<Kind extends Action['kind']> = Action & { kind: Kind };
 
-export type SteeringAction = 'prompt' | 'interrupt' | 'reload' | 'peek' | 'focus';
+/** These reach a session through its mod, if it has one. The others need its terminal. */
+export type SpokenAction = 'prompt' | 'command' | 'interrupt';
+export type SteeringAction = SpokenAction | 'reload' | 'peek' | 'focus';
 
 /** Why an action cannot work, for each one that cannot. */
 export type Unavailable = Partial<Record<SteeringAction | 'answer', string>>;
@@ -37,39 +49,51 @@ export type Perform = (session: Session, action: Action, origin: ActionOrigin) =
 export const HAS_ENDED = 'This session has ended.';
 export const NO_PANE = 'This session is not known to run in tmux.';
 
+export const refusingToSpeak = (why: string): Record<SpokenAction, string> => ({
+  prompt: why,
+  command: why,
+  interrupt: why,
+});
+
 /** The same reason against every action. */
 export const refusing = (why: string): Record<SteeringAction, string> => ({
-  prompt: why,
-  interrupt: why,
+  ...refusingToSpeak(why),
   reload: why,
   peek: why,
   focus: why,
 });
 
 export const hasNoTerminal = ({ attributes }: SessionState): boolean =>
-  attributes.headless === true || attributes.embedded === true;
+  !attributes.detached && (attributes.headless === true || attributes.embedded === true);
 
 /** What the session's own state rules out, wherever it runs. */
 export function ruledOut(session: SessionState): Unavailable {
-  const { status } = session;
+  const { status, attributes, notes } = session;
   if (status.state === 'ended') return refusing(HAS_ENDED);
-  if (hasNoTerminal(session)) {
-    const why = 'This session runs under -p or the SDK, and takes no keys.';
-    return { prompt: why, interrupt: why, reload: why };
-  }
+  const noKeys = 'This session runs under -p or the SDK, and takes no keys.';
   return {
-    ...(session.attributes.contained && { reload: 'This session runs in a sandbox, which a reload would leave.' }),
+    ...(attributes.contained && { reload: 'This session runs in a sandbox, which a reload would leave.' }),
     ...(status.state === 'idle' && { interrupt: 'This session is idle: there is no turn to interrupt.' }),
+    ...(hasNoTerminal(session) && { reload: noKeys, ...(!notes.hasMod && refusingToSpeak(noKeys)) }),
   };
 }
 
 /** The more lasting reason comes first: what the CLI cannot do, then the lack of a pane, then the session's state. */
-export function unavailableActions(session: SessionState, { unsupported, steersByPane }: CliTraits): Unavailable {
+export function unavailableActions(session: SessionState, traits: CliTraits): Unavailable {
   if (session.status.state === 'ended') return ruledOut(session);
   const inPane: Unavailable = session.notes.unavailable ?? refusing(NO_PANE);
-  const { prompt: _prompt, interrupt: _interrupt, ...besidesSteering } = inPane;
-  return { ...ruledOut(session), ...(steersByPane ? inPane : besidesSteering), ...unsupported };
+  const { prompt: noPane, command: _command, interrupt: _interrupt, ...besidesSpeaking } = inPane;
+  const needsPane = traits.steersByPane && !session.notes.hasMod;
+  return {
+    ...ruledOut(session),
+    ...besidesSpeaking,
+    ...(needsPane && noPane && refusingToSpeak(withAdvice(noPane, traits))),
+    ...traits.unsupported,
+  };
 }
+
+export const withAdvice = (why: string, { steeringAdvice }: CliTraits): string =>
+  steeringAdvice ? `${why} ${steeringAdvice}` : why;
 
 export const LONGEST_TITLE = 120;
 

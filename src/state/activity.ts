@@ -73,3 +73,10 @@ export const taskList = (session: SessionState): Task[] => session.tasks.filter(
 /** It shows turns, but sends no hooks. */
 export const sendsNoHooks = ({ prompt, lastHookAt }: SessionState): boolean =>
   prompt !== null && !prompt.isLocal && prompt.at > lastHookAt + HOOK_SILENCE_MS;
+
+/** How many requests to the model have failed in a row, while nothing has come of it since. */
+export function retries(session: SessionState): number {
+  const { retry, status, busyAt, context, said } = session;
+  const progressAt = Math.max(latest(busyAt), lastIdleAt(session), context.at, ...said.map(({ at }) => at));
+  return status.state === 'processing' && retry && retry.at >= progressAt ? retry.count : 0;
+}

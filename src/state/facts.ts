@@ -5,8 +5,9 @@ import { WAITING_REASONS } from '../config/states.ts';
 import { digest } from '../lib/digest.ts';
 import { NullableText, nullable } from '../lib/schema.ts';
 import type { LogLine } from './event.ts';
+import type { Notes } from './notes.ts';
 import type { Usage } from './usage.ts';
-import type { Notes, RegistryReading } from './working-state.ts';
+import type { RegistryReading } from './working-state.ts';
 
 const { Optional } = Type;
 const text = Type.String();
@@ -80,6 +81,8 @@ export const LOGGED_FACTS = [
     text: Optional(text),
     /** The CLI's name for the error, such as `rate_limit`. */
     error: Optional(text),
+    /** When the usage limit that ended it resets. */
+    resetsAt: Optional(Type.Number({ minimum: 0, maximum: 9e12 })),
     background: Optional(Type.Array(BackgroundTaskSchema)),
     /** No hook of the user's own has refused an end of this turn yet. */
     firstStop: Optional(flag),
@@ -128,6 +131,8 @@ export const LOGGED_FACTS = [
 export type Fact =
   | Static<(typeof LOGGED_FACTS)[number]>
   | { kind: 'stop-blocked' }
+  /** `count` requests to the model have failed in a row, and it is asked again. */
+  | { kind: 'retrying'; count: number }
   /** A reply that may have ended its turn, and the line to log if it has. */
   | { kind: 'replied'; text: string; line: LogLine }
   | { kind: 'request-held'; id: string; held: boolean; hidesDialog: boolean; holder?: Holder }

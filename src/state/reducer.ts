@@ -98,6 +98,8 @@ function apply(
       return adoptBackground(endTurn(session, fact, moment), fact, moment);
     case 'stop-blocked':
       return blockStop(session, moment);
+    case 'retrying':
+      return { ...session, retry: { at: moment.at, count: fact.count } };
     case 'replied':
       return { ...session, tentativeReply: { at: moment.at, text: fact.text, line: fact.line } };
     case 'compacting':

@@ -50,11 +50,22 @@ export function turnsOf(entries: LoggedEvent[], calls: Call[], isOver: boolean):
   return story.turns;
 }
 
-/** A call's hook fires when it is about to run, which can be after the text that follows it has been written. */
+/**
+ * A call's hook fires when it is about to run, which can be after the text that follows it has been written.
+ * The hooks of parallel calls race, but the end of their batch lists them as the model wrote them.
+ */
 function inWrittenOrder(entries: LoggedEvent[], calls: Call[]): LoggedEvent[] {
   const startOf = new Map(calls.map(({ id, entry }) => [id, entry.id]));
+  for (const { facts } of entries.filter(({ kind }) => kind === 'calls-ended')) {
+    const ids = facts.flatMap((fact) =>
+      fact.kind === 'call-ended' && fact.call.id && startOf.has(fact.call.id) ? fact.call.id : [],
+    );
+    const places = ids.map((id) => startOf.get(id) ?? 0).sort((a, b) => a - b);
+    for (const [index, id] of ids.entries()) startOf.set(id, places[index] ?? 0);
+  }
+  const moved = new Map(calls.map(({ id, entry }) => [entry, id ? startOf.get(id) : undefined]));
   const place = (entry: LoggedEvent): number =>
-    Math.max(entry.id, (startOf.get(factIn(entry, 'said')?.afterCall ?? '') ?? 0) + 0.5);
+    moved.get(entry) ?? Math.max(entry.id, (startOf.get(factIn(entry, 'said')?.afterCall ?? '') ?? 0) + 0.5);
   return entries.toSorted((a, b) => place(a) - place(b));
 }
 
@@ -180,7 +191,9 @@ function remarkOn(entry: LoggedEvent): Remark | undefined {
 }
 
 function noteOn(entry: LoggedEvent): string | undefined {
-  if (entry.kind === 'headspace' && entry.type === 'Action') return entry.summary;
+  // A prompt that was sent is in the conversation itself.
+  if (entry.kind === 'headspace' && entry.type === 'Action')
+    return entry.data.action === 'prompt' && !entry.data.refused ? undefined : entry.summary;
   if (factIn(entry, 'compacted')) return 'Context compacted';
   return factIn(entry, 'started')?.resumed ? 'Session resumed' : undefined;
 }

@@ -129,10 +129,11 @@ export function endTurn(session: SessionState, fact: FactOf<'turn-ended'>, momen
   if (fact.scheduled)
     ended.scheduled = fact.scheduled.slice(0, SCHEDULED_KEPT).map((due) => ({ ...due, at: Math.max(due.at, at) }));
   if (!fact.outcome) return ended;
-  const { outcome: kind, text = '', error = null } = fact;
+  const { outcome: kind, text = '', error = null, resetsAt } = fact;
   const blocks = blocksOf(text);
   const ending = text.length > LONGEST_REPLY ? lastBlocks(text, blocks, LONGEST_REPLY) : undefined;
-  ended.outcomes = withOutcome(session, { kind, at, error, message: clip(text, LONGEST_REPLY) || null, ending });
+  const message = clip(text, LONGEST_REPLY) || null;
+  ended.outcomes = withOutcome(session, { kind, at, error, message, ending, resetsAt });
   if (kind === 'done' && text) ended.question = questionAfter(session, closingQuestion(blocks), at);
   return ended;
 }
@@ -158,7 +159,12 @@ function withOutcome(session: SessionState, fresh: TurnOutcome): SessionState['o
   const [older, newer] = known.at <= at ? [known, fresh] : [fresh, known];
   // The hook and the transcript both report one ending, and either may lack the details.
   const details = older.at >= latest(session.busyAt) ? older : newer;
-  const merged = { ...(newer.message === null ? details : newer), at: newer.at, error: newer.error ?? details.error };
+  const merged = {
+    ...(newer.message === null ? details : newer),
+    at: newer.at,
+    error: newer.error ?? details.error,
+    resetsAt: newer.resetsAt ?? details.resetsAt,
+  };
   return { ...session.outcomes, [kind]: merged };
 }
 

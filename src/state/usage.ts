@@ -60,6 +60,13 @@ export interface CostReport {
   again?: boolean;
 }
 
+/** The CLI's own figure for what a running process has spent on a conversation, from `since` up to `at`. */
+export interface RunCost {
+  since: number;
+  at: number;
+  dollars: number;
+}
+
 /** Usage is added up by the quarter of an hour, so that it can be cut into the days of any time zone. */
 const SLOT_MS = 900_000;
 export const slotOf = (at: number): number => Math.floor(at / SLOT_MS);

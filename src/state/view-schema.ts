@@ -105,6 +105,14 @@ const DiffLineSchema = Type.Object({
 });
 const FileChangeSchema = Type.Object({ isNew: Type.Boolean(), diff: Type.Array(DiffLineSchema) });
 
+export const LimitReadingSchema = Type.Object({
+  /** Such as `five_hour` or `seven_day`. */
+  kind: Type.String({ maxLength: 60 }),
+  percent: Type.Number({ minimum: 0 }),
+  resetsAt: nullable(Milliseconds),
+  readAt: Milliseconds,
+});
+
 /** The API gives all of it but `display`, which is for pages, rules and the feeds. Its times are exact. */
 export const ViewSchema = Type.Object({
   ...SessionSchema.properties,
@@ -128,6 +136,11 @@ export const ViewSchema = Type.Object({
     /** The latest prompt is a shell line that got no reply, so the last one answers another. */
     reply_is_older: Type.Optional(Type.Boolean()),
     compacting: Type.Boolean(),
+    /** How many requests to the model have failed in a row, while it is asked again. */
+    retries: Type.Number(),
+    /** The usage limit that ended its last turn: when that resets, and whether the session then goes on by itself. */
+    stopped_by_limit: nullable(Type.Object({ resets_at: Milliseconds, goes_on: Type.Boolean() })),
+    limits: Type.Array(LimitReadingSchema, { maxItems: 10 }),
     finished_calls: Type.Array(
       Type.Object({ tool: Type.String(), subject: Type.String(), outcome: nullable(CallOutcomeSchema) }),
     ),
@@ -169,5 +182,6 @@ export type RequestView = Static<typeof RequestSchema>;
 export type EventJson = Static<typeof EventSchema>;
 export type UsageJson = Static<typeof UsageSchema>;
 
+export type LimitReading = Static<typeof LimitReadingSchema>;
 export type DiffLine = Static<typeof DiffLineSchema>;
 export type FileChange = Static<typeof FileChangeSchema>;

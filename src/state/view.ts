@@ -1,12 +1,12 @@
 // From the reducer's working state to the session that everyone else sees.
 
 import { isoTime } from '../lib/text.ts';
-import { type Unavailable, unavailableActions } from './action.ts';
-import { isRunning, lastIdleAt, lastOutcome, openCalls, sendsNoHooks, taskList } from './activity.ts';
+import { hasNoTerminal, type Unavailable, unavailableActions } from './action.ts';
+import { isRunning, lastIdleAt, lastOutcome, openCalls, retries, sendsNoHooks, taskList } from './activity.ts';
 import { marksOf, needOf, titleOf } from './board.ts';
 import { outcomeOf } from './outcome.ts';
 import { projectOf } from './project.ts';
-import type { RelayedSession } from './session.ts';
+import { isLive, type RelayedSession } from './session.ts';
 import { openRequests } from './status.ts';
 import type { Usage } from './usage.ts';
 import type { FileChange, RequestView, SessionView, UsageJson } from './view-schema.ts';
@@ -16,6 +16,8 @@ import type { Request, SessionState, ToolCall } from './working-state.ts';
 export interface CliTraits {
   unsupported: Unavailable;
   steersByPane: boolean;
+  /** What would let it be steered with no pane. */
+  steeringAdvice: string | undefined;
   /** The size of the context window, for as long as the CLI has not told it. */
   assumedWindow: number | undefined;
   resume: SessionView['display']['resume'];
@@ -106,6 +108,12 @@ export const usageJson = ({ input, output, cacheRead, cacheWrite, cost, knownCos
   incomplete,
 });
 
+/** For a reader who may not see the user's files. A request then shows only what the agent has sent. */
+export const withoutSource = (view: SessionView): SessionView => ({
+  ...view,
+  display: { ...view.display, file_changes: {} },
+});
+
 /** A view as the session that a hub keeps. */
 export function relayedSession(view: SessionView): RelayedSession {
   const { machine_id: machineId, session_id: id, agent_id: cardId, cli, state, source, confidence, display } = view;
@@ -127,6 +135,7 @@ function displayOf(session: SessionState, traits: CliTraits): SessionView['displ
   const requests = openRequests(session);
   const changes = requests.map((request) => [request.id, traits.fileChange(request)] as const);
   const { attributes, prompt, notes } = session;
+  const resetsAt = lastOutcome(session)?.resetsAt;
   const finished = session.calls.filter(({ at, endedAt }) => endedAt !== null && at >= (prompt?.at ?? 0));
   return {
     root: session.root,
@@ -140,6 +149,9 @@ function displayOf(session: SessionState, traits: CliTraits): SessionView['displ
     titled_by_prompt: !notes.title && !attributes.name && prompt?.text === session.firstPrompt?.text,
     reply_is_older: prompt?.isLocal === true && prompt.at > (session.outcomes.done?.at ?? 0),
     compacting: session.compaction !== null,
+    retries: retries(session),
+    stopped_by_limit: resetsAt ? { resets_at: resetsAt, goes_on: isLive(session) && !hasNoTerminal(session) } : null,
+    limits: notes.limits ?? [],
     finished_calls: finished.slice(-FINISHED_CALLS_SHOWN).map((call) => ({
       tool: call.tool,
       subject: call.subject,

@@ -3,9 +3,9 @@
 import type { JsonObject } from '../lib/json.ts';
 import type { ProcessId } from '../lib/processes.ts';
 import type { Repository } from '../lib/repository.ts';
-import type { Unavailable } from './action.ts';
 import type { Channel, LogLine } from './event.ts';
 import type { CallFields, FactOf, Holder, RequestFields } from './facts.ts';
+import type { Notes } from './notes.ts';
 import type { CallEnd } from './outcome.ts';
 import { isRelayed, type Session, type Source, type WaitingReason } from './session.ts';
 import { NO_USAGE, type Usage } from './usage.ts';
@@ -27,6 +27,8 @@ export interface Attributes {
   embedded?: boolean;
   /** The CLI said that nobody is at its terminal. */
   headless?: boolean;
+  /** It runs under the CLI's own supervisor, with a terminal that the user can attach to. */
+  detached?: boolean;
   /** It runs in another pid namespace, and may see other files than we do. */
   contained?: boolean;
   model?: string;
@@ -102,8 +104,9 @@ export interface TurnOutcome {
   message: string | null;
   /** The end of a reply that is too long for `message`. */
   ending?: string;
-
   error: string | null;
+  /** When the usage limit that stopped it resets. */
+  resetsAt?: number;
 }
 
 /** A reply that may or may not have ended its turn: old transcripts do not say. */
@@ -126,46 +129,6 @@ export interface RegistryReading {
   /** When the status last changed. */
   at: number;
   readAt: number;
-}
-
-export interface QueuedPrompt {
-  id: string;
-  text: string;
-  status: 'queued' | 'sent' | 'delivered' | 'failed';
-  /** What it is waiting for, or why it failed. */
-  detail: string | null;
-  at: number;
-}
-
-/** How a session's process was started. Flags can hold secrets, so it is in no view and no event. */
-export interface LaunchRecord {
-  process: ProcessId;
-  program: string;
-  /** Its flags without its first prompt; or why they could not be read. */
-  flags: string[][] | { unreadable: string };
-  /** No flags were found, on a system that shows an erased command line in the same way. */
-  mayBeErased?: boolean;
-  /** The folders that a relative path among its flags may start from. */
-  folders: string[];
-  /** The variables that choose the CLI's own folder. */
-  env: Record<string, string>;
-}
-
-/** What the features have worked out about a session. */
-export interface Notes {
-  /** When the user last looked at it. */
-  seenAt?: number;
-  unreadAt?: number;
-  /** Whatever it asked or failed at before this no longer needs the user. */
-  dismissedAt?: number;
-  /** The user's own name for it. */
-  title?: string;
-  tmux?: { session: string; window: string; pane: string; attached: boolean } | null;
-  /** Why each action that needs its pane cannot work. */
-  unavailable?: Unavailable;
-  prompts?: QueuedPrompt[];
-  launch?: LaunchRecord;
-  collisions?: { path: string; sessionId: string; cardId: number | null }[];
 }
 
 /** The latest time at which each source said a thing; 0 for never. */
@@ -206,6 +169,8 @@ export interface SessionState extends Session {
   /** What the main agent, and each of the latest subagents, wrote last between calls. */
   said: { text: string; at: number; subagentId: string | null }[];
   compaction: { at: number; manual: boolean } | null;
+  /** The latest request to the model that failed and is tried again, and how many have in a row. */
+  retry: { at: number; count: number } | null;
   firstPrompt: { text: string; at: number } | null;
   prompt: Prompt | null;
   /** The one before, in case `prompt` turns out to be the CLI's own. */
@@ -268,6 +233,7 @@ export function newSession(
     promptedAt: { user: 0, system: 0 },
     said: [],
     compaction: null,
+    retry: null,
     firstPrompt: null,
     prompt: null,
     formerPrompt: null,

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import type { SessionName } from '../state/session.ts';
-import { type Reply, TOKEN_KINDS, type Tokens, tokenCount } from '../state/usage.ts';
+import { NO_USAGE, type Reply, type RunCost, TOKEN_KINDS, type Tokens, tokenCount } from '../state/usage.ts';
 import type { MetaStore } from './meta.ts';
 import type { Sql } from './sql.ts';
 import { adding, OWNER, type UsageOwner } from './usage-rows.ts';
@@ -55,7 +55,8 @@ export class ReplyStore {
     const { machineId, id: sessionId } = session;
     const { model, at } = reply;
     const owner = known ?? { machineId, sessionId, subagentId: reply.subagentId ?? '', model, at };
-    const cost = reply.cost === null || known?.cost === null ? null : more('cost');
+    // One that the CLI's own figure has priced stays priced.
+    const cost = (known ?? reply).cost === null ? null : more('cost');
     this.#sql.run(
       `INSERT INTO replies (id, machine_id, session_id, subagent_id, model, at, input, output, cache_read, cache_write, cost, incomplete, context)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
@@ -67,6 +68,29 @@ export class ReplyStore {
       cost: cost ?? 0,
       unpriced: cost === null ? tokenCount(tokens) : 0,
       incomplete,
+    });
+  }
+
+  /** Shares what a run has cost beyond its priced replies among the others, by their tokens. */
+  price({ id, machineId }: SessionName, { since, at, dollars }: RunCost): Added[] {
+    const inRun = 'FROM replies WHERE session_id = ? AND machine_id = ? AND at BETWEEN ? AND ?';
+    const values = [id, machineId, since, at];
+    const select = (which: string): Stored[] =>
+      this.#sql.all(
+        `SELECT id, ${OWNER}, at, input, output, cache_read AS cacheRead, cache_write AS cacheWrite, cost ${inRun} AND ${which}`,
+        ...values,
+      );
+    const unpriced = select('cost IS NULL');
+    // A reply can be written down before the figure covers it, so the last one is corrected.
+    const sharers = unpriced.length > 0 ? unpriced : select('priced_by_cli ORDER BY at DESC LIMIT 1');
+    const tokens = sharers.reduce((sum, reply) => sum + tokenCount(reply), 0);
+    if (tokens === 0) return [];
+    const left =
+      dollars - (this.#sql.get<{ cost: number }>(`SELECT total(cost) AS cost ${inRun}`, ...values)?.cost ?? 0);
+    return sharers.map((reply) => {
+      const cost = Math.max((left * tokenCount(reply)) / tokens, -(reply.cost ?? 0));
+      this.#sql.run('UPDATE replies SET cost = coalesce(cost, 0) + ?, priced_by_cli = 1 WHERE id = ?', cost, reply.id);
+      return { ...reply, ...NO_USAGE, cost, unpriced: reply.cost === null ? -tokenCount(reply) : 0, incomplete: 0 };
     });
   }
 

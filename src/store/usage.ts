@@ -8,6 +8,7 @@ import {
   dayOf,
   NO_USAGE,
   type Reply,
+  type RunCost,
   slotOf,
   slotOfDay,
   startOfSlot,
@@ -68,6 +69,11 @@ export class UsageStore {
       const added = this.#replies.add(session, reply);
       if (added) this.#add(added, session);
     }
+  }
+
+  /** Gives the replies that have no price the part of a running CLI's own figure that the others leave. */
+  priceRun(session: Spender, run: RunCost): void {
+    for (const added of this.#replies.price(session, run)) this.#add(added, session);
   }
 
   /** Brings what a session had used by then to the CLI's own figure. */

@@ -4,7 +4,7 @@ import { type CorrelationMethod, correlate } from '../state/correlation.ts';
 import type { Channel, LoggedEvent, LogLine, NewEvent, SessionEvent } from '../state/event.ts';
 import { type Fact, factIn } from '../state/facts.ts';
 import { isSameProcess } from '../state/lifecycle.ts';
-import { inMainCheckout, inRepository } from '../state/project.ts';
+import { inRepository } from '../state/project.ts';
 import { asHistory, concludedReply, type ReducerOptions, reduce } from '../state/reducer.ts';
 import { isLive, isRelayed, type RelayedSession, type Session, sessionKey } from '../state/session.ts';
 import { relayedSession } from '../state/view.ts';
@@ -14,6 +14,7 @@ import type { Store } from '../store/store.ts';
 import type { Board } from './board.ts';
 import { CardAssignment } from './cards.ts';
 import type { Change, OwnChange } from './change.ts';
+import { countUsage, countWithoutSession } from './count-usage.ts';
 import { ownEvent, stateChangeLine } from './own-events.ts';
 import { isRepeat, loggable, onPresentClock, prepared } from './prepare.ts';
 import { CHECKPOINT_SEQ, isReplayable } from './replay.ts';
@@ -71,7 +72,7 @@ export class Batch {
       return { ...change, repeated: true };
     if (given.unknown && line) return { ...change, entries: [this.log(loggable(given, line, previous))] };
     if (!previous && given.passive) {
-      this.#countWithoutSession(given);
+      countWithoutSession(this.#store.usage, given, this.#options);
       return change;
     }
     if (given.replacesPreviousSession) this.#endPredecessor(given);
@@ -80,7 +81,8 @@ export class Batch {
       ? onPresentClock(previous, this.#options.now())
       : newSession({ machineId, id, cli }, given.at, given.source);
     const event = prepared(given, before);
-    const reduced = this.#countUsage(this.#placed(reduce(before, event, this.#options), before, event), event);
+    const moved = this.#placed(reduce(before, event, this.#options), before, event);
+    const reduced = countUsage(this.#store.usage, moved, event, this.#options);
     const logged = line && this.#logOnce(before, loggable(event, line, reduced), line);
     // The same hook by a second channel has nothing to add, and would look like a second request.
     const next = withChannel(logged === 'hook' && event.source === 'hook' ? before : reduced, line?.channel);
@@ -198,28 +200,6 @@ export class Batch {
     const hasMoved = session.root !== before.root || session.attributes.cwd !== before.attributes.cwd;
     if (!hasMoved && (session.repository || event.line?.kind !== 'turn-ended')) return session;
     return inRepository(session, (directory) => this.#options.repositoryOf(session, directory));
-  }
-
-  /** Of a conversation that is too old to keep, the usage still counts. */
-  #countWithoutSession(event: SessionEvent): void {
-    const { machineId, sessionId: id, attributes: { cwd } = {}, replies, cost } = event;
-    if (!replies && !cost) return;
-    const spender = {
-      machineId,
-      id,
-      projectPath: cwd ? inMainCheckout(cwd, this.#options.repositoryOf(event, cwd)) : null,
-    };
-    this.#store.usage.addReplies(spender, replies ?? []);
-    if (cost) this.#store.usage.settleCost(spender, cost);
-  }
-
-  #countUsage(session: SessionState, { replies, cost, at, source }: SessionEvent): SessionState {
-    if (!replies && !cost) return session;
-    const { usage } = this.#store;
-    usage.addReplies(session, replies ?? []);
-    if (cost) usage.settleCost(session, cost);
-    const facts = [{ kind: 'usage-totalled', usage: usage.totalOf(session) } as const];
-    return reduce(session, { at, source, passive: true, facts }, this.#options);
   }
 
   #endPredecessor({ machineId, sessionId, delivery, trusted, at, attributes }: SessionEvent): void {

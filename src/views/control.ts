@@ -2,29 +2,34 @@ import type { SteeringAction } from '../state/action.ts';
 import type { Group } from '../state/board.ts';
 import type { SessionView } from '../state/view-schema.ts';
 
-interface SessionAction {
-  kind: SteeringAction;
+interface MenuAction {
+  kind: SteeringAction | 'rename';
   label: string;
   icon: string;
-  why: string | undefined;
 }
 
-const ACTIONS: Omit<SessionAction, 'why'>[] = [
-  { kind: 'prompt', label: 'Send a prompt', icon: 'message-square' },
-  { kind: 'interrupt', label: 'Interrupt', icon: 'circle-stop' },
+/** Those that are wanted less often, and wait behind a card's More. */
+export const MENU: MenuAction[] = [
+  { kind: 'command', label: 'Run a command', icon: 'terminal' },
   { kind: 'peek', label: 'Peek at the pane', icon: 'eye' },
   { kind: 'focus', label: 'Jump to the terminal', icon: 'square-terminal' },
   { kind: 'reload', label: 'Reload', icon: 'rotate-cw' },
+  { kind: 'rename', label: 'Rename', icon: 'pencil' },
 ];
 
 export const actionPath = ({ session_id, machine_id }: SessionView, ...action: string[]): string =>
   `/sessions/${[session_id, ...action].map(encodeURIComponent).join('/')}?machine=${encodeURIComponent(machine_id)}`;
 
-export const whereToAnswer = (session: SessionView): string =>
-  offline(session) ?? session.unavailable.answer ?? 'Answer in the terminal';
+/** Why an action cannot work now, if it cannot. */
+export const whyNot = (session: SessionView, action: string): string | undefined =>
+  session.stale ? `${session.machine} is offline.` : session.unavailable[action];
 
-export const actionsOf = (session: SessionView): SessionAction[] =>
-  ACTIONS.map((action) => ({ ...action, why: offline(session) ?? session.unavailable[action.kind] }));
+export const whereToAnswer = (session: SessionView): string => whyNot(session, 'answer') ?? 'Answer in the terminal';
+
+export const canCompact = (session: SessionView): boolean =>
+  !whyNot(session, 'command') &&
+  !session.display.compacting &&
+  !session.queued_prompts.some(({ text, status }) => text === '/compact' && (status === 'queued' || status === 'sent'));
 
 /** The one way in which a card can be sorted by hand now, if there is one. */
 export function markFor(session: SessionView, group: Group): { kind: 'dismiss' | 'unread'; label: string } | undefined {
@@ -35,5 +40,3 @@ export function markFor(session: SessionView, group: Group): { kind: 'dismiss' |
   if (group === 'finished') return { kind: 'dismiss', label: 'Mark read' };
   return group === 'idle' ? { kind: 'unread', label: 'Mark unread' } : undefined;
 }
-
-const offline = ({ stale, machine }: SessionView): string | undefined => (stale ? `${machine} is offline.` : undefined);

@@ -46,9 +46,10 @@ export function since(at: number, now: number, style: 'short' | 'long' = 'short'
 }
 
 /** A time of day, as an element that the page puts into the reader's time zone. Another day's has its date too. */
-export function clockTime(at: number): string {
+export function clockTime(at: number, precision: 'seconds' | 'minutes' = 'seconds'): string {
   const iso = isoTime(at);
-  return `<time datetime="${iso}" data-clock>${iso.slice(11, 19)}Z</time>`;
+  const [style, end] = precision === 'minutes' ? ['="minutes"', 16] : ['', 19];
+  return `<time datetime="${iso}" data-clock${style}>${iso.slice(11, end)}Z</time>`;
 }
 
 export const shortId = (sessionId: string): string => sessionId.slice(0, 8);

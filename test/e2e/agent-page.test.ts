@@ -115,7 +115,7 @@ test('an update asks only for the recent turns, unless an event was late, and ea
     await clock.advance(1000);
   }
   const page = await open(`${app.url}/agents/1`);
-  const updating = page.waitForResponse(/\/changes/);
+  const updating = page.waitForResponse(/\/updates/);
   await reportCall(app, 'Read', { file_path: '/a' }, { prompt_id: '22' });
   expect((await (await updating).text()).match(/<article/g)).toHaveLength(2);
   await page.locator('.call').waitFor();

@@ -172,10 +172,10 @@ test.each(['light', 'dark'])(
     expect(await formOf(page, request).locator('.answer-grants').innerText()).toBe(
       'Always allows Bash(npm test:*) in this project, for you; and access to /work/lib for this session',
     );
-    await page.getByRole('button', { name: 'Terminal actions' }).first().click({ force: true });
+    await page.getByRole('button', { name: 'Send a prompt' }).first().click({ force: true });
     await page.locator('#toasts').getByText('not known to run in tmux').waitFor();
     expect(await violations()).toEqual([]);
-    await page.locator('#prompt-dialog').evaluate((dialog) => dialog.showModal());
+    await page.locator('#command-dialog').evaluate((dialog) => dialog.showModal());
     expect(await violations()).toEqual([]);
   },
 );

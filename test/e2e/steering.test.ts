@@ -1,4 +1,6 @@
-// Prompts, interrupt, peek and reload on the real Claude Code.
+// Prompts, interrupt, peek and reload through tmux, on the real Claude Code.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { processes } from '../../src/lib/processes.ts';
 import { useDashboard, visit } from '../support/dashboard.ts';
@@ -13,14 +15,15 @@ const NEVER = () => new Promise(() => {});
 test('from the page, a prompt of many lines arrives whole, and a turn is interrupted, peeked at and reloaded', async () => {
   const { claude, headspace, terminal, id, session, prompts, model, finished } = await desk(
     { 'Think for ever': [NEVER], 'Go on': [{ text: 'Back again' }] },
-    { env: { KEPT: 'a "b" $c' } },
+    { env: { KEPT: 'a "b" $c' }, mod: false },
   );
   const page = await openPage(await headspace.signInLink());
   const card = page.locator(`[data-session-id="${id}"]`);
   const send = async (text) => {
-    await card.getByRole('button', { name: 'Send a prompt' }).click();
+    await card.press('m');
     await page.getByRole('textbox', { name: 'Prompt' }).fill(text);
-    await page.getByRole('button', { name: 'Send', exact: true }).click();
+    await page.keyboard.press('Enter');
+    await expect.poll(() => page.locator('.reply textarea').inputValue()).toBe('');
   };
 
   await send(LINES);
@@ -35,6 +38,7 @@ test('from the page, a prompt of many lines arrives whole, and a turn is interru
   await send('Say more');
   await finished('Say more');
 
+  await card.locator('.menu-opener').click();
   await card.getByRole('button', { name: 'Peek at the pane' }).click();
   await page.getByRole('dialog').getByText('❯ Say more').waitFor();
   await page.getByRole('button', { name: 'Close' }).click();
@@ -45,6 +49,8 @@ test('from the page, a prompt of many lines arrives whole, and a turn is interru
   expect((await session()).pid).toBe(terminal.pid);
   await page.getByRole('dialog').getByRole('button', { name: 'Reload' }).click();
   await expect.poll(async () => (await session()).pid).not.toBe(terminal.pid);
+  await expect.poll(session).toMatchObject({ state: 'idle' });
+  await card.locator('.reply').waitFor({ state: 'attached' });
   await send('Go on');
   await terminal.see(/Back again/);
 
@@ -61,7 +67,10 @@ test('from the page, a prompt of many lines arrives whole, and a turn is interru
 test.each(['2.1.358', '2.1.50'])(
   'on %s a prompt approves no dialog, joins no draft and runs no command',
   async (version) => {
-    const { terminal, session, act, exists, prompts } = await desk({ 'Make the file': [touch('made')] }, { version });
+    const { terminal, session, act, exists, prompts } = await desk(
+      { 'Make the file': [touch('made')] },
+      { version, mod: false },
+    );
     const queue = async () => (await session()).queued_prompts.filter(({ status }) => status !== 'delivered');
     const waitsFor = (cause) =>
       expect.poll(queue).toMatchObject([{ status: 'queued', detail: expect.stringMatching(cause) }]);
@@ -81,15 +90,37 @@ test.each(['2.1.358', '2.1.50'])(
     await act('prompt', { text: '!touch ran' });
     await waitsFor(/draft/);
     await act('prompt', { text: '/clear' });
+    await act('prompt', { text: '/etc/hosts is wrong' });
+    await act('prompt', { text: '# Heading' });
     await act('prompt', { text: `Read this log\n${'a line of it\n'.repeat(1000)}` });
     terminal.keys('C-u');
     await expect.poll(queue).toEqual([]);
     await expect.poll(() => prompts().join()).toContain('a line of it\n'.repeat(999));
-    expect(prompts()).toEqual(expect.arrayContaining(['\\!touch ran', '\\/clear']));
+    expect(prompts()).toEqual(expect.arrayContaining(['\\!touch ran', '\\/clear', '/etc/hosts is wrong', '# Heading']));
     expect(prompts().join()).not.toContain('half a thought');
     expect(exists('ran')).toBe(false);
+
+    await act('command', { command: 'compact' });
+    await expect.poll(() => prompts().join()).toMatch(/create a detailed summary/i);
   },
 );
+
+test('with no mod, a correction is typed into a running turn and reaches its next step', async () => {
+  const wait = { tools: [['Bash', { command: 'sh wait.sh' }]] };
+  const args = ['--permission-mode', 'default', '--allowedTools', 'Bash(sh wait.sh)'];
+  const { claude, act, session, model } = await desk({ Build: [wait] }, { args, mod: false });
+  writeFileSync(join(claude.project, 'wait.sh'), 'while [ ! -e go ]; do sleep 0.1; done');
+  await act('prompt', { text: 'Build' });
+  await expect.poll(session).toMatchObject({ running_tools: [{ name: 'Bash' }] });
+  await act('prompt', { text: 'Use the cache', when: 'now' });
+  await expect.poll(async () => (await session()).queued_prompts.at(-1).status).toBe('delivered');
+  writeFileSync(join(claude.project, 'go'), '');
+  const next = await until(
+    () => model.requests.map((it) => JSON.stringify(it.messages)).find((it) => it.includes('"tool_result"')),
+    'the next step',
+  );
+  expect(next).toContain('Use the cache');
+});
 
 test('a session that has had no prompt is reloaded under its own id', async () => {
   const { headspace, terminal, id, session, act, finished } = await desk({});
@@ -107,7 +138,7 @@ test('a session that has had no prompt is reloaded under its own id', async () =
 test('with vim keys an interrupt still stops the turn, and leaves an empty box in insert mode', async () => {
   const { terminal, act, prompts, finished } = await desk(
     { 'Think for ever': [NEVER] },
-    { settings: { editorMode: 'vim' } },
+    { settings: { editorMode: 'vim' }, mod: false },
   );
   await terminal.see(/-- INSERT --/);
   await act('prompt', { text: 'Think for ever\nand ever' });
@@ -139,6 +170,7 @@ test('a closing question is answered from its card, with a draft that outlasts a
   await expect.poll(session).toMatchObject({ needs_you: null, last_turn: { message: 'Dropped.' } });
   expect(prompts().filter((text) => text.startsWith('The second'))).toEqual(['The second, please']);
 
+  await card.locator('.menu-opener').click();
   await card.getByRole('button', { name: 'Rename' }).click();
   await page.getByRole('textbox', { name: 'Title' }).fill('Columns');
   await page.keyboard.press('Enter');

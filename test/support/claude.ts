@@ -60,6 +60,8 @@ export function claudeCode(user: User, model: { url: string }, { version = '2.1.
   };
   const tmux = (...args: string[]) =>
     execaSync('tmux', ['-S', join(user.root, 'tmux.sock'), ...args], { env, extendEnv: false }).stdout;
+  const run = (args: string[]) =>
+    execa(bin, args, { cwd: project, env, extendEnv: false, stdin: 'ignore', reject: false });
   let opened = false;
   onTestFinished(() => {
     if (opened) closePanes(tmux);
@@ -70,8 +72,23 @@ export function claudeCode(user: User, model: { url: string }, { version = '2.1.
     bin,
     env,
     tmux,
-    print: (args: string[]) =>
-      execa(bin, ['-p', ...args], { cwd: project, env, extendEnv: false, stdin: 'ignore', reject: false }),
+    run,
+    print: (args: string[]) => run(['-p', ...args]),
+    /** A session under Claude Code's own supervisor, which is ended with the test. */
+    async background(args = ['--permission-mode', 'default']) {
+      onTestFinished(() => run(['daemon', 'stop', '--any']).then(() => {}));
+      return run(['--bg', ...args]);
+    },
+    /** A session as an editor runs it. It lasts until its stdin is closed. */
+    embedded() {
+      const args = ['-p', '--verbose', '--input-format', 'stream-json', '--output-format', 'stream-json'];
+      const child = execa(bin, args, { cwd: project, env, extendEnv: false, reject: false });
+      onTestFinished(async () => {
+        child.kill('SIGKILL');
+        await child;
+      });
+      return { stdin: child.stdin, exited: child.then(({ exitCode }) => exitCode) };
+    },
     /** An interactive session in a new pane, ready for a prompt. `inShell` has a shell start it, with these variables. */
     async open(args = ['--permission-mode', 'default'], { inShell, under = [] } = {}) {
       const command = inShell ? ['bash', '--norc'] : [...under, bin, ...args];

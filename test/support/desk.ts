@@ -13,10 +13,23 @@ export const DIALOG = /Do you want to proceed/;
 
 export const touch = (file: string): Step => ({ tools: [['Bash', { command: `touch ${file}` }]] });
 
+/** For `under`: Claude Code then knows of no tmux, as in a plain terminal. */
+export const NO_TMUX = ['env', '-u', 'TMUX', '-u', 'TMUX_PANE'];
+
 /** A user's whole desk: Headspace running, its hooks installed, and the real Claude Code open in tmux. */
 export async function desk(scripts: Record<string, Step[]>, options = {}) {
-  const { version = '2.1.358', env = {}, settings = {}, args, inShell, under, inProjectToo } = options;
-  const user = newUser();
+  const {
+    version = '2.1.358',
+    env = {},
+    settings = {},
+    args,
+    inShell,
+    under,
+    inProjectToo,
+    mod = true,
+    start,
+  } = options;
+  const user = newUser({ env: { HEADSPACE_HOOKS_MOD: String(mod) } });
   const model = await scriptedModel(scripts);
   const claude = claudeCode(user, model, { version, env });
   const headspace = product(user);
@@ -28,13 +41,15 @@ export async function desk(scripts: Record<string, Step[]>, options = {}) {
     const copy = readFileSync(user.paths.claudeSettings, 'utf8').replaceAll('exit 0', 'exit 0 # of the project');
     writeFileSync(join(claude.project, '.claude/settings.json'), copy);
   }
-  const [terminal] = await Promise.all([claude.open(args, { inShell, under }), headspace.start()]);
+  const [terminal] = await Promise.all([start?.(claude) ?? claude.open(args, { inShell, under }), headspace.start()]);
   const { session_id: id } = await until(async () => (await headspace.agents())[0], 'the card');
   const session = () => headspace.session(id);
+  if (mod && version === '2.1.358')
+    await until(async () => !(await session()).unavailable.prompt, 'the session to take prompts');
   onTestFinished(async ({ task }) => {
     if (task.result?.state !== 'fail') return;
     const log = await headspace.events().catch(() => []);
-    console.error([terminal.screen(), ...log.map(({ at, type, summary }) => `${at} ${type} ${summary}`)].join('\n'));
+    console.error([terminal.screen?.(), ...log.map(({ at, type, summary }) => `${at} ${type} ${summary}`)].join('\n'));
   });
   const userBlocks = () =>
     model.requests

@@ -10,6 +10,9 @@ export interface Reply {
   usage?: object;
   /** An HTTP error in place of a reply. */
   status?: number;
+  headers?: Record<string, string>;
+  /** The model that answers, if not the one that was asked for. */
+  model?: string;
 }
 
 /** A function can take its time, which keeps the session working for as long as a test needs. */
@@ -38,12 +41,13 @@ export async function scriptedModel(scripts: Record<string, Step[]>) {
     requests.push(body);
     const step = stepFor(scripts, body);
     const reply = typeof step === 'function' ? await step(body) : step;
+    for (const [name, value] of Object.entries(reply.headers ?? {})) response.setHeader(name, value);
     if (reply.status)
       return sendJson(reply.status, {
         type: 'error',
         error: { type: 'invalid_request_error', message: 'Scripted failure' },
       });
-    const message = messageOf(reply, body.model);
+    const message = messageOf(reply, reply.model ?? body.model);
     return body.stream ? stream(message, response) : sendJson(200, message);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

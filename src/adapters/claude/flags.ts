@@ -1,7 +1,7 @@
 // Claude Code's command line: which words are flags, which are their values, and which are the first prompt.
 
 import { oneLine } from '../../lib/text.ts';
-import type { LaunchRecord } from '../../state/working-state.ts';
+import type { LaunchRecord } from '../../state/notes.ts';
 
 const named = (names: string): Set<string> => new Set(names.trim().split(/\s+/));
 

@@ -57,7 +57,7 @@ export function claudeAdapter(env: Environment): Adapter {
         },
         install: async (options, say) => (await import('./install/install.ts')).install(env, options, say),
         uninstall: async (options, say) => (await import('./install/install.ts')).uninstall(env, options, say),
-        check: async (project) => (await import('./install/check.ts')).check(env, project),
+        check: async (project, wanted) => (await import('./install/check.ts')).check(env, project, wanted),
       },
     },
     transcripts: transcriptsIn(() => folders.all().map(({ projects }) => projects)),

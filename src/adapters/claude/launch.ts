@@ -6,7 +6,8 @@ import { HttpError } from '../../lib/errors.ts';
 import { findOnPath, isExecutable } from '../../lib/executable.ts';
 import { shellWord } from '../../lib/shell.ts';
 import { versionAtLeast } from '../../lib/text.ts';
-import type { LaunchRecord, SessionState } from '../../state/working-state.ts';
+import type { LaunchRecord } from '../../state/notes.ts';
+import type { SessionState } from '../../state/working-state.ts';
 import type { Launch } from '../adapter.ts';
 import { FIRST_START_ONLY, flagsIn, TAKE_PATHS, wordsOf } from './flags.ts';
 import { folderOfTranscript } from './folders.ts';
@@ -58,6 +59,7 @@ export const launch: Launch = {
     const kept = flags
       // A resume keeps the session's name, which the user may have changed since.
       .filter(([name = '']) => !FIRST_START_ONLY.has(name) && (isUnwritten || (name !== '--name' && name !== '-n')))
+      .filter((flag) => isUnwritten || !isFormerModel(flag, session))
       .map((flag) => withFullPaths(flag, folders, directory));
     const mode = shownMode(screen) ?? session.attributes.permissionMode;
     // No hook reports Shift+Tab, so the mode of the last one may be looser than the present one.
@@ -94,6 +96,17 @@ function resumeDirectory({ root, attributes }: SessionState, transcript = '', an
   const known = [root, attributes.cwd, another].filter((directory) => typeof directory === 'string');
   const filedUnder = basename(dirname(transcript));
   return known.find((directory) => directory.replace(/[^A-Za-z0-9]/g, '-') === filedUnder) ?? known[0];
+}
+
+/** A resume keeps the session's model, which /model may have changed. A name such as opusplan stands for several. */
+function isFormerModel([name, value = '']: string[], { attributes: { model } }: SessionState): boolean {
+  const named = /^(?:opus|sonnet|haiku|claude-[\w.-]+)(?=\[|$)/.exec(value)?.[0];
+  return (
+    name === '--model' &&
+    named !== undefined &&
+    model?.startsWith('claude-') === true &&
+    !model.includes(named.replace(/-latest$/, ''))
+  );
 }
 
 /** The user may have changed the mode since the start, and it is the present one that they expect. */

@@ -6,7 +6,7 @@ export type ClaudePaths = ReturnType<typeof claudePaths>;
 /** Headspace's own paths, and those in Claude Code's folder. */
 export function claudePaths(
   env: Environment,
-): Paths & Record<'claude' | 'claudeSettings' | 'registry' | 'projects' | 'installedScript', string> {
+): Paths & Record<'claude' | 'claudeSettings' | 'registry' | 'projects' | 'installedScript' | 'mod', string> {
   const claude = folderFrom(env, 'CLAUDE_CONFIG_DIR', '.claude');
   return {
     ...pathsFor(env),
@@ -15,5 +15,6 @@ export function claudePaths(
     registry: join(claude, 'sessions'),
     projects: join(claude, 'projects'),
     installedScript: join(claude, 'hooks', 'notify-headspace.sh'),
+    mod: join(claude, 'skills', 'headspace'),
   };
 }

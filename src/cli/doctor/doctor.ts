@@ -22,8 +22,13 @@ export async function doctor(): Promise<void> {
 export async function examine(env: Environment, project: string): Promise<Finding[]> {
   const paths = pathsFor(env);
   const adapters = adaptersFor(env);
+  let mod = true;
+  const settings = attempt('Fix the setting. Until then the server does not start.', () => {
+    mod = loadConfig(paths, env, adapters.hookNames()).hooks.mod;
+    return [ok("Headspace's own settings are valid")];
+  });
   const [installed, curl, server] = await Promise.all([
-    adapters.usual.hooks?.setup?.check(project),
+    adapters.usual.hooks?.setup?.check(project, { mod }),
     checkCurl(env),
     askAbout(paths),
   ]);
@@ -34,10 +39,7 @@ export async function examine(env: Environment, project: string): Promise<Findin
   const serverRuns = !('level' in server);
   return [
     ...hooks,
-    ...attempt('Fix the setting. Until then the server does not start.', () => {
-      loadConfig(paths, env, adapters.hookNames());
-      return [ok("Headspace's own settings are valid")];
-    }),
+    ...settings,
     ...(env.HEADSPACE_URL
       ? [warning('HEADSPACE_URL is set, so sessions started here report there', 'Unset it to use the server here.')]
       : []),

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Services } from '../../adapters/adapters.ts';
 import { Alarm } from '../../lib/alarm.ts';
+import type { Notes } from '../../state/notes.ts';
 import { isLive } from '../../state/session.ts';
-import type { Notes, SessionState } from '../../state/working-state.ts';
+import type { SessionState } from '../../state/working-state.ts';
 import type { OwnChange } from '../../tracker/change.ts';
 
 type Deps = Pick<Services, 'config' | 'clock' | 'tracker' | 'runInBackground'>;

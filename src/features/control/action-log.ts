@@ -6,7 +6,8 @@ import { oneLine } from '../../lib/text.ts';
 import type { Action, ActionOrigin, Answer } from '../../state/action.ts';
 import type { OwnLine } from '../../state/event.ts';
 import { callLabel } from '../../state/facts.ts';
-import type { QueuedPrompt, Request, SessionState } from '../../state/working-state.ts';
+import type { QueuedPrompt } from '../../state/notes.ts';
+import type { Request, SessionState } from '../../state/working-state.ts';
 
 interface Description {
   what: string;
@@ -77,7 +78,11 @@ function describe({ requests }: SessionState, action: Action): Description {
       return { what: describeAnswer(request, action.answer), details };
     }
     case 'prompt':
-      return { what: `Prompt: ${action.text}`, details: { prompt: action.text } };
+      return { what: `Prompt: ${action.text}`, details: { prompt: action.text, when: action.when } };
+    case 'command':
+      return { what: `Command: /${action.command.replace(/^\s*\//, '')}`, details: { command: action.command } };
+    case 'resend-prompt':
+      return { what: 'Send a prompt again', details: { prompt_id: action.promptId } };
     case 'rename':
       return { what: `Rename: ${action.title}`, details: { title: action.title } };
     case 'cancel-prompt':

@@ -11,6 +11,7 @@ export class Away {
   readonly changed = new Signal();
   readonly #deps: Deps;
   #on: boolean;
+  #onHub = false;
 
   constructor(deps: Deps) {
     this.#deps = deps;
@@ -18,7 +19,14 @@ export class Away {
   }
 
   get on(): boolean {
-    return this.#on;
+    return this.#on || this.#onHub;
+  }
+
+  /** The hub's switch counts only while the hub can answer, so it is not stored. */
+  followHub(on: boolean): void {
+    if (on === this.#onHub) return;
+    this.#onHub = on;
+    this.changed.emit();
   }
 
   async set(on: boolean, origin: ActionOrigin): Promise<void> {
@@ -29,6 +37,7 @@ export class Away {
       tracker.record({ type: 'Action', summary, data: { action: 'away', door: origin, away: on } }),
     ]);
     this.#on = on;
+    this.#onHub &&= on;
     this.changed.emit();
   }
 }

@@ -3,18 +3,27 @@ import type { Cancel } from '../../lib/clock.ts';
 import { HttpError, messageOf } from '../../lib/errors.ts';
 import { type JsonObject, textOf } from '../../lib/json.ts';
 import { maskCredentials } from '../../lib/sanitize.ts';
-import { type Action, type ActionOf, type Perform, ruledOut, type SteeringAction } from '../../state/action.ts';
-import type { SessionName } from '../../state/session.ts';
+import {
+  type Action,
+  type ActionOf,
+  type Perform,
+  ruledOut,
+  type SpokenAction,
+  type SteeringAction,
+} from '../../state/action.ts';
+import { isLive, type SessionName } from '../../state/session.ts';
 import { openRequests } from '../../state/status.ts';
 import type { SessionState } from '../../state/working-state.ts';
 import type { OwnChange } from '../../tracker/change.ts';
 import type { Service } from '../../tracker/core.ts';
 import { actionLine, type Outcome } from './action-log.ts';
 import { Away } from './away.ts';
+import { Courier } from './courier.ts';
 import { jumpToIterm, jumpToPane } from './focus.ts';
 import type { Poll } from './hold.ts';
 import { Holds } from './holds.ts';
 import { keepLaunchRecords } from './launch-records.ts';
+import { Mods } from './mods.ts';
 import { PaneLocks } from './pane-locks.ts';
 import { Panes } from './panes.ts';
 import { Prompts } from './prompts.ts';
@@ -36,8 +45,11 @@ export interface Control extends Service {
   /** The id under which the script is to poll for an answer, if this hook is to be held. */
   hold(change: OwnChange, scriptPid?: number): string | undefined;
   poll(holdId: string, poll: Poll): void;
-  /** For before the connections are closed, which would look as if each script had gone. */
-  suspendHolds(): void;
+  mods: Pick<Mods, 'poll' | 'report'>;
+  /** It is started once the board has caught up. */
+  prompts: Service;
+  /** For before the connections are closed, which would look as if each script and mod had gone. */
+  suspend(): void;
   /** The text in the session's tmux pane, if it has one. Unlike a peek, it is masked, and not logged. */
   capture(session: SessionName): Promise<string | undefined>;
 }
@@ -48,7 +60,9 @@ export function createControl(deps: Deps, findTranscript: FindTranscript): Contr
   const holds = new Holds(deps, away);
   const panes = new Panes(deps);
   const locks = new PaneLocks();
-  const prompts = new Prompts(deps, panes, locks);
+  const mods = new Mods(deps);
+  const courierOf = (session: SessionState): Courier => new Courier(deps, panes.targetOf(session), mods, locks);
+  const prompts = new Prompts(deps, courierOf);
   const reloader = new Reloader(deps, locks, findTranscript);
   let subscriptions: Cancel[] = [];
 
@@ -77,31 +91,47 @@ export function createControl(deps: Deps, findTranscript: FindTranscript): Contr
       case 'cancel-prompt':
         await prompts.of(session).cancel(action.promptId);
         return {};
+      case 'resend-prompt':
+        await checkReach(session, 'prompt');
+        return { prompt_id: await prompts.of(session).resend(action.promptId) };
+      case 'prompt':
+      case 'command':
+        await checkReach(session, action.kind);
+        return { prompt_id: await prompts.add(session, action) };
+      case 'interrupt':
+        await checkReach(session, action.kind);
+        return { confirmed: await courierOf(session).interrupt() };
       case 'rename':
       case 'dismiss':
       case 'unread':
         await tracker.applyFacts(session, { kind: 'noted', notes: triage(session, action, deps.clock.now()) });
         return {};
       default:
-        return steer(session, action);
+        return actInTerminal(session, action.kind);
     }
   }
 
-  async function steer(session: SessionState, action: ActionOf<SteeringAction>): Promise<JsonObject> {
-    const why = ruledOut(session)[action.kind] ?? adapters.traitsOf(session, false).unsupported[action.kind];
+  function checkPossible(session: SessionState, kind: SteeringAction): void {
+    const why = ruledOut(session)[kind] ?? adapters.traitsOf(session, false).unsupported[kind];
     if (why) throw new HttpError(409, why);
-    if (action.kind === 'focus' && !session.attributes.terminal?.tmuxPane) {
+  }
+
+  function checkReach(session: SessionState, kind: SpokenAction): Promise<void> {
+    checkPossible(session, kind);
+    return courierOf(session).check();
+  }
+
+  async function actInTerminal(
+    session: SessionState,
+    kind: Exclude<SteeringAction, SpokenAction>,
+  ): Promise<JsonObject> {
+    checkPossible(session, kind);
+    if (kind === 'focus' && !session.attributes.terminal?.tmuxPane) {
       await jumpToIterm(session, env);
       return {};
     }
-    if (action.kind === 'prompt' || action.kind === 'interrupt') {
-      const { byPane, interrupt } = adapters.need(session, 'steer');
-      if (byPane) await panes.locate(session);
-      if (action.kind === 'prompt') return { prompt_id: await prompts.of(session).add(action.text) };
-      return { confirmed: await locks.exclusively(session, 'interrupting', () => interrupt(panes.targetOf(session))) };
-    }
     const place = await panes.locate(session);
-    switch (action.kind) {
+    switch (kind) {
       case 'reload':
         return { confirmed: await reloader.reload(session, place) };
       case 'focus':
@@ -146,23 +176,40 @@ export function createControl(deps: Deps, findTranscript: FindTranscript): Contr
     perform,
     hold: (change, scriptPid) => holds.open(change, scriptPid),
     poll: (holdId, poll) => holds.poll(holdId, poll),
-    suspendHolds: () => holds.stop(),
+    mods,
+    prompts: {
+      start() {
+        mods.start();
+        prompts.start();
+      },
+      async stop() {
+        mods.stop();
+        await prompts.stop();
+      },
+    },
+    suspend() {
+      holds.stop();
+      mods.stop();
+    },
     capture,
     async start() {
       subscriptions = [
         away.changed.subscribe(() => holds.reviewAll()),
         keepLaunchRecords(deps),
         tracker.subscribeToStates(({ session }) => holds.review(session)),
-        tracker.subscribeToStates(({ session, event }) => prompts.follow(session, event)),
+        tracker.subscribeToStates((change) => {
+          if (isLive(change.previous) && !isLive(change.session)) mods.release(change.session);
+          prompts.follow(change);
+        }),
       ];
       panes.start();
-      prompts.abandonFormer();
+
       await holds.forgetFormer();
     },
     async stop() {
       for (const cancel of subscriptions) cancel();
       reloader.stop();
-      await Promise.all([prompts.stop(), panes.stop()]);
+      await panes.stop();
     },
   };
 }

@@ -3,8 +3,9 @@ import type { Services } from '../../adapters/adapters.ts';
 import type { Cancel } from '../../lib/clock.ts';
 import { processes } from '../../lib/processes.ts';
 import { isSameProcess } from '../../state/lifecycle.ts';
+import type { LaunchRecord } from '../../state/notes.ts';
 import { isLive } from '../../state/session.ts';
-import type { LaunchRecord, SessionState } from '../../state/working-state.ts';
+import type { SessionState } from '../../state/working-state.ts';
 
 type Deps = Pick<Services, 'tracker' | 'machines' | 'runInBackground' | 'adapters'>;
 

@@ -6,7 +6,8 @@ import { HttpError } from '../../lib/errors.ts';
 import { type ProcessTable, processes } from '../../lib/processes.ts';
 import { type Pane, type Place, Tmux } from '../../lib/tmux.ts';
 import { NO_PANE, refusing } from '../../state/action.ts';
-import type { Notes, SessionState } from '../../state/working-state.ts';
+import type { Notes } from '../../state/notes.ts';
+import type { SessionState } from '../../state/working-state.ts';
 import type { OwnChange } from '../../tracker/change.ts';
 import { whyNoItermJump } from './focus.ts';
 

@@ -1,55 +1,44 @@
 import { randomUUID } from 'node:crypto';
-import type { Steer, SteerTarget } from '../../adapters/adapter.ts';
 import type { Services } from '../../adapters/adapters.ts';
 import type { Cancel } from '../../lib/clock.ts';
 import { HttpError, messageOf } from '../../lib/errors.ts';
 import { maskCredentials } from '../../lib/sanitize.ts';
 import { clip } from '../../lib/text.ts';
+import type { Message } from '../../state/action.ts';
 import type { SessionEvent } from '../../state/event.ts';
 import { factIn } from '../../state/facts.ts';
-import type { QueuedPrompt, SessionState } from '../../state/working-state.ts';
+import type { QueuedPrompt } from '../../state/notes.ts';
+import { isLive } from '../../state/session.ts';
+import type { SessionState } from '../../state/working-state.ts';
 import { failedPromptLine } from './action-log.ts';
-import type { PaneLocks } from './pane-locks.ts';
+import { type Courier, type Delivery, MAYBE_ARRIVED } from './courier.ts';
 
 type Deps = Pick<Services, 'clock' | 'tracker' | 'runInBackground' | 'adapters'>;
-
-interface Item extends QueuedPrompt {
-  /** What is typed, which only this process knows. `text` is for show: masked and clipped. */
-  typed: string;
-}
 
 const MOST_PROMPTS = 20;
 const SHOWN_LENGTH = 1000;
 const RETRY_MS = 1000;
-const REPORT_MS = 20_000;
 const DELIVERED_SHOWN_MS = 60_000;
 // A file's time, which is a hook's, can trail the clock by a tick.
 const SKEW_MS = 50;
 
 const isPending = ({ status }: QueuedPrompt): boolean => status === 'queued' || status === 'sent';
 
-/** One session's prompts, typed one at a time whenever it is at rest. */
+/** One session's prompts and commands. Each is stored as sent before it is, so none can go twice. */
 export class PromptQueue {
   readonly #deps: Deps;
-  readonly #steer: Steer;
-  readonly #target: SteerTarget;
-  readonly #locks: PaneLocks;
+  readonly #courier: Courier;
   #session: SessionState;
-  #items: Item[];
-  #typing: Item | undefined;
-  #entered: { item: Item; at: number } | undefined;
+  #items: QueuedPrompt[];
   #advancing: Promise<void> | undefined;
   #cancelTimer: Cancel = () => {};
   #stopped = false;
 
-  constructor(deps: Deps, target: SteerTarget, locks: PaneLocks) {
-    const session = target.session();
+  constructor(deps: Deps, session: SessionState, courier: Courier) {
     this.#deps = deps;
-    this.#steer = deps.adapters.need(session, 'steer');
-    this.#target = target;
-    this.#locks = locks;
+    this.#courier = courier;
     this.#session = session;
-    this.#items = (session.notes.prompts ?? []).map((prompt) => ({ ...prompt, typed: prompt.text }));
+    this.#items = (session.notes.prompts ?? []).map((prompt) => ({ ...prompt }));
   }
 
   /** Nothing in it will change unless the user acts. */
@@ -57,53 +46,86 @@ export class PromptQueue {
     return !this.#advancing && this.#items.every(({ status }) => status === 'failed');
   }
 
-  async add(given: string): Promise<string> {
-    const typed = this.#steer.prepare(given);
-    if (this.#items.filter(isPending).length >= MOST_PROMPTS)
-      throw new HttpError(409, `This session has ${MOST_PROMPTS} prompts queued already.`);
-    const text = clip(maskCredentials(typed), SHOWN_LENGTH);
-    const item: Item = { id: randomUUID(), text, typed, status: 'queued', detail: null, at: this.#deps.clock.now() };
-    const spare = this.#items.length >= MOST_PROMPTS ? this.#items.find((other) => !isPending(other)) : undefined;
-    const published = this.#publish([...this.#items.filter((other) => other !== spare), item]);
-    await published.catch((error) => {
-      this.#items = this.#items.filter((other) => other !== item);
+  /** With `replaced`, it takes the place of a prompt that failed. */
+  async add(message: Message, replaced?: QueuedPrompt): Promise<string> {
+    const others = this.#items.filter((other) => other !== replaced);
+    const spare =
+      others.length >= MOST_PROMPTS &&
+      (others.find(({ status }) => status === 'delivered') ?? others.find((other) => !isPending(other)));
+    if (spare === undefined) throw new HttpError(409, `This session has ${MOST_PROMPTS} prompts queued already.`);
+    const text = clip(maskCredentials(message.text), SHOWN_LENGTH);
+    const item: QueuedPrompt = {
+      id: randomUUID(),
+      text,
+      message,
+      status: 'queued',
+      detail: null,
+      at: this.#deps.clock.now(),
+    };
+    await this.#publish([...others.filter((other) => other !== spare), item]).catch((error) => {
+      this.#items = [...this.#items.filter((other) => other !== item), ...(replaced ? [replaced] : [])];
       throw error;
     });
     this.#advance();
     return item.id;
   }
 
+  resend(id: string): Promise<string> {
+    const item = this.#items.find((other) => other.id === id && other.status === 'failed');
+    if (!item) throw new HttpError(409, 'This prompt has not failed, or has been sent again already.');
+    if (!item.message) throw new HttpError(409, "This prompt's whole text was not kept. Write it again.");
+    return this.add(item.message, item);
+  }
+
   async cancel(id: string): Promise<void> {
     const item = this.#items.find((other) => other.id === id);
     if (!item) throw new HttpError(409, 'This prompt is no longer queued.');
-    if (item === this.#typing || item.status === 'sent' || item.status === 'delivered')
-      throw new HttpError(409, 'This prompt has been typed already.');
+    if (item.status === 'sent' || item.status === 'delivered')
+      throw new HttpError(409, 'This prompt has been sent already.');
     await this.#publish(this.#items.filter((other) => other !== item));
   }
 
-  /** Called at each change of the session. Only the CLI's own report of a prompt marks it delivered. */
+  /** Called at each change of the session. The CLI's own report of a prompt settles it, even one that was given up on. */
   follow(session: SessionState, event: SessionEvent): void {
     const moved = session.status !== this.#session.status;
     this.#session = session;
-    const { item, at = 0 } = this.#entered ?? {};
-    const reported = event.trusted && event.at >= at - SKEW_MS && factIn(event, 'turn-started')?.text;
-    if (item && reported && this.#steer.isReportOf(reported, item.typed)) {
-      this.#entered = undefined;
-      this.#mark(item, 'delivered');
-      this.#advance();
-    } else if (moved) this.#advance();
+    const reported = event.trusted && factIn(event, 'turn-started')?.text;
+    const item = reported && this.#items.find((other) => this.#isReportOf(other, reported, event.at));
+    if (item) this.#mark(item, 'delivered');
+    if (item || moved) this.#advance();
   }
 
-  /** What a former server left undone is not typed now: the session may have moved on long ago. */
-  abandon(): void {
-    for (const item of this.#items.filter(isPending)) this.#fail(item, 'Headspace stopped before it was delivered.');
+  /** Takes up what an earlier server left. */
+  resume(): void {
+    const { prompt } = this.#session;
+    for (const item of this.#items.filter(isPending)) {
+      if (!item.message) this.#fail(item, 'Headspace stopped before it was delivered.');
+      else if (prompt && this.#isReportOf(item, prompt.text, prompt.at)) this.#mark(item, 'delivered');
+      else if (item.status === 'sent') this.#track(item, this.#courier.askAbout(item));
+    }
     this.#advance();
+  }
+
+  /** Gives what has failed to the session that has taken this one's card, where the user will see it. */
+  async passOnTo(successor: PromptQueue): Promise<void> {
+    const failed = this.#items.filter(({ status }) => status === 'failed');
+    if (failed.length === 0) return;
+    const moved = failed.map((item) => ({ ...item, sentAt: undefined }));
+    await Promise.all([
+      successor.#publish([...moved, ...successor.#items].slice(-2 * MOST_PROMPTS)),
+      this.#publish(this.#items.filter((item) => !failed.includes(item))),
+    ]);
   }
 
   async stop(): Promise<void> {
     this.#stopped = true;
     await this.#advancing;
     this.#cancelTimer();
+  }
+
+  #isReportOf({ status, sentAt, message }: QueuedPrompt, reported: string, at: number): boolean {
+    if (status === 'delivered' || !message || sentAt === undefined || at < sentAt - SKEW_MS) return false;
+    return this.#deps.adapters.need(this.#session, 'steer').isReportOf(reported, message.text);
   }
 
   #advance(): void {
@@ -120,50 +142,63 @@ export class PromptQueue {
     const now = this.#deps.clock.now();
     const kept = this.#items.filter(({ status, at }) => status !== 'delivered' || now - at < DELIVERED_SHOWN_MS);
     if (kept.length < this.#items.length) await this.#publish(kept);
-    const next = this.#items.find(isPending);
     // A reload ends the session for a moment.
-    if (!next || this.#locks.isBusy(this.#session)) return;
-    if (this.#session.status.state === 'ended') {
-      for (const item of this.#items.filter(isPending)) this.#fail(item, 'The session ended first.');
-    } else if (next.status === 'queued') await this.#type(next);
-    else if (now - next.at > REPORT_MS)
-      this.#fail(next, `It was typed, but ${this.#deps.adapters.of(this.#session).label} did not report it.`);
+    if (this.#courier.isBusy()) return;
+    const queued = this.#items.filter(({ status }) => status === 'queued');
+    if (!isLive(this.#session)) return queued.forEach((item) => void this.#fail(item, 'The session ended first.'));
+    const isInFlight = this.#items.some(({ status }) => status === 'sent');
+    const next = queued.find(({ message }) => message?.when === 'now') ?? (isInFlight ? undefined : queued[0]);
+    if (next?.message) await this.#send(next, next.message);
   }
 
-  async #type(item: Item): Promise<void> {
-    const session = this.#session;
-    let send: Awaited<ReturnType<Steer['ready']>>;
+  async #send(item: QueuedPrompt, message: Message): Promise<void> {
+    let send: Awaited<ReturnType<Courier['ready']>>;
     try {
-      send = await this.#steer.ready(this.#target);
+      send = await this.#courier.ready(item, message);
     } catch (error) {
       return this.#mark(item, 'queued', messageOf(error));
     }
-    if (this.#stopped || !this.#items.includes(item) || this.#locks.isBusy(session)) return;
-    this.#typing = item;
-    const beforeEnter = (): void => {
-      this.#entered = { item, at: this.#deps.clock.now() };
-      this.#mark(item, 'sent');
-    };
-    await this.#locks
-      .exclusively(session, 'typing a prompt', () => send(item.typed, beforeEnter))
-      .catch((error) => this.#fail(item, `Typing stopped. ${messageOf(error)}`));
-    this.#typing = undefined;
+    if (this.#stopped || !this.#items.includes(item) || this.#courier.isBusy()) return;
+    const at = this.#deps.clock.now();
+    Object.assign(item, { status: 'sent', detail: null, at, sentAt: at });
+    await this.#publish(this.#items).catch((error) => {
+      Object.assign(item, { status: 'queued', sentAt: undefined });
+      throw error;
+    });
+    const { handedOver, delivery } = send();
+    this.#track(item, delivery);
+    await handedOver;
   }
 
-  #fail(item: Item, why: string): void {
+  #track(item: QueuedPrompt, delivery: Promise<Delivery>): void {
+    const settled = delivery.then((result) => {
+      if (item.status !== 'sent' || this.#stopped) return;
+      const { status, detail = MAYBE_ARRIVED } = result;
+      if (status !== 'unknown') item.sentAt = undefined;
+      item.refusedByMod = status === 'for-keyboard';
+      if (status === 'delivered') this.#mark(item, 'delivered');
+      else if (status === 'for-keyboard') this.#mark(item, 'queued');
+      else this.#fail(item, detail);
+      this.#advance();
+    });
+    this.#deps.runInBackground(settled);
+  }
+
+  #fail(item: QueuedPrompt, why: string): void {
     this.#mark(item, 'failed', why);
     this.#deps.runInBackground(this.#deps.tracker.record(failedPromptLine(item), this.#session));
   }
 
-  #mark(item: Item, status: Item['status'], detail: string | null = null): void {
+  #mark(item: QueuedPrompt, status: QueuedPrompt['status'], detail: string | null = null): void {
     if (item.status === status && item.detail === detail) return;
     Object.assign(item, { status, detail, at: this.#deps.clock.now() });
+    if (status === 'delivered') item.message = undefined;
     this.#deps.runInBackground(this.#publish(this.#items));
   }
 
-  #publish(items: Item[]): Promise<unknown> {
+  #publish(items: QueuedPrompt[]): Promise<unknown> {
     this.#items = items;
-    const prompts = items.map(({ typed: _typed, ...shown }) => shown);
+    const prompts = items.map((item) => ({ ...item }));
     return this.#deps.tracker.applyFacts(this.#session, { kind: 'noted', notes: { prompts } });
   }
 }

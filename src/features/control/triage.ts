@@ -4,7 +4,8 @@ import { HttpError } from '../../lib/errors.ts';
 import { oneLine } from '../../lib/text.ts';
 import { type ActionOf, LONGEST_TITLE } from '../../state/action.ts';
 import { latestTimeIn } from '../../state/clock-change.ts';
-import type { Notes, SessionState } from '../../state/working-state.ts';
+import type { Notes } from '../../state/notes.ts';
+import type { SessionState } from '../../state/working-state.ts';
 
 /** What an action notes on its session. */
 export function triage(session: SessionState, action: ActionOf<'rename' | 'dismiss' | 'unread'>, now: number): Notes {

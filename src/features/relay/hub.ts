@@ -13,6 +13,7 @@ import type { Session } from '../../state/session.ts';
 import type { FirstRelease } from '../../store/format-5.ts';
 import { idOnRelay, isOwnIdentity } from './identity.ts';
 import { Link } from './link.ts';
+import type { LocalControl } from './obey.ts';
 import { presumeEnded } from './presume-ended.ts';
 import { PING_MS, PROTOCOL, parseMessage, read, send } from './protocol.ts';
 import { protocol1Reader } from './protocol-1.ts';
@@ -32,8 +33,14 @@ export class Hub {
   readonly #links = new Map<string, Link>();
   readonly #firstRelease: FirstRelease;
 
-  constructor(deps: Deps, firstRelease: FirstRelease) {
+  readonly #away: LocalControl['away'];
+
+  constructor(deps: Deps, firstRelease: FirstRelease, away: LocalControl['away']) {
     this.#firstRelease = firstRelease;
+    this.#away = away;
+    away.changed.subscribe(() => {
+      for (const link of this.#links.values()) link.tellAway(away.on);
+    });
     this.#deps = deps;
   }
 
@@ -53,6 +60,7 @@ export class Hub {
         this.#links.set(link.relayId, link);
         this.#deps.problems.clear(problem());
         link.welcome();
+        if (this.#away.on) link.tellAway(true);
       } catch (error) {
         if (!(error instanceof HttpError)) this.#deps.log.error({ err: error }, "A relay's message failed");
         this.#deps.problems.report(problem(), oneLine(`${name} was turned away: ${messageOf(error)}`, 500), {

@@ -23,13 +23,15 @@ export class Link {
   readonly #socket: WebSocket;
   readonly #machineId: string;
   readonly #allowsControl: boolean;
+  readonly #isFirstRelease: boolean;
   readonly #intake: Intake;
   readonly #awaited = new Map<number, (result: Result | undefined) => void>();
   #lastActionId = 0;
   /** A batch is unacknowledged. Were the next taken after one that failed, the cursor would pass over its events. */
   #taking = false;
 
-  constructor(deps: Deps, socket: WebSocket, { identity, machine, allowControl }: Hello, items: ItemReader) {
+  constructor(deps: Deps, socket: WebSocket, { identity, machine, allowControl, protocol }: Hello, items: ItemReader) {
+    this.#isFirstRelease = protocol === 1;
     this.relayId = relayIdOf(identity);
     this.#deps = deps;
     this.#socket = socket;
@@ -45,6 +47,10 @@ export class Link {
       .filter(({ machineId, status }) => this.#serves(machineId) && status.state !== 'ended')
       .map(({ machineId, id }) => ({ machineId: idOnRelay(machineId).machineId, id }));
     send(this.#socket, { type: 'welcome', now: clock.now(), cursor: this.#intake.cursor(), live });
+  }
+
+  tellAway(on: boolean): void {
+    if (this.#allowsControl) send(this.#socket, { type: 'away', on });
   }
 
   async onMessage(message: JsonObject): Promise<void> {
@@ -64,6 +70,9 @@ export class Link {
     const { clock, machines } = this.#deps;
     const machine = machines.labelOf(this.#machineId);
     if (!this.#allowsControl) throw new HttpError(409, noControl(machine));
+    // It would pass over `when`, and let the prompt wait without saying so.
+    if (this.#isFirstRelease && action.kind === 'prompt' && action.when === 'now')
+      throw new HttpError(409, `${machine} runs an older Headspace, which sends a prompt only after the turn.`);
     if (this.#awaited.size >= MOST_ACTIONS) throw new HttpError(409, `${machine} has too many actions under way.`);
     const actionId = ++this.#lastActionId;
     const session = { machineId: idOnRelay(machineId).machineId, id };

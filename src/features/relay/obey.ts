@@ -1,9 +1,16 @@
 import type { Services } from '../../adapters/adapters.ts';
 import { HttpError, messageOf } from '../../lib/errors.ts';
+import type { Signal } from '../../lib/signal.ts';
 import type { Perform } from '../../state/action.ts';
 import { type Act, noControl, type Result, read } from './protocol.ts';
 
 type Deps = Pick<Services, 'config' | 'tracker' | 'machines'>;
+
+/** What a hub may do on this machine. */
+export interface LocalControl {
+  perform: Perform;
+  away: { readonly on: boolean; changed: Signal; followHub(on: boolean): void };
+}
 
 /** Carries out an action from the hub, if this machine allows that. The hub's own check is only a courtesy. */
 export async function obey(deps: Deps, perform: Perform, act: Act, hubNow: number): Promise<Result> {

@@ -4,6 +4,7 @@ import type { Services } from '../../adapters/adapters.ts';
 import { refusing } from '../../state/action.ts';
 import { deliveryAt } from '../../state/event.ts';
 import { isLive, isRelayed, type Session, sessionKey } from '../../state/session.ts';
+import { withoutSource } from '../../state/view.ts';
 import type { SessionView } from '../../state/view-schema.ts';
 import { pack } from '../../store/packed-facts.ts';
 import type { Change } from '../../tracker/change.ts';
@@ -176,18 +177,17 @@ export class Outgoing {
 
 /** What the hub cannot show, it must not be able to allow. */
 const withoutInputs = (view: SessionView, bytes: number): SessionView => ({
-  ...view,
+  ...withoutSource(view),
   requests: view.requests.map((request) => ({
     ...request,
     tool_input: tooLarge(bytes),
     always: null,
     answerable: false,
   })),
-  display: { ...view.display, file_changes: {} },
 });
 
 const withoutControl = (view: SessionView, why: string): SessionView => ({
-  ...view,
+  ...withoutSource(view),
   requests: view.requests.map((request) => ({ ...request, answerable: false })),
   unavailable: view.state === 'ended' ? view.unavailable : { ...refusing(why), answer: why },
 });

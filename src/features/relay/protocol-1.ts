@@ -45,6 +45,7 @@ export function protocol1Reader(firstRelease: FirstRelease, adapters: Adapters):
       const view = viewOf(state, { ...adapters.traitsOf(state, false), planModes: [] });
       // A relay that takes no actions says so of answers too.
       view.unavailable = { ...view.unavailable, ...(isLive(state) && state.notes.unavailable) };
+      view.unavailable.command ??= 'Its machine runs an older Headspace, which has no commands.';
       const rows = usage.map((row) => ({
         ...row,
         slot: slotOfDay(String(row.day)),

@@ -119,6 +119,7 @@ const Result = message('result', {
 const Welcome = message('welcome', { now: Milliseconds, cursor: nullable(Cursor), live: Type.Array(SessionName) });
 const Ack = message('ack', { now: Milliseconds });
 const Refused = message('refused', { message: text });
+const Away = message('away', { on: Type.Boolean() });
 const Act = message('act', { id: Count, session: SessionName, action: AnyObject, expiresAt: Milliseconds });
 
 const Action = Type.Union(
@@ -135,8 +136,9 @@ const Action = Type.Union(
         ),
       }),
     }),
-    Type.Object({ kind: Type.Literal('prompt'), text }),
-    Type.Object({ kind: Type.Literal('cancel-prompt'), promptId: text }),
+    Type.Object({ kind: Type.Literal('prompt'), text, when: Type.Optional(Type.Enum(['next', 'now'])) }),
+    Type.Object({ kind: Type.Literal('command'), command: text }),
+    Type.Object({ kind: Type.Enum(['cancel-prompt', 'resend-prompt']), promptId: text }),
     Type.Object({ kind: Type.Literal('rename'), title: text }),
     Type.Object({ kind: Type.Enum(['interrupt', 'reload', 'focus', 'peek', 'dismiss', 'unread']) }),
   ],
@@ -152,7 +154,7 @@ export type Batch = Static<typeof Batch>;
 export type Result = Static<typeof Result>;
 export type Welcome = Static<typeof Welcome>;
 export type Act = Static<typeof Act>;
-type Message = Hello | Batch | Result | Welcome | Act | Static<typeof Ack> | Static<typeof Refused>;
+type Message = Hello | Batch | Result | Welcome | Act | Static<typeof Ack | typeof Refused | typeof Away>;
 
 /** Each gives its value back typed, or throws an HttpError that names the field. */
 export const read = {
@@ -165,6 +167,7 @@ export const read = {
   welcome: reader(Welcome),
   ack: reader(Ack),
   refused: reader(Refused),
+  away: reader(Away),
   act: reader(Act),
   action: reader(Action),
 };

@@ -4,6 +4,7 @@ import type { Perform } from '../../state/action.ts';
 import type { FirstRelease } from '../../store/format-5.ts';
 import type { Service } from '../../tracker/core.ts';
 import { Hub } from './hub.ts';
+import type { LocalControl } from './obey.ts';
 import { Uplink } from './uplink.ts';
 
 type Deps = Omit<Services, 'paths' | 'env' | 'demo'>;
@@ -17,10 +18,10 @@ export interface Relay extends Service {
 const SWEEP_EVERY_MS = 600_000;
 
 /** Every Headspace is a hub to the relays that call it, and with `relay.url` a relay too. */
-export function createRelay(deps: Deps, performHere: Perform, firstRelease: FirstRelease): Relay {
+export function createRelay(deps: Deps, local: LocalControl, firstRelease: FirstRelease): Relay {
   const { url } = deps.config.relay;
-  const hub = new Hub(deps, firstRelease);
-  const uplink = url === null ? undefined : new Uplink(deps, url, performHere);
+  const hub = new Hub(deps, firstRelease, local.away);
+  const uplink = url === null ? undefined : new Uplink(deps, url, local);
   let cancelSweep: Cancel | undefined;
   return {
     start() {

@@ -24,6 +24,7 @@ export function shiftedView(view: SessionView, offset: number): SessionView {
       unread_at: shifted(display.unread_at, offset),
       dismissed_at: shifted(display.dismissed_at, offset),
       idle_at: shifted(display.idle_at, offset),
+      limits: display.limits.map((limit) => ({ ...limit, readAt: shifted(limit.readAt, offset) })),
     },
   };
 }

@@ -7,11 +7,10 @@ import { codeOf, messageOf } from '../../lib/errors.ts';
 import { type JsonObject, parseObject, textOf } from '../../lib/json.ts';
 import { keepAlive } from '../../lib/keep-alive.ts';
 import { oneLine } from '../../lib/text.ts';
-import type { Perform } from '../../state/action.ts';
 import type { Service } from '../../tracker/core.ts';
 import { Forwarder } from './forwarder.ts';
 import { ownIdentity } from './identity.ts';
-import { obey } from './obey.ts';
+import { type LocalControl, obey } from './obey.ts';
 import { Outgoing } from './outgoing.ts';
 import { PING_MS, PROTOCOL, parseMessage, RELAY_PATH, read, send, type Welcome } from './protocol.ts';
 import { Starts } from './starts.ts';
@@ -30,7 +29,7 @@ const LONGEST_ERROR_BODY = 4096;
 /** A relay's connection to its hub, made again for as long as it takes. */
 export class Uplink implements Service {
   readonly #deps: Deps;
-  readonly #perform: Perform;
+  readonly #local: LocalControl;
   readonly #url: URL;
   readonly #identity: string;
   readonly #starts: Starts;
@@ -42,9 +41,9 @@ export class Uplink implements Service {
   #retryMs = FIRST_RETRY_MS;
   #cancelTimer: Cancel = () => {};
 
-  constructor(deps: Deps, hubUrl: string, perform: Perform) {
+  constructor(deps: Deps, hubUrl: string, local: LocalControl) {
     this.#deps = deps;
-    this.#perform = perform;
+    this.#local = local;
     this.#url = new URL(hubUrl);
     this.#url.pathname = this.#url.pathname.replace(/\/*$/, RELAY_PATH);
     this.#url.hash = '';
@@ -108,8 +107,10 @@ export class Uplink implements Service {
       this.#starts.heard();
       this.#retryMs = FIRST_RETRY_MS;
       problems.clear('relay');
+    } else if (message.type === 'away') {
+      this.#local.away.followHub(this.#deps.config.relay.allow_control && read.away(message).on);
     } else if (message.type === 'act') {
-      const result = obey(this.#deps, this.#perform, read.act(message), forwarder.hubNow());
+      const result = obey(this.#deps, this.#local.perform, read.act(message), forwarder.hubNow());
       runInBackground(result.then((reply) => send(socket, reply)));
     }
   }
@@ -146,6 +147,7 @@ export class Uplink implements Service {
     this.#cancelTimer();
     this.#forwarder?.stop();
     this.#forwarder = undefined;
+    this.#local.away.followHub(false);
     socket?.terminate();
   }
 }

@@ -84,6 +84,12 @@ export function noticeOf(
 
 function eventWords({ type, source, summary, data }: LoggedEvent): Words {
   if (source !== 'headspace') return { what: `: ${type}`, detail: summary };
+  if (type === 'UsageLimit') {
+    const resets = textOf(data.resets_at);
+    const when =
+      resets && new Date(resets).toLocaleString('en-GB', { weekday: 'long', hour: '2-digit', minute: '2-digit' });
+    return { what: `: ${summary}`, detail: when && `It resets on ${when}.`, urgent: Number(data.percent_used) >= 100 };
+  }
   return { what: `: ${summary}`, detail: textOf(data.summary), urgent: data.outcome === 'failed' };
 }
 

@@ -57,15 +57,22 @@ export class Trigger {
 
   /** Whether an event is the moment that the rule is about. */
   matches(logged: LoggedEvent, session: Session | null): boolean {
-    const { type, kind, data, project, machineId, sessionId } = logged;
+    const { type, kind, project, machineId, sessionId } = logged;
     const tool = callIn(logged)?.tool ?? requestIn(logged)?.tool;
-    const { event, subagent } = this.when;
+
     // Anyone can post a hook under the name of one of our own events, but not of our kind.
     const fits =
       kind === 'headspace'
-        ? subagent && type === 'SubagentResult' && this.#is.outcome(textOf(data.outcome))
-        : event && standsForHook(logged) && this.#is.event(type) && this.#is.tool(tool);
+        ? this.#matchesOwn(logged)
+        : this.when.event && standsForHook(logged) && this.#is.event(type) && this.#is.tool(tool);
     return Boolean(fits) && sessionId !== null && this.#isHere(session ? projectNames(session) : [project], machineId);
+  }
+
+  #matchesOwn({ type, data }: LoggedEvent): boolean {
+    const { subagent, limit } = this.when;
+    if (type === 'UsageLimit' && limit)
+      return Number(data.percent_before) < limit && Number(data.percent_used) >= limit;
+    return subagent !== undefined && type === 'SubagentResult' && this.#is.outcome(textOf(data.outcome));
   }
 
   /** Names the episode of the lasting trigger that a session is in, if it is in one. A new name is a new occasion. */

@@ -14,6 +14,8 @@ const SESSION = '/api/sessions/:session_id';
 const closed = { additionalProperties: false };
 const Text = Type.String({ maxLength: LONGEST_TEXT, description: `text of at most ${LONGEST_TEXT} characters` });
 
+export const WhenSchema = Type.Enum(['next', 'now'], { description: 'next or now' });
+
 const AwaySchema = Type.Object({ away: Type.Boolean({ description: 'true or false' }) });
 
 const AnswerBody = Type.Object(
@@ -47,7 +49,7 @@ type WithoutBody = 'interrupt' | 'reload' | 'focus' | 'peek' | 'dismiss' | 'unre
 const PLAIN_ACTIONS: [kind: WithoutBody, summary: string, fields: TProperties][] = [
   ['dismiss', 'Takes a closing question, a failure or an ended card off the board', {}],
   ['unread', 'Puts an idle session back among those that you have yet to look at', {}],
-  ['interrupt', 'Stops the running turn, as Escape does', CONFIRMED],
+  ['interrupt', 'Stops the running turn and its command, as Escape does', CONFIRMED],
   ['reload', "Restarts Claude Code in the session's tmux pane, and resumes the session", CONFIRMED],
   ['focus', "Brings the session's terminal to the front", DETAIL],
   ['peek', "Gives the text in the session's tmux pane", { text: Type.String() }],
@@ -76,13 +78,27 @@ export async function controlRoutes(http: Http, deps: Deps): Promise<void> {
     act(request, { kind: 'answer', requestId: request.params.id, answer: request.body }),
   );
 
+  const queued = replies({ prompt_id: Type.String({ description: "its id among the session's queued_prompts" }) });
   const prompt = acts({
     ...ofSession,
-    summary: 'Queues a prompt, to be typed once the session is idle',
-    body: Type.Object({ text: Text }, closed),
-    response: replies({ prompt_id: Type.String({ description: "its id among the session's queued_prompts" }) }),
+    summary: "Sends a prompt: after the running turn, or with when: now before that turn's next step",
+    body: Type.Object({ text: Text, when: Type.Optional(WhenSchema) }, closed),
+    response: queued,
   });
-  http.post(`${SESSION}/prompt`, prompt, (request) => act(request, { kind: 'prompt', text: request.body.text }));
+  http.post(`${SESSION}/prompt`, prompt, (request) => act(request, { kind: 'prompt', ...request.body }));
+
+  const command = acts({
+    ...ofSession,
+    summary: 'Runs a slash command, such as compact, once the session is idle',
+    body: Type.Object({ command: Text }, closed),
+    response: queued,
+  });
+  http.post(`${SESSION}/command`, command, (request) => act(request, { kind: 'command', ...request.body }));
+
+  const resend = acts({ ...ofItem, summary: 'Queues a failed prompt again', response: queued });
+  http.post(`${SESSION}/prompts/:id/resend`, resend, (request) =>
+    act(request, { kind: 'resend-prompt', promptId: request.params.id }),
+  );
 
   const cancel = acts({ ...ofItem, summary: 'Withdraws a queued prompt, or dismisses a failed one' });
   http.post(`${SESSION}/prompts/:id/cancel`, cancel, (request) =>

@@ -1,6 +1,8 @@
 import { Type } from 'typebox';
 import { stretchesOn } from '../../features/insights/stretches.ts';
 import { HttpError } from '../../lib/errors.ts';
+import { IsoTime, nullable } from '../../lib/schema.ts';
+import { isoTime } from '../../lib/text.ts';
 import { midnight, totalsOf } from '../../state/lane.ts';
 import { dayOf } from '../../state/usage.ts';
 import { MachineQuery } from '../find-session.ts';
@@ -8,7 +10,7 @@ import { reads } from '../options.ts';
 import type { Http, Parts } from '../parts.ts';
 import { ErrorSchema } from '../plugins/errors.ts';
 
-type Deps = Pick<Parts, 'clock' | 'store' | 'tracker' | 'machines'>;
+type Deps = Pick<Parts, 'clock' | 'store' | 'tracker' | 'machines' | 'limits'>;
 
 export const DayQuery = Type.Object({
   day: Type.Optional(Type.String({ format: 'date', description: 'a day as YYYY-MM-DD' })),
@@ -22,6 +24,25 @@ export function startOfDay(day: string | undefined, now: number): number {
 }
 
 export async function insightRoutes(http: Http, deps: Deps): Promise<void> {
+  const Limit = Type.Object({
+    cli: Type.String(),
+    kind: Type.String({ description: 'such as five_hour or seven_day' }),
+    percent_used: Type.Number(),
+    resets_at: nullable(IsoTime),
+  });
+  const limits = reads({
+    summary: 'The usage limits whose window still runs, as the latest reply told them',
+    response: { 200: Type.Object({ limits: Type.Array(Limit) }) },
+  });
+  http.get('/api/limits', limits, () => ({
+    limits: deps.limits.current().map(({ cli, kind, percent, resetsAt }) => ({
+      cli,
+      kind,
+      percent_used: percent,
+      resets_at: resetsAt === null ? null : isoTime(resetsAt),
+    })),
+  }));
+
   const figures = Type.Object({
     waits: Type.Integer(),
     waiting_seconds: Type.Number(),

@@ -3,11 +3,13 @@
 import formbody from '@fastify/formbody';
 import type { FastifyReply } from 'fastify';
 import { Type } from 'typebox';
-import { HttpError } from '../../lib/errors.ts';
+import { HttpError, messageOf } from '../../lib/errors.ts';
 import { type JsonObject, textOf } from '../../lib/json.ts';
 import { type Action, type Answer, LONGEST_TEXT } from '../../state/action.ts';
+import { needOf } from '../../state/board.ts';
 import { escapeExactly } from '../../views/escape.ts';
-import { RenameBody } from '../api/control.ts';
+import { agentNumber } from '../../views/format.ts';
+import { RenameBody, WhenSchema } from '../api/control.ts';
 import { findSession, ItemParams, MachineQuery, SessionParams, type SessionRequest } from '../find-session.ts';
 import type { Http, PageParts } from '../parts.ts';
 import { pageSender } from '../plugins/html.ts';
@@ -23,6 +25,12 @@ const AnswerForm = Type.Object(
   },
   { additionalProperties: Type.Union([Field, Type.Array(Field)]), description: 'the fields of an answer form' },
 );
+
+/** Each agent is named with the time of the failure that was shown. */
+const FailuresForm = Type.Object({
+  action: Type.Enum(['continue', 'dismiss']),
+  agents: Type.Union([Field, Type.Array(Field)]),
+});
 
 const NOTE_WOULD_BE_LOST =
   'Nothing was sent: your note would be lost, since it reaches the agent only with a refusal. Clear it to go ahead, or refuse with it.';
@@ -71,19 +79,49 @@ export async function actionRoutes(http: Http, deps: PageParts): Promise<void> {
 
   http.post(
     '/sessions/:session_id/prompt',
-    { schema: { ...schema, body: Type.Object({ text: Field }) } },
-    (request, reply) => act(request, { kind: 'prompt', text: request.body.text }).then(() => say(reply)),
+    { schema: { ...schema, body: Type.Object({ text: Field, when: Type.Optional(WhenSchema) }) } },
+    (request, reply) =>
+      act(request, { kind: 'prompt', text: request.body.text, when: request.body.when }).then(() => say(reply)),
   );
 
   http.post(
-    '/sessions/:session_id/prompts/:id/cancel',
-    { schema: { ...schema, params: ItemParams } },
-    (request, reply) => act(request, { kind: 'cancel-prompt', promptId: request.params.id }).then(() => say(reply)),
+    '/sessions/:session_id/command',
+    { schema: { ...schema, body: Type.Object({ command: Field }) } },
+    (request, reply) => act(request, { kind: 'command', command: request.body.command }).then(() => say(reply)),
   );
+
+  for (const verb of ['cancel', 'resend'] as const)
+    http.post(
+      `/sessions/:session_id/prompts/:id/${verb}`,
+      { schema: { ...schema, params: ItemParams } },
+      (request, reply) => act(request, { kind: `${verb}-prompt`, promptId: request.params.id }).then(() => say(reply)),
+    );
+
+  http.post('/failures', { schema: { hide: true, body: FailuresForm } }, async (request, reply) => {
+    const shown = new Set([request.body.agents].flat());
+    const action: Action =
+      request.body.action === 'continue' ? { kind: 'prompt', text: 'Continue.' } : { kind: 'dismiss' };
+    // A second click finds the first one's prompt on its way.
+    const failed = deps.tracker.cards().filter((session) => {
+      if (needOf(session) !== 'error') return false;
+      const { agent_id, state_since, queued_prompts } = present.view(session);
+      const isPrompted = queued_prompts.some(({ status }) => status === 'queued' || status === 'sent');
+      return shown.has(`${agent_id} ${state_since}`) && !(isPrompted && action.kind === 'prompt');
+    });
+    const refusals = await Promise.all(
+      failed.map((session) =>
+        deps.perform(session, action, originOf(request)).then(
+          () => [],
+          (error) => `Agent ${agentNumber(session.cardId ?? 0)}: ${messageOf(error)}`,
+        ),
+      ),
+    );
+    return say(reply, refusals.flat().join(' '));
+  });
 
   http.post('/sessions/:session_id/interrupt', { schema }, async (request, reply) => {
     const { confirmed } = await act(request, { kind: 'interrupt' });
-    return say(reply, !confirmed && 'Escape was pressed, but the turn has not been seen to stop.');
+    return say(reply, !confirmed && 'It was told to stop, but the turn has not been seen to end.');
   });
 
   http.post('/sessions/:session_id/focus', { schema }, async (request, reply) =>

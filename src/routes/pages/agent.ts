@@ -11,6 +11,7 @@ import { layOut, ON_A_PAGE } from '../../views/agents/request.ts';
 import { actionPath } from '../../views/control.ts';
 import { findSession, ItemParams, MachineQuery, SessionParams } from '../find-session.ts';
 import type { Http, PageParts } from '../parts.ts';
+import { type Caller, maySeeSource } from '../plugins/access.ts';
 import { CARD_SCRIPTS, type Page, pageSender } from '../plugins/html.ts';
 
 const SNAPSHOTS_SHOWN = 5;
@@ -20,7 +21,7 @@ const AgentParams = Type.Object({
   agent_id: Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER, description: "an agent's number" }),
 });
 const SessionQuery = Type.Object({ ...MachineQuery.properties, before: Type.Optional(EventId) });
-const ChangesQuery = Type.Object({ from: Type.Optional(EventId), seq: Type.Optional(EventId) });
+const UpdatesQuery = Type.Object({ from: Type.Optional(EventId), seq: Type.Optional(EventId) });
 /** One agent's page, and a past session's. */
 export async function agentRoutes(http: Http, deps: PageParts): Promise<void> {
   const { tracker, store, context, adapters } = deps;
@@ -38,27 +39,35 @@ export async function agentRoutes(http: Http, deps: PageParts): Promise<void> {
     return holder !== undefined && sessionKey(holder) === sessionKey(session);
   }
 
-  const about = (session: Session): Details & Record<string, unknown> => ({
+  const about = (session: Session, caller: Caller): Details & Record<string, unknown> => ({
     ...detailsOf(deps, session),
-    card: isOnCard(session) && cardView(session, projectLabels(tracker.cards())(session), deps),
+    card: isOnCard(session) && cardView(session, projectLabels(tracker.cards())(session), deps, maySeeSource(caller)),
     seq: store.log.lastSeq,
     results: context.results(session),
     brief: context.brief(session),
     snapshots: context.snapshots(session, SNAPSHOTS_SHOWN),
   });
 
-  function sessionPage(session: Session, before?: number): Page {
-    const data = { ...about(session), before, story: storyOf(deps, session, { before }) };
+  function sessionPage(session: Session, caller: Caller, before?: number): Page {
+    const data = { ...about(session, caller), before, story: storyOf(deps, session, { before }) };
     const title = data.session.title ?? data.session.project;
-    return { template: 'agent/page', title, tab: 'agents', scripts: [...CARD_SCRIPTS, 'refresh'], data };
+    return {
+      template: 'agent/page',
+      title,
+      tab: 'agents',
+      scripts: [...CARD_SCRIPTS, 'refresh', 'conversation'],
+      data,
+    };
   }
 
-  http.get('/agents/:agent_id', { ...options, schema: { hide: true, params: AgentParams } }, ({ params }, reply) =>
-    send.page(reply, sessionPage(sessionOn(params.agent_id))),
+  http.get(
+    '/agents/:agent_id',
+    { ...options, schema: { hide: true, params: AgentParams } },
+    ({ params, caller }, reply) => send.page(reply, sessionPage(sessionOn(params.agent_id), caller)),
   );
 
-  const changes = { ...options, schema: { hide: true, params: AgentParams, querystring: ChangesQuery } };
-  http.get('/agents/:agent_id/changes', changes, ({ params, query: { from, seq } }, reply) => {
+  const updates = { ...options, schema: { hide: true, params: AgentParams, querystring: UpdatesQuery } };
+  http.get('/agents/:agent_id/updates', updates, ({ params, caller, query: { from, seq } }, reply) => {
     const session = sessionOn(params.agent_id);
     const recent = from === undefined ? undefined : storyOf(deps, session, { from });
     // The recent turns may have outgrown a page, the card may have passed to another session, or an event that was
@@ -68,21 +77,22 @@ export async function agentRoutes(http: Http, deps: PageParts): Promise<void> {
       recent.first !== from ||
       store.events.page({ sessionId: session.id, afterSeq: seq }, 1, from).entries.length > 0;
     const story = whole ? storyOf(deps, session, {}) : recent;
-    return send.fragment(reply, 'agent/changes', { ...about(session), whole, story });
+    return send.fragment(reply, 'agent/updates', { ...about(session, caller), whole, story });
   });
 
   const past = { ...options, schema: { hide: true, params: SessionParams, querystring: SessionQuery } };
   http.get('/sessions/:session_id', past, (request, reply) => {
     const [session, { before }] = [findSession(deps, request), request.query];
     if (before === undefined && isOnCard(session)) return reply.redirect(`/agents/${session.cardId}`);
-    return send.page(reply, sessionPage(session, before));
+    return send.page(reply, sessionPage(session, request.caller, before));
   });
 
   const ofRequest = { ...options, schema: { hide: true, params: ItemParams, querystring: MachineQuery } };
   http.get('/sessions/:session_id/requests/:id', ofRequest, (asked, reply) => {
     const session = deps.present.view(findSession(deps, asked));
     const request = session.requests.find(({ id }) => id === asked.params.id);
-    const view = request && layOut(request, session, adapters.describe(session), ON_A_PAGE);
+    const room = { showsSource: maySeeSource(asked.caller), space: ON_A_PAGE };
+    const view = request && layOut(request, session, adapters.describe(session), room);
     const data = { session, request, view, href: actionPath(session, 'requests', asked.params.id) };
     return send.page(reply, {
       template: 'agent/request',

@@ -4,8 +4,10 @@ import { groupOf } from '../../state/board.ts';
 import { projectLabels } from '../../state/project.ts';
 import { placeCards } from '../../views/agents/board.ts';
 import { drawCard } from '../../views/agents/draw-card.ts';
+import { sharedFailures } from '../../views/agents/failures.ts';
 import { statusView } from '../../views/logging/status.ts';
 import type { Http, PageParts } from '../parts.ts';
+import { maySeeSource } from '../plugins/access.ts';
 import { CARD_SCRIPTS, pageSender } from '../plugins/html.ts';
 
 const SeenBody = Type.Object({
@@ -16,13 +18,16 @@ export async function boardRoutes(http: Http, deps: PageParts): Promise<void> {
   const { tracker } = deps;
   const send = pageSender(deps);
 
-  http.get('/', { ...send.options, schema: { hide: true } }, (_, reply) => {
+  http.get('/', { ...send.options, schema: { hide: true } }, ({ caller }, reply) => {
     const places = Object.entries(placeCards(deps));
     const projectLabel = projectLabels(tracker.cards());
     const cards = Object.fromEntries(
-      places.map(([place, sessions]) => [place, sessions.map((it) => drawCard(it, projectLabel(it), deps).html)]),
+      places.map(([place, sessions]) => [
+        place,
+        sessions.map((it) => drawCard(it, projectLabel(it), deps, maySeeSource(caller)).html),
+      ]),
     );
-    const data = { cards, status: statusView(deps) };
+    const data = { cards, causes: sharedFailures(deps), status: statusView(deps) };
     return send.page(reply, {
       template: 'agents/page',
       title: 'Agents',

@@ -39,6 +39,9 @@ export const hostNameOf = (header: string): string =>
 export const hasGrant = ({ credential }: Caller, access: Access): boolean =>
   credential !== undefined && GRANTS[credential].includes(access);
 
+/** Loopback alone is not enough for what is in the user's files, since every user of this machine has that. */
+export const maySeeSource = (caller: Caller): boolean => hasGrant(caller, 'read');
+
 /** A page on another site can point its own name at us, but not an address. */
 export function checkHost(host: string, { allowed_hosts, host: bound }: Config['server']): void {
   if (isLoopback(host) || isIP(host) || [bound, ...allowed_hosts].some((allowed) => hostNameOf(allowed) === host))

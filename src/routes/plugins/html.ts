@@ -2,11 +2,12 @@ import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { commandLine } from '../../config/command-line.ts';
 import { groupOf } from '../../state/board.ts';
 import { assetVersion } from '../../views/assets.ts';
+import { limitGauges } from '../../views/limits.ts';
 import { render } from '../../views/render.ts';
 import type { Parts } from '../parts.ts';
 import { inPageWording } from './errors.ts';
 
-type Deps = Pick<Parts, 'env' | 'clock' | 'demo' | 'tracker' | 'control'>;
+type Deps = Pick<Parts, 'env' | 'clock' | 'demo' | 'tracker' | 'adapters' | 'control' | 'limits'>;
 
 export interface Page {
   template: string;
@@ -32,7 +33,8 @@ interface PageSender {
   signIn(reply: FastifyReply): Promise<FastifyReply>;
 }
 
-export function pageSender({ clock, tracker, control, demo, env }: Deps): PageSender {
+export function pageSender(deps: Deps): PageSender {
+  const { clock, tracker, control, demo, env } = deps;
   const commandFor = (name: string): string => commandLine(name, env);
   const draw = (template: string, data: object): string =>
     render(template, { now: clock.now(), version: assetVersion(), demo, commandFor, ...data });
@@ -44,6 +46,7 @@ export function pageSender({ clock, tracker, control, demo, env }: Deps): PageSe
       tab,
       needsYou,
       away: control.away.on,
+      gauges: limitGauges(deps),
       live: true,
       scripts: ['alerts', 'keyboard', ...scripts],
     };

@@ -77,6 +77,7 @@ CREATE INDEX usage_by_time ON usage (slot, project_path, input, output, cache_re
 
 ALTER TABLE replies ADD COLUMN incomplete INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE replies ADD COLUMN context INTEGER NOT NULL DEFAULT 0; -- the tokens in the conversation's context
+ALTER TABLE replies ADD COLUMN priced_by_cli INTEGER NOT NULL DEFAULT 0; -- its cost is a share of the CLI's own figure
 UPDATE replies SET context = input + cache_read + cache_write;
 
 ALTER TABLE cursors ADD COLUMN memo TEXT NOT NULL DEFAULT '{}'; -- JSON

@@ -37,7 +37,7 @@ interface TurnRows extends Omit<Turn, 'steps'> {
 }
 
 export interface Story {
-  /** Newest first. New events can still change these, so they are what an open page asks for again. */
+  /** Oldest first. New events can still change these, so they are what an open page asks for again. */
   recent: TurnRows[];
   /** The first event of the recent turns. */
   recentFrom: number | undefined;
@@ -66,9 +66,9 @@ export function storyOf({ store, present, adapters }: Deps, session: Session, ra
   const cut = range.from === undefined ? firstRecent(turns) : 0;
   const first = page.first?.id;
   return {
-    recent: turns.slice(cut).reverse(),
+    recent: turns.slice(cut),
     recentFrom: cut > 0 ? turns[cut]?.entry.id : first,
-    settled: turns.slice(0, cut).reverse(),
+    settled: turns.slice(0, cut),
     earlier: page.next,
     first,
   };

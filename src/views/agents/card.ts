@@ -8,6 +8,7 @@ import type { Session } from '../../state/session.ts';
 import type { RequestView, SessionView } from '../../state/view-schema.ts';
 import type { Tone } from '../format.ts';
 import { markdown } from '../markdown.ts';
+import { errorName } from './failures.ts';
 import { layOut, type RequestLayout } from './request.ts';
 
 type Deps = Pick<Services, 'clock' | 'machines' | 'present' | 'adapters'>;
@@ -66,13 +67,15 @@ const LONGEST_PROMPT = 400;
 const SHORT_REPLY = { characters: 90, lines: 2 };
 const LONGEST_ERROR = 4000;
 
-export function cardView(record: Session, project: string, { present, adapters, machines, clock }: Deps): CardView {
+/** With `showsSource`, a request's diff has lines of the file itself. */
+export function cardView(record: Session, project: string, deps: Deps, showsSource: boolean): CardView {
+  const { present, adapters, machines, clock } = deps;
   const session = present.view(record);
   const group = groupOf(record);
   const turn = session.last_turn;
   const error =
     turn?.outcome === 'error'
-      ? { name: oneLine(turn.error ?? '', 60).replaceAll('_', ' '), message: clip(turn.message ?? '', LONGEST_ERROR) }
+      ? { name: errorName(turn.error), message: clip(turn.message ?? '', LONGEST_ERROR) }
       : null;
   const isAnswered = turn?.outcome === 'done' && !session.display.reply_is_older;
   const reply = (isAnswered && (session.display.reply_ending ?? turn.message)) || null;
@@ -84,7 +87,7 @@ export function cardView(record: Session, project: string, { present, adapters, 
   const parts = {
     requests: session.requests.map((request) => ({
       request,
-      view: layOut(request, session, adapters.describe(session)),
+      view: layOut(request, session, adapters.describe(session), { showsSource }),
     })),
     steps,
     activity: steps.some(({ since }) => since) ? null : activityOf(session),
@@ -131,6 +134,8 @@ function activityOf({ state, last_turn, subagents, prompt, display }: SessionVie
   if (last_turn?.outcome === 'interrupted') return 'Interrupted';
   if (state === 'idle' && !last_turn && !prompt) return 'Ready for a prompt';
   if (state !== 'processing') return null;
+  if (display.retries > 0)
+    return `Retrying after ${display.retries > 1 ? `${display.retries} API errors` : 'an API error'}…`;
   if (display.compacting) return 'Compacting the conversation…';
   return subagents.some(({ running }) => running) ? 'A subagent is working…' : 'Thinking…';
 }

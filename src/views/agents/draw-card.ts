@@ -7,9 +7,14 @@ import { cardView } from './card.ts';
 type Deps = Pick<Services, 'clock' | 'log' | 'machines' | 'present' | 'adapters'>;
 
 /** A card, and what it says in one line. A session that cannot be drawn must not take the others off the board. */
-export function drawCard(session: Session, project: string, deps: Deps): { html: string; gist: string } {
+export function drawCard(
+  session: Session,
+  project: string,
+  deps: Deps,
+  showsSource: boolean,
+): { html: string; gist: string } {
   try {
-    const view = cardView(session, project, deps);
+    const view = cardView(session, project, deps, showsSource);
     return { html: render('agents/card', view), gist: view.gist };
   } catch (err) {
     deps.log.error({ err, session_id: session.id }, 'Cannot draw a card');

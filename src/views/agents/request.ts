@@ -3,7 +3,7 @@
 import type { Describe, Grant, Question, RequestDescription } from '../../adapters/describe.ts';
 import { type JsonObject, textOf } from '../../lib/json.ts';
 import { clip, relativePath } from '../../lib/text.ts';
-import type { DiffLine, RequestView, SessionView } from '../../state/view-schema.ts';
+import type { DiffLine, FileChange, RequestView, SessionView } from '../../state/view-schema.ts';
 import { markdown } from '../markdown.ts';
 
 export interface RequestLayout {
@@ -31,6 +31,7 @@ export interface RequestLayout {
   cut: boolean;
 }
 
+type Change = FileChange | 'withheld' | null | undefined;
 type Space = Record<'characters' | 'items', number>;
 
 const ON_A_CARD: Space = { characters: 20_000, items: 300 };
@@ -38,26 +39,46 @@ const ON_A_CARD: Space = { characters: 20_000, items: 300 };
 export const ON_A_PAGE: Space = { characters: 8_000_000, items: 100_000 };
 
 // A card is drawn again at each event, and a diff or a plan is too costly for that.
-const drawn = new WeakMap<JsonObject, { as: string; change: unknown; view: RequestLayout }>();
+const drawn: Record<
+  'withSource' | 'without',
+  WeakMap<JsonObject, { as: string; change: Change; view: RequestLayout }>
+> = {
+  withSource: new WeakMap(),
+  without: new WeakMap(),
+};
 
 export function layOut(
   request: RequestView,
   session: SessionView,
   describe: Describe,
-  space = ON_A_CARD,
+  { showsSource, space = ON_A_CARD }: { showsSource: boolean; space?: Space },
 ): RequestLayout {
-  if (space !== ON_A_CARD) return draw(request, session, describe, new Room(space));
+  const found = session.display.file_changes[request.id];
+  // Even a file that is new is a fact about the disk.
+  const change = found && !showsSource ? 'withheld' : found;
+  if (space !== ON_A_CARD) return draw(request, session, describe, change, new Room(space));
   const as = JSON.stringify([request.reason, request.tool_name, session.cwd, session.display.plan_modes]);
-  const [known, change] = [drawn.get(request.tool_input), session.display.file_changes[request.id]];
+  const cache = drawn[showsSource ? 'withSource' : 'without'];
+  const known = cache.get(request.tool_input);
   const view =
-    known?.as === as && known.change === change ? known.view : draw(request, session, describe, new Room(space));
-  drawn.set(request.tool_input, { as, change, view });
+    known?.as === as && known.change === change
+      ? known.view
+      : draw(request, session, describe, change, new Room(space));
+  cache.set(request.tool_input, { as, change, view });
   return view;
 }
 
-function draw(request: RequestView, { cwd, display }: SessionView, describe: Describe, room: Room): RequestLayout {
-  const change = display.file_changes[request.id];
+function draw(
+  request: RequestView,
+  { cwd, display }: SessionView,
+  describe: Describe,
+  found: Change,
+  room: Room,
+): RequestLayout {
+  const change = found === 'withheld' ? undefined : found;
   const described = { ...describe.request(request), ...(change && { diff: change.diff, caveat: undefined }) };
+  if (found === 'withheld' && described.caveat)
+    described.caveat = 'This is what the agent sent. Sign in to see what it changes in the file.';
   const view = mainPart(request, described, cwd, room);
   const rest = Object.entries(request.tool_input).filter(
     ([name, value]) => !described.covers.includes(name) && value !== undefined && value !== false,

@@ -50,8 +50,8 @@ export class Broadcast {
     return this.#viewers.size;
   }
 
-  add(stream: Writable): void {
-    const viewer = new Viewer(stream);
+  add(stream: Writable, seesSource: boolean): void {
+    const viewer = new Viewer(stream, seesSource);
     if (this.size === 0) this.#logged = { after: this.#deps.store.log.lastSeq, entries: [] };
     this.#viewers.add(viewer);
     this.#stopHeartbeat ??= every(systemClock, HEARTBEAT_MS, () => this.#beat());

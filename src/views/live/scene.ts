@@ -13,6 +13,8 @@ type Deps = Pick<Services, 'clock' | 'log' | 'tracker' | 'machines' | 'present' 
 /** Everything that the pages keep current, as it stands at one moment. */
 export interface Scene {
   fragments: Map<string, string>;
+  /** The cards that a reader who may see the user's files gets in place of those in `fragments`. */
+  withSource: Map<string, string>;
   board: Record<string, string[]>;
   alerts: Alert[];
   /** The log's rows since the scene before, if there are any. */
@@ -22,6 +24,7 @@ export interface Scene {
 interface Drawing {
   id: string;
   html: string;
+  withSource: string | undefined;
   project: string;
   alert: Alert;
 }
@@ -41,13 +44,21 @@ export class Painter {
   }
 
   scene(otherFragments: Record<string, string>): Scene {
-    const scene: Scene = { fragments: new Map(Object.entries(otherFragments)), board: {}, alerts: [] };
+    const scene: Scene = {
+      fragments: new Map(Object.entries(otherFragments)),
+      withSource: new Map(),
+      board: {},
+      alerts: [],
+    };
     const projectLabel = projectLabels(this.#deps.tracker.cards());
     for (const [place, sessions] of Object.entries(placeCards(this.#deps))) {
       const drawings = sessions.map((session) => this.#drawingOf(session, projectLabel(session)));
-      for (const { id, html } of drawings) scene.fragments.set(id, html);
+      for (const { id, html, withSource } of drawings) {
+        scene.fragments.set(id, html);
+        if (withSource) scene.withSource.set(id, withSource);
+      }
       scene.board[place] = drawings.map(({ id }) => id);
-      if (place === 'needs_you') scene.alerts = drawings.map(({ alert }) => alert);
+      if (place === 'needs_you' || place === 'failed') scene.alerts.push(...drawings.map(({ alert }) => alert));
     }
     return scene;
   }
@@ -55,8 +66,10 @@ export class Painter {
   #drawingOf(session: Session, project: string): Drawing {
     let drawing = this.#drawings.get(session);
     if (drawing?.project !== project) {
-      const { html, gist } = drawCard(session, project, this.#deps);
-      drawing = { id: `card-${session.cardId}`, html, project, alert: alertFor(session, project, gist) };
+      const { html, gist } = drawCard(session, project, this.#deps, false);
+      const withSource =
+        session.status.state === 'waiting' ? drawCard(session, project, this.#deps, true).html : undefined;
+      drawing = { id: `card-${session.cardId}`, html, withSource, project, alert: alertFor(session, project, gist) };
       this.#drawings.set(session, drawing);
     }
     return drawing;

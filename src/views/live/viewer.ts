@@ -19,12 +19,18 @@ export class Viewer {
   #shown: Scene | undefined;
   #missedBeats = 0;
 
-  constructor(stream: Writable) {
+  readonly #seesSource: boolean;
+
+  constructor(stream: Writable, seesSource = false) {
     this.#stream = stream;
+    this.#seesSource = seesSource;
   }
 
-  show(scene: Scene, stamp: Stamp): void {
+  show(whole: Scene, stamp: Stamp): void {
     if (this.#stream.writableNeedDrain) return;
+    const scene = this.#seesSource
+      ? { ...whole, fragments: new Map([...whole.fragments, ...whole.withSource]) }
+      : whole;
     const before = this.#shown;
     const ifChanged = <Part extends 'board' | 'alerts'>(part: Part): Scene[Part] | undefined =>
       JSON.stringify(scene[part]) === JSON.stringify(before?.[part]) ? undefined : scene[part];

@@ -9,7 +9,7 @@ test('no page scans a table that grows with history', async () => {
   await report(app, 'PreToolUse', bash('make', { tool_use_id: 'open' }));
   const { sql } = app.parts.store;
   const spy = vi.spyOn(sql, 'all');
-  for (const path of ['/agents/1', '/agents/1/changes?from=1', '/sessions/s?before=9000000000000000', '/insights']) {
+  for (const path of ['/agents/1', '/agents/1/updates?from=1', '/sessions/s?before=9000000000000000', '/insights']) {
     expect((await fetch(app.url + path)).status).toBe(200);
   }
   const steps = [...spy.mock.calls]

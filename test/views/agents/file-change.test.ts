@@ -15,8 +15,8 @@ async function asking(content, tool_name: string, input: object, send = ask) {
     tool_name,
     tool_input: { [tool_name === 'NotebookEdit' ? 'notebook_path' : 'file_path']: file, ...input },
   });
-  const html = await (await fetch(app.url)).text();
-  return { html, changed: [...html.matchAll(/class="edit-(?:added|removed)">(.*?)</g)].map(([, line]) => line) };
+  const html = await (await fetch(app.url, { headers: { authorization: `Bearer ${app.token()}` } })).text();
+  return { app, html, changed: [...html.matchAll(/class="edit-(?:added|removed)">(.*?)</g)].map(([, line]) => line) };
 }
 
 test.each([
@@ -45,6 +45,25 @@ test.each([
   const { html, changed } = await asking(content, tool, input);
   expect(changed).toEqual(lines);
   expect(html).not.toContain('may overwrite');
+});
+
+test("the file's own lines reach no page and no stream without the token", async () => {
+  const { app, html } = await asking('the secret line\n', 'Write', { content: 'new' });
+  const [{ id }] = (await app.session('s')).requests;
+  const paths = ['/', '/agents/1', '/agents/1/updates', `/sessions/s/requests/${id}`, '/stream'];
+  async function read(path, headers = {}) {
+    let text = '';
+    for await (const chunk of (await fetch(app.url + path, { headers })).body.pipeThrough(new TextDecoderStream())) {
+      text += chunk;
+      if (text.includes('event: state')) break;
+    }
+    return text.includes('the secret line');
+  }
+  for (const path of paths) expect([path, await read(path)]).toEqual([path, false]);
+  for (const path of paths.filter((one) => !one.endsWith('updates')))
+    expect([path, await read(path, { authorization: `Bearer ${app.token()}` })]).toEqual([path, true]);
+  expect(html).not.toContain('Sign in to see');
+  expect(await app.page('/')).toContain('Sign in to see what it changes in the file');
 });
 
 test('a file that is not there yet is called new', async () => {

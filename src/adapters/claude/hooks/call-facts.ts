@@ -38,8 +38,8 @@ function ended(
 }
 
 export function callSucceeded(payload: JsonObject, basis: CallEnded['basis']): Fact[] {
-  const end = ended(payload, 'ok', basis, payload.tool_response);
   const [input, response] = [objectOf(payload.tool_input), objectOf(payload.tool_response)];
+  const end = ended(payload, response.backgroundedByTurnAbort ? 'interrupted' : 'ok', basis, payload.tool_response);
   const { call } = end;
   if (call.category === 'delegate') return [end, ...delegationFacts(call, input, response)];
   if (call.category === 'plan' || call.category === 'question')

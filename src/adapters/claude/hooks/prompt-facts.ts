@@ -14,9 +14,13 @@ const LEADING_CONTEXT = new RegExp(`^(?:\\s*<(${CONTEXT_TAGS})>[\\s\\S]*?</\\1>)
 const CLOSING_TAG = new RegExp(`</(${CONTEXT_TAGS})>$`);
 const TYPED_COMMAND = /^\/[\w:-]{1,100}(?=\s|$)/;
 
+// The mod puts this before words that begin with a slash.
+const MOD_MARK = '\u200b';
+
 /** A prompt without the context that was put around it. */
 export function ownWords(prompt: string): string {
   let words = prompt.replace(LEADING_CONTEXT, '');
+  if (words.startsWith(`${MOD_MARK}/`)) words = words.slice(1);
   for (;;) {
     const tag = CLOSING_TAG.exec(words.slice(-60).trimEnd())?.[1];
     const start = tag ? words.lastIndexOf(`\n<${tag}>`) : -1;
@@ -33,7 +37,8 @@ export function prompted(payload: JsonObject): Fact[] {
   const joinsTurn = payload.joins_turn === true || undefined;
   if (!isWrapped && !payload.agent_id && !SYSTEM_SOURCES.includes(payload.source)) {
     const isLocal = payload.source === 'shell_mode' || undefined;
-    return [{ kind: 'turn-started', author: 'user', text, command: TYPED_COMMAND.exec(text)?.[0], isLocal, joinsTurn }];
+    const command = whole.includes(`${MOD_MARK}/`) ? undefined : TYPED_COMMAND.exec(text)?.[0];
+    return [{ kind: 'turn-started', author: 'user', text, command, isLocal, joinsTurn }];
   }
   if (!notice) return [{ kind: 'turn-started', author: 'system', text: text || whole, joinsTurn }];
   const started: Fact = {

@@ -24,7 +24,10 @@ export function translateHook(hook: HookPayload): Translation & { line: LogLine 
   const window = subagentId ? undefined : amountOf(objectOf(payload.context_window).context_window_size);
   if (window) facts.push({ kind: 'window-sized', tokens: window });
   const line = lineOf(name, payload, channel);
-  const unknown = !eventNamed(name) && line.kind === 'other';
+  // A mod's own call, such as ours that ends a command, is no step of the agent's, and no transcript has it.
+  const isMods = name.includes('ToolUse') && textOf(payload.tool_use_id)?.startsWith('toolu_plugin_') === true;
+  if (isMods) line.kind = 'other';
+  const unknown = (isMods || !eventNamed(name)) && line.kind === 'other';
   return {
     facts: unknown ? [] : facts,
     exact,
@@ -124,7 +127,9 @@ function turnEnded(outcome: TurnOutcome['kind'], payload: JsonObject, id: string
   const background = Array.isArray(payload.background_tasks) ? runningTasks(payload.background_tasks) : undefined;
   const firstStop = outcome === 'done' && payload.stop_hook_active !== true;
   const scheduled = Array.isArray(payload.session_crons) ? payload.session_crons.flatMap(wakeUpIn) : undefined;
-  return [{ kind: 'turn-ended', outcome, text, error: labelOf(payload.error), background, firstStop, scheduled }];
+  const [error, seconds = 0] = [labelOf(payload.error), amountOf(payload.resets_at)];
+  const resetsAt = seconds > 0 && seconds < 9e9 ? seconds * 1000 : undefined;
+  return [{ kind: 'turn-ended', outcome, text, error, resetsAt, background, firstStop, scheduled }];
 }
 
 function wakeUpIn(cron: unknown): { key: string; at: number }[] {

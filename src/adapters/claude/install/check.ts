@@ -10,11 +10,16 @@ import { type ClaudePaths, claudePaths } from '../paths.ts';
 import { checkHandlers, checkScript, checkVersion } from './check-handlers.ts';
 import { checkSettings } from './check-settings.ts';
 import { claudeVersion } from './claude-version.ts';
+import { checkMod } from './mod.ts';
 import { installedScript } from './script.ts';
 import { readSettings } from './settings-file.ts';
 import { installedHandlers } from './settings-text.ts';
 
-export async function check(env: Environment, project: string): ReturnType<HookSetup['check']> {
+export async function check(
+  env: Environment,
+  project: string,
+  { mod }: { mod: boolean },
+): ReturnType<HookSetup['check']> {
   const version = await claudeVersion(env);
   const [own = claudePaths(env), ...others] = new ClaudeFolders(env).all();
   // A user may keep all their sessions in other folders than the one that this shell names.
@@ -25,7 +30,15 @@ export async function check(env: Environment, project: string): ReturnType<HookS
   const [paths = own] = folders;
   const findings = [
     checkVersion(version),
-    ...folders.flatMap((folder) => (folder === own ? checkFolder : checkOtherFolder)(folder, version, project)),
+    ...folders.flatMap((folder) => {
+      const look = (): Finding[] => [
+        ...checkFolder(folder, version, project),
+        ...attempt(`Remove it, and run "${commandLine('install-hooks')}".`, () =>
+          checkMod(folder, env, { version, mod }),
+        ),
+      ];
+      return folder === own ? look() : checkOtherFolder(folder, look);
+    }),
   ];
   const command = textOf(installedHandlers(paths).find(({ event }) => event === 'Notification')?.handler.command);
   const isScriptReadable = statOf(paths.installedScript)?.isFile();
@@ -37,9 +50,9 @@ export async function check(env: Environment, project: string): ReturnType<HookS
 }
 
 /** One that this shell's environment does not name, so that each finding has to. */
-function checkOtherFolder(paths: ClaudePaths, version: string | undefined, project: string): Finding[] {
+function checkOtherFolder(paths: ClaudePaths, look: () => Finding[]): Finding[] {
   const gone = warning('It is not there now', `If it is gone for good, run "${commandLine('uninstall-hooks')}".`);
-  return (statOf(paths.claude) ? checkFolder(paths, version, project) : [gone]).map((finding) => {
+  return (statOf(paths.claude) ? look() : [gone]).map((finding) => {
     const text = finding.text.includes(paths.claude) ? finding.text : `${paths.claude}: ${finding.text}`;
     const command = `"CLAUDE_CONFIG_DIR=${shellWord(paths.claude)} ${commandLine('')}`;
     return finding.level === 'ok'

@@ -11,6 +11,7 @@ import { CATALOGUE } from '../hooks/catalogue.ts';
 import { type ClaudePaths, claudePaths } from '../paths.ts';
 import { claudeVersion, versionIn } from './claude-version.ts';
 import { ASSUMED_VERSION, handlersFor, scriptFinder } from './handlers.ts';
+import { installMod, removeMod } from './mod.ts';
 import { installedScript, SCRIPT_MODE, scriptFor } from './script.ts';
 import { backupOf, type Content, readSettings, settingsWithoutUs, writeSettings } from './settings-file.ts';
 import { ourHandlersIn, withHandlers } from './settings-text.ts';
@@ -38,11 +39,12 @@ export async function install(env: Environment, options: InstallOptions, say: Sa
     say(`Hooked ${events}, in ${paths.claudeSettings}${changesBetween(before, after)}.`);
     if (backup !== undefined) say(`The file as it is without them is kept as ${backupOf(paths)}.`);
   }
+  installMod(paths, env, { ...options, version }, say);
   if (parseObject(after)?.disableAllHooks === true)
     say('These settings have "disableAllHooks": true, so no hook runs until you take that out.');
   if (autostart)
     say(`Autostart is on: a new session starts the server if none runs. "${commandLine('stop')}" ends it.`);
-  else if (hadAutostart) say('Autostart is now off. Run install-hooks with --autostart to keep it.');
+  else if (hadAutostart) say(`Autostart is now off. Run "${commandLine('install-hooks --autostart')}" to keep it.`);
 }
 
 export function uninstall(env: Environment, { dryRun }: InstallOptions, say: Say): void {
@@ -59,6 +61,7 @@ export function uninstall(env: Environment, { dryRun }: InstallOptions, say: Say
     say(`Took ${count} handlers out of ${paths.claudeSettings}.`);
   }
   if (!dryRun) new ClaudeFolders(env).remove(paths.claude);
+  removeMod(paths, env, { dryRun }, say);
   if (existsSync(paths.installedScript)) {
     if (!dryRun) rmSync(paths.installedScript);
     say(`${dryRun ? 'Would remove' : 'Removed'} ${paths.installedScript}.`);
@@ -86,7 +89,7 @@ function readSettingsToEdit(paths: ClaudePaths): Content {
 /** Tells whether the script that was there had autostart. */
 function installScript(
   paths: ClaudePaths,
-  { dryRun, autostart }: Required<Omit<InstallOptions, 'version'>>,
+  { dryRun, autostart }: Required<Pick<InstallOptions, 'dryRun' | 'autostart'>>,
   say: Say,
 ): boolean {
   try {

@@ -45,6 +45,7 @@ export function readRegistryEntry(file: string, now: number): RegistryEntry | un
       name: fields.nameSource === 'derived' || fields.name === fields.jobId ? undefined : labelOf(fields.name),
       version: labelOf(fields.version),
       entrypoint: labelOf(fields.entrypoint),
+      detached: fields.kind === undefined ? undefined : fields.kind === 'bg',
       terminal: tmuxPane ? { tmuxSocket: null, tmuxPane, terminalId: null } : undefined,
     }),
   };

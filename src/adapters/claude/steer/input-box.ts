@@ -23,7 +23,7 @@ const SESSION_LIST = /^\s*enter to return/;
 const TOKEN = /\x1b\[([\d;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\s\S]/gu;
 
 /** What is typed in the box, or undefined if the screen shows none: a dialog, a menu or shell mode has its place. */
-export function readInputBox(styledScreen: string): string | undefined {
+export function readInputBox(styledScreen: string, { withoutHint = false } = {}): string | undefined {
   const rows = rowsOf(styledScreen);
   const [top, bottom] = rows.flatMap((row, index) => (RULE.test(textOf(row)) ? index : [])).slice(-2);
   if (top === undefined || bottom === undefined) return undefined;
@@ -32,7 +32,9 @@ export function readInputBox(styledScreen: string): string | undefined {
   if (!isScrolled && !MARKER.test(textOf(first))) return undefined;
   if (rows.slice(bottom).some((row) => SESSION_LIST.test(textOf(row)))) return undefined;
   const lines = [first.slice(2), ...rest.map((row) => row.slice(2))];
-  return isPlaceholder(lines.flat()) ? '' : lines.map(textOf).join('\n').trim();
+  if (isPlaceholder(lines.flat())) return '';
+  const text = lines.map(textOf).join('\n').trim();
+  return withoutHint ? text.replace(/^(\/\S+)\s+[<[].*[>\]]$/s, '$1') : text;
 }
 
 /** The permission mode that is named below the box. Shift+Tab changes it, and no hook tells of that. */

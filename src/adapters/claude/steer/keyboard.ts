@@ -1,10 +1,15 @@
+import { commandLine } from '../../../config/command-line.ts';
 import type { Clock } from '../../../lib/clock.ts';
 import { HttpError } from '../../../lib/errors.ts';
+import { versionAtLeast } from '../../../lib/text.ts';
 import type { Key, Place } from '../../../lib/tmux.ts';
 import { pause, waitUntil } from '../../../lib/wait.ts';
+import type { Message } from '../../../state/action.ts';
+import type { SessionState } from '../../../state/working-state.ts';
 import type { Steer, SteerTarget } from '../../adapter.ts';
+import { FIRST_WITH_MODS } from '../attributes.ts';
 import { isInInsertMode, readInputBox } from './input-box.ts';
-import { isReportOf, piecesOf, shows, typeable } from './prompt-text.ts';
+import { isReportOf, piecesOf, sendable, shows, typeable } from './prompt-text.ts';
 
 const ECHO_MS = 10_000;
 // Old versions take an Enter that comes sooner for a part of the paste.
@@ -15,30 +20,37 @@ const RESTORE_MS = 800;
 // Ctrl+U takes one line, or one line break.
 const MOST_CLEARINGS = 200;
 
-export const steer: Steer = { byPane: true, prepare: typeable, isReportOf, ready, interrupt };
+export const steer: Steer = { byPane: true, mod: { advice }, prepare: sendable, isReportOf, ready, interrupt };
 
-/** Ready means at rest, with an empty input box. */
-async function ready(target: SteerTarget): ReturnType<Steer['ready']> {
-  checkIdle(target);
+function advice({ attributes: { version } }: SessionState): string {
+  return version && !versionAtLeast(version, FIRST_WITH_MODS)
+    ? `Run it in tmux, or update Claude Code to ${FIRST_WITH_MODS} or later for Headspace's mod.`
+    : `Headspace's mod reaches any terminal, but is not connected: run "${commandLine('install-hooks')}", and restart the session.`;
+}
+
+/** Ready means with an empty input box, and at rest unless the message may join a turn. */
+async function ready(target: SteerTarget, message: Message): ReturnType<Steer['ready']> {
+  checkOpenTo(target, message);
   const place = await target.pane();
   if (place.pane.keysBlocked) throw new HttpError(409, place.pane.keysBlocked);
   const box = await boxIn(place);
   if (box === undefined) throw new HttpError(409, 'The terminal shows a dialog or a menu, not the input box.');
   if (box !== '') throw new HttpError(409, "There is a draft in the terminal's input box.");
-  return (text, beforeEnter) => submit(target, place, text, beforeEnter);
+  return () => submit(target, place, message);
 }
 
 /** Types into a box that was just found ready, and submits the text only if the box then holds it alone. */
-async function submit(target: SteerTarget, place: Place, text: string, beforeEnter: () => void): Promise<void> {
+async function submit(target: SteerTarget, place: Place, message: Message): Promise<void> {
   let typed = '';
   const isEchoed = async (): Promise<boolean> => {
-    const box = await boxIn(place);
-    checkIdle(target);
+    // A command's name is followed by a hint at its arguments.
+    const box = readInputBox(await place.tmux.styledText(place.pane), { withoutHint: message.isCommand });
+    checkOpenTo(target, message);
     return box !== undefined && shows(box, typed);
   };
   const mismatch = new HttpError(409, "The terminal's input box showed something else, so Enter was not pressed.");
-  for (const piece of piecesOf(text)) {
-    checkIdle(target);
+  for (const piece of piecesOf(message.isCommand ? message.text : typeable(message.text))) {
+    checkOpenTo(target, message);
     await place.tmux.paste(place.pane, piece);
     typed += piece;
     if (!(await waitUntil(target.clock, ECHO_MS, isEchoed))) throw mismatch;
@@ -46,7 +58,6 @@ async function submit(target: SteerTarget, place: Place, text: string, beforeEnt
   await pause(target.clock, BEFORE_ENTER_MS);
   const now = await target.pane();
   if (!(await isEchoed())) throw mismatch;
-  beforeEnter();
   await now.tmux.press(now.pane, 'Enter');
 }
 
@@ -85,11 +96,17 @@ async function pressAndSee(
   return waitUntil(clock, STOP_MS, async () => isDone(await tmux.styledText(pane)));
 }
 
-function checkIdle({ session }: SteerTarget): void {
-  const { status, registry } = session();
+/** A dialog that comes up during a turn ignores keys for a moment, but that is known only of recent versions. */
+function checkOpenTo({ session }: SteerTarget, { when }: Message): void {
+  const { status, registry, attributes } = session();
   if (status.state === 'waiting') throw new HttpError(409, 'The session is waiting for an answer.');
-  if (status.state !== 'idle' || registry?.status === 'busy') throw new HttpError(409, 'The session is working.');
-  if (registry && registry.status !== 'idle') throw new HttpError(409, 'A dialog is open in the terminal.');
+  if (status.state !== 'idle' || registry?.status === 'busy') {
+    if (when === 'next') throw new HttpError(409, 'The session is working.');
+    if (attributes.silentApprovals !== false)
+      throw new HttpError(409, 'The session is working, and this version of Claude Code is typed into only at rest.');
+  }
+  if (registry && registry.status !== 'idle' && registry.status !== 'busy')
+    throw new HttpError(409, 'A dialog is open in the terminal.');
 }
 
 const boxIn = async ({ tmux, pane }: Place): Promise<string | undefined> => readInputBox(await tmux.styledText(pane));

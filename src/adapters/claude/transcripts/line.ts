@@ -123,7 +123,10 @@ function resultEvent({ tool_use_id, content, is_error }: JsonObject, line: JsonO
 function assistantLine(line: JsonObject, inSubagent: boolean): Meaning {
   const { model, content, stop_reason: stopReason } = objectOf(line.message);
   const text = textIn(content);
-  if (line.isApiErrorMessage) return event('StopFailure', { error: line.error, last_assistant_message: text });
+  if (line.isApiErrorMessage) {
+    const limit = line.apiError === 'usage_limit_reached' && { resets_at: objectOf(line.quotaLimits).resetsAt };
+    return event('StopFailure', { error: line.error, last_assistant_message: text, ...limit });
+  }
   if (model === '<synthetic>') return {};
 
   const calls = objectsOf(content).filter(({ type }) => type === 'tool_use');
@@ -145,6 +148,7 @@ function assistantLine(line: JsonObject, inSubagent: boolean): Meaning {
 
 function systemLine(line: JsonObject): Meaning {
   if (line.subtype === 'turn_duration' || line.preventContinuation === true) return { facts: [TURN_IS_OVER] };
+  if (line.subtype === 'api_error') return { facts: [{ kind: 'retrying', count: amountOf(line.retryAttempt) ?? 1 }] };
   if (line.subtype !== 'compact_boundary') return {};
   const { trigger, postTokens } = objectOf(line.compactMetadata);
   return {

@@ -10,23 +10,28 @@ const stored = () => JSON.parse(sessionStorage.getItem(KEY) ?? '[]');
 /** @param {HTMLElement} form */
 const fieldsOf = (form) => /** @type {HTMLInputElement[]} */ (all('input[id], textarea', form));
 
-/** @type {WeakMap<object, HTMLFormElement>} By request. A reply's form may leave the page before the response comes. */
+/** @type {WeakMap<object, [form: HTMLElement, text: string]>} By request. The form may leave the page before the response comes. */
 const sent = new WeakMap();
+const restored = new WeakSet();
 
 export function keepDrafts() {
   on('input', FORMS, save);
-  addEventListener('pageshow', restore);
+  addEventListener('pageshow', () => restore(all(FORMS)));
+  // A reply box goes when its session ends, as at /clear, and comes back with the next one.
+  document.addEventListener('htmx:after:swap', () => restore(all(FORMS).filter((form) => !restored.has(form))));
   on('htmx:config:request', 'form.reply', (form, { detail }) =>
-    sent.set(detail.ctx, /** @type {HTMLFormElement} */ (form)),
+    sent.set(detail.ctx, [form, fieldsOf(form)[0]?.value ?? '']),
   );
   document.addEventListener('htmx:finally:request', ({ detail: { ctx } }) => {
-    const form = sent.get(ctx);
+    const [form, text = ''] = sent.get(ctx) ?? [];
     if (!form || (ctx.response?.status ?? 500) >= 400) return;
-    form.reset();
+    // What was typed while it was on its way stays.
+    for (const box of fieldsOf(form)) if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
+    const card = /** @type {HTMLElement | null} */ (form.closest('.card:not(.agent-now *)'));
+    if (form.matches(':focus-within:has(:placeholder-shown)')) card?.focus({ preventScroll: true });
+    card?.removeAttribute('data-ui-replying');
     save(form);
   });
-  // A reply box goes while its agent works, and comes back with its next question.
-  on('focusin', 'form.reply', restore);
 }
 
 /** @param {HTMLElement} form */
@@ -36,9 +41,11 @@ function save(form) {
   sessionStorage.setItem(KEY, JSON.stringify([...others, [form.id, Object.fromEntries(fields)]].slice(-DRAFTS_KEPT)));
 }
 
-function restore() {
-  const drafts = new Map(stored());
-  for (const form of all(FORMS)) {
+/** @param {HTMLElement[]} forms */
+function restore(forms) {
+  const drafts = new Map(forms.length > 0 ? stored() : []);
+  for (const form of forms) {
+    restored.add(form);
     for (const field of fieldsOf(form)) {
       const draft = drafts.get(form.id)?.[field.id];
       if (typeof draft === 'string') field.value = draft;

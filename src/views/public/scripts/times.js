@@ -19,7 +19,9 @@ function localiseTimes() {
   const today = new Date(Date.now() + ahead).toDateString();
   for (const time of all('time[data-clock]:not([title])')) {
     const at = momentOf(time);
-    setText(time, at.toDateString() === today ? TIME.format(at) : `${DAY.format(at)} ${TIME.format(at).slice(0, 5)}`);
+    const isToday = at.toDateString() === today;
+    const clock = TIME.format(at).slice(0, isToday && time.dataset.clock !== 'minutes' ? 8 : 5);
+    setText(time, isToday ? clock : `${DAY.format(at)} ${clock}`);
     time.title = at.toString();
   }
 }

@@ -1,0 +1,58 @@
+// What the features note on a session. The reducer only keeps it.
+
+import type { ProcessId } from '../lib/processes.ts';
+import type { Message, Unavailable } from './action.ts';
+import type { RunCost } from './usage.ts';
+import type { LimitReading } from './view-schema.ts';
+
+export interface QueuedPrompt {
+  id: string;
+  /** For show: masked and clipped. */
+  text: string;
+  /** What is sent, kept until it has arrived. The first release did not store it. */
+  message?: Message;
+  /** When it was handed to the session, after which it may have arrived. */
+  sentAt?: number;
+  /** The mod has turned it down, so only the keyboard is left. */
+  refusedByMod?: boolean;
+  status: 'queued' | 'sent' | 'delivered' | 'failed';
+  /** What it is waiting for, or why it failed. */
+  detail: string | null;
+  at: number;
+}
+
+/** How a session's process was started. Flags can hold secrets, so it is in no view and no event. */
+export interface LaunchRecord {
+  process: ProcessId;
+  program: string;
+  /** Its flags without its first prompt; or why they could not be read. */
+  flags: string[][] | { unreadable: string };
+  /** No flags were found, on a system that shows an erased command line in the same way. */
+  mayBeErased?: boolean;
+  /** The folders that a relative path among its flags may start from. */
+  folders: string[];
+  /** The variables that choose the CLI's own folder. */
+  env: Record<string, string>;
+}
+
+/** What the features have worked out about a session. */
+export interface Notes {
+  /** When the user last looked at it. */
+  seenAt?: number;
+  unreadAt?: number;
+  /** Whatever it asked or failed at before this no longer needs the user. */
+  dismissedAt?: number;
+  /** The user's own name for it. */
+  title?: string;
+  tmux?: { session: string; window: string; pane: string; attached: boolean } | null;
+  /** Why each action that needs its pane cannot work. */
+  unavailable?: Unavailable;
+  prompts?: QueuedPrompt[];
+  /** Its mod is connected, and takes orders. */
+  hasMod?: boolean;
+  /** Its account's usage limits, as its last reply told them. */
+  limits?: LimitReading[];
+  spent?: RunCost;
+  launch?: LaunchRecord;
+  collisions?: { path: string; sessionId: string; cardId: number | null }[];
+}
