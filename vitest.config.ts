@@ -9,5 +9,9 @@ export default defineConfig({
     hookTimeout: 120_000,
     expect: { poll: { timeout: 20_000, interval: 25 } },
     maxWorkers: 2,
+    // Loading the source anew for each file would take a sixth of the run.
+    isolate: false,
+    unstubEnvs: true,
+    restoreMocks: true,
   },
 });

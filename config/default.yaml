@@ -29,6 +29,9 @@ context:
   brief_budget: 8000 # Most characters in that reminder; under 10000.
   collision_window: 1800 # Seconds for which two sessions that wrote one file are flagged.
 
+launch:
+  allow_bypass: false # Let a new task start in a mode that skips permissions.
+
 usage:
   prices: {} # US dollars per million tokens, by model: { input, output, cache_read, cache_write }.
 

@@ -4,6 +4,8 @@ import { removeServerInfo, writeServerInfo } from './config/server-info.ts';
 import { createContext } from './features/context/context.ts';
 import { createControl } from './features/control/control.ts';
 import { createStretchRecorder } from './features/insights/stretches.ts';
+import { createLauncher } from './features/launch/launcher.ts';
+import { createRestore } from './features/launch/restore.ts';
 import { createLimits } from './features/limits/limits.ts';
 import { createRelay } from './features/relay/relay.ts';
 import { createRules } from './features/rules/rules.ts';
@@ -11,12 +13,14 @@ import { createSettingsReloader } from './features/settings/reload.ts';
 import { Outbox } from './hooks/outbox.ts';
 import { createReceiver } from './hooks/receiver.ts';
 import { HookStatus } from './hooks/status.ts';
-import { runAll } from './lib/errors.ts';
+import { HttpError, runAll } from './lib/errors.ts';
 import { createPoller } from './polling/poller.ts';
 import { contextRoutes } from './routes/api/context.ts';
 import { controlRoutes } from './routes/api/control.ts';
+import { historyRoutes } from './routes/api/history.ts';
 import { importRoutes } from './routes/api/import.ts';
 import { insightRoutes } from './routes/api/insights.ts';
+import { launchRoutes } from './routes/api/launch.ts';
 import { sessionRoutes } from './routes/api/sessions.ts';
 import { systemRoutes } from './routes/api/system.ts';
 import { hookRoutes } from './routes/hooks/hooks.ts';
@@ -58,6 +62,8 @@ const ROUTES: ((http: Http, parts: Parts) => Promise<void>)[] = [
   insightRoutes,
   importRoutes,
   controlRoutes,
+  launchRoutes,
+  historyRoutes,
   contextRoutes,
   socketRoutes,
   pageRoutes,
@@ -116,9 +122,14 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
   const receive = createReceiver({ config, clock, log, tracker, machines, adapters }, hookStatus);
   const outbox = new Outbox({ paths, clock, log, machines, problems, adapters }, receive);
   const poller = createPoller({ clock, store, tracker, machines, problems, runInBackground, adapters }, hookStatus);
+  const launcher = createLauncher(
+    { config, env, demo: core.demo, clock, tracker, machines, present, runInBackground, adapters },
+    poller,
+  );
   const control = createControl(
     { config, paths, env, clock, log, store, tracker, machines, runInBackground, adapters },
     poller.findTranscript,
+    launcher.act,
   );
   const context = createContext(
     { config, clock, log, store, tracker, machines, present, runInBackground, adapters },
@@ -126,7 +137,7 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
   );
   const relay = createRelay(
     { config, clock, log, store, tracker, machines, problems, present, runInBackground, adapters },
-    control,
+    { perform: control.perform, away: control.away, startTask: launcher.startTask },
     firstRelease,
   );
   const limits = createLimits({ clock, store, tracker, present, runInBackground });
@@ -153,6 +164,15 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
   const listeners = new Listeners({ config, paths });
   const perform: Perform = (session, action, origin) =>
     (isRelayed(session) ? relay : control).perform(session, action, origin);
+  const startTask: Parts['startTask'] = async ({ machine, ...task }, origin) => {
+    const machineId = machine === undefined ? machines.localId : machines.idFor(machine);
+    if (!machines.get(machineId)) throw new HttpError(404, `machine: there is no machine ${machine}`);
+    return {
+      ...(await (machineId === machines.localId
+        ? launcher.startTask(task, origin)
+        : relay.startTask(machineId, task, origin))),
+    };
+  };
   return {
     parts: {
       ...core,
@@ -168,6 +188,8 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
       limits,
       pruner,
       perform,
+      startTask,
+      restore: createRestore({ clock, tracker, present }, perform),
     },
     // Those that listen come before those that report, and the outbox is drained before the first reconciliation.
     services: [
@@ -178,6 +200,7 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
       outbox,
       poller,
       control.prompts,
+      launcher,
       rules,
       settings,
       ticker,

@@ -106,7 +106,8 @@ test.skipIf(lacksRelease)(
     const release = product(user, join(folder, 'bin/headspace.js'));
     await release.run(['import']);
     await release.start({ HEADSPACE_HISTORY_MAX_AGE_DAYS: '30' });
-    await expect.poll(() => release.events({ session_id: 'old' })).toEqual([]);
+    // The session is the last of it to go.
+    await expect.poll(() => release.session('old')).toMatchObject({ status: 'error' });
     const usage = await release.get('/api/usage?by=day');
     expect(usage.totals.output_tokens).toBe(40);
     await release.stop();

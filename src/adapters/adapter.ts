@@ -1,5 +1,6 @@
 // An adapter is all that Headspace knows of one CLI. A missing member is a missing capability.
 
+import type { Environment } from '../config/paths.ts';
 import type { Clock } from '../lib/clock.ts';
 import type { JsonObject } from '../lib/json.ts';
 import type { Origin } from '../lib/processes.ts';
@@ -10,6 +11,7 @@ import type { Answer, Message } from '../state/action.ts';
 import type { Channel, Translation } from '../state/event.ts';
 import type { FactOf } from '../state/facts.ts';
 import type { LaunchRecord } from '../state/notes.ts';
+import type { Task } from '../state/task.ts';
 import type { Bill, CostReport, Reply } from '../state/usage.ts';
 import type { SessionView } from '../state/view-schema.ts';
 import type { Attributes, Request, SessionState } from '../state/working-state.ts';
@@ -192,7 +194,46 @@ export interface Steer {
   answer?(target: SteerTarget, request: Request, answer: Answer): Promise<void>;
 }
 
+/** A command line that runs a session, and what it needs beside the user's own environment. */
+export interface Invocation {
+  command: string[];
+  directory: string;
+  /** An undefined variable is to be unset. */
+  env?: Environment;
+  /** It leaves the session with the CLI's own supervisor, and exits. Otherwise it needs a terminal. */
+  detaches: boolean;
+}
+
+/** `env` is the user's, and `hasTerminal` says whether Headspace can give the session one. */
+export interface Surroundings {
+  env: Record<string, string>;
+  hasTerminal: boolean;
+}
+
 export interface Launch {
+  /** The permission modes that a session can start in, the usual one first. */
+  modes: { name: string; label: string; skipsPermissions?: boolean }[];
+  /** Names to suggest. */
+  models: string[];
+  /** A session that detaches may choose its own id. Throws a 409 if it cannot be started. */
+  start(task: Task & { sessionId: string; permission_mode: string }, around: Surroundings): Invocation;
+  /** How to take up a session that has ended, with the limits that it had. Throws a 409 if that cannot be done. */
+  resume(
+    session: SessionState,
+    what: { transcript: string | undefined; prompt?: string },
+    around: Surroundings,
+  ): Invocation;
+  /** What a starting CLI's screen is asking the user, if it is. */
+  questionOn(screen: string): string | undefined;
+  /** For a CLI with a supervisor of its own. */
+  supervisor?: {
+    /** From what a detaching command has printed: how the session's id starts, and the command that opens it. */
+    started(output: string): { idPrefix: string; attach: string } | undefined;
+    /** The command that ends a session, where the supervisor would undo a signal. */
+    stop(session: SessionState, around: Surroundings): Invocation;
+    /** Whether the user has ended it with such a command. */
+    wasStopped(session: SessionState): boolean;
+  };
   /** How a running session was started. */
   record(origin: Origin): Omit<LaunchRecord, 'process'>;
   /** How to start it again in the same way. `screen` is what its terminal shows. Throws a 409 if that cannot be done. */

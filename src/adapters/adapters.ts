@@ -56,7 +56,7 @@ export class Adapters {
     return {
       unsupported: {
         ...(!steer && refusingToSpeak(cannot('steer', adapter))),
-        ...(!launch && { reload: cannot('launch', adapter) }),
+        ...(!launch && { reload: cannot('launch', adapter), resume: cannot('launch', adapter) }),
         ...(!hooks?.hold && !steer?.answer && { answer: 'Answer in the terminal' }),
       },
       steersByPane: steer?.byPane ?? true,

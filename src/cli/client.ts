@@ -18,10 +18,12 @@ export function callServer(
   method: 'GET' | 'POST',
   path: string,
   timeout = PATIENCE_MS,
+  body?: object,
 ): Promise<IncomingMessage> {
+  const headers = body && { 'content-type': 'application/json' };
   const send = (socketPath: string): Promise<IncomingMessage> =>
     new Promise((resolve, reject) => {
-      const call = request({ socketPath, method, path, timeout, agent: false }, resolve);
+      const call = request({ socketPath, method, path, headers, timeout, agent: false }, resolve);
       call.on('timeout', () => call.destroy(new UserError(`The server did not answer within ${timeout / 1000} s.`)));
       call.on('error', (error) => {
         const absent = ['ENOENT', 'ECONNREFUSED'].includes(codeOf(error) ?? '');
@@ -29,7 +31,7 @@ export function callServer(
           absent ? new NoServerError(`Headspace is not running. Start it with "${commandLine('serve')}".`) : error,
         );
       });
-      call.end();
+      call.end(body && JSON.stringify(body));
     });
   return withSocketPath(paths.socket, send);
 }
@@ -39,8 +41,9 @@ export async function askServer<Reply>(
   method: 'GET' | 'POST',
   path: string,
   timeout?: number,
+  sent?: object,
 ): Promise<Reply> {
-  const response = await callServer(paths, method, path, timeout);
+  const response = await callServer(paths, method, path, timeout, sent);
   const body = await json(response);
   if (response.statusCode !== 200) throw new UserError(String(objectOf(body).message));
   return body as Reply;

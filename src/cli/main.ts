@@ -3,6 +3,7 @@ import { VERSION } from '../config/version.ts';
 import { UserError } from '../lib/errors.ts';
 import { installHooksCommand } from './install-command.ts';
 import { reportingErrors } from './report-errors.ts';
+import { sessionCommands } from './sessions/commands.ts';
 
 // Each command is loaded only when it runs, so that the quick ones start quickly.
 const program = new Command('headspace')
@@ -31,6 +32,20 @@ program
   .description('print the board')
   .option('--json', 'as JSON, for scripts and status bars')
   .action(async (options) => (await import('./status.ts')).status(options));
+
+for (const command of sessionCommands()) program.addCommand(command);
+
+const service = program.command('service').description('start Headspace at login, by systemd or launchd');
+service
+  .command('install')
+  .description('write the service, and start it')
+  .option('--dry-run', 'show the change without making it')
+  .action(async (options) => (await import('./service/service.ts')).installService(options));
+service
+  .command('uninstall')
+  .description('stop the service, and remove it')
+  .option('--dry-run', 'show the change without making it')
+  .action(async (options) => (await import('./service/service.ts')).uninstallService(options));
 
 program
   .command('open')

@@ -55,6 +55,7 @@ export const ConfigSchema = section({
     brief_budget: Type.Integer({ minimum: 500, maximum: 9999, description: 'a number of characters from 500 to 9999' }),
     collision_window: seconds,
   }),
+  launch: section({ allow_bypass: flag }),
   usage: section({
     prices: Type.Record(Type.String(), PriceSchema, { description: 'prices by model name' }),
   }),

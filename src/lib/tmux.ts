@@ -70,6 +70,11 @@ export class Tmux {
     return clients.sort((a, b) => b.activeAt - a.activeAt);
   }
 
+  /** With its history, and with the lines that the pane has wrapped joined again. */
+  async output(pane: Pane): Promise<string> {
+    return (await this.#run(['capture-pane', '-p', '-J', '-S', '-50', '-t', pane.id])).trim();
+  }
+
   async text(pane: Pane, linesOfHistory = 0): Promise<string> {
     return (await this.#run(['capture-pane', '-p', '-S', String(-linesOfHistory), '-t', pane.id])).trimEnd();
   }
@@ -96,27 +101,87 @@ export class Tmux {
     if (client && client.sessionId !== sessionId) await this.#run(['switch-client', '-c', client.tty, '-t', sessionId]);
   }
 
-  async respawn(pane: Pane, { command, directory, env }: Respawn): Promise<void> {
+  async respawn(pane: Pane, run: Respawn): Promise<void> {
     const option = ['-p', '-t', pane.id, 'remain-on-exit'];
     // A command that fails would otherwise take the pane, and its error message, with it.
     if ((await this.#run(['show-options', '-Av', ...option])) === 'off')
       await this.#run(['set-option', ...option, 'failed']);
-    const exports = Object.entries(env).flatMap(([name, value]) => ['-e', `${name}=${value}`]);
-    // The directory is read as a format, in which # is special.
-    const words = ['-k', '-t', pane.id, '-c', directory.replaceAll('#', '##'), ...exports, '--', ...command];
+    const words = ['-k', '-t', pane.id, ...wordsFor(run)];
     // On stdin the environment's secrets stay out of `ps`. tmux gives the pane its client's PATH, whatever -e says.
-    await this.#run(['source-file', '-'], `respawn-pane ${words.map(quote).join(' ')}\n`, env.PATH);
+    await this.#run(['source-file', '-'], `respawn-pane ${words.map(quote).join(' ')}\n`, run.env.PATH);
   }
 
-  async #run(args: string[], input = '', PATH = this.#path): Promise<string> {
-    const tmux = findOnPath('tmux', this.#path);
-    if (!tmux) throw new HttpError(409, "tmux is not on Headspace's PATH.");
-    const options = { input, env: { PATH }, extendEnv: false, timeout: TIMEOUT_MS, reject: false };
-    const result = await execa(tmux, ['-u', '-S', this.#socket, ...args], options);
-    if (!result.failed) return result.stdout;
-    const cause = result.timedOut ? 'it did not answer' : result.stderr || result.stdout || result.code;
-    throw new HttpError(409, `tmux ${args[0]} failed: ${oneLine(cause ?? `exit code ${result.exitCode}`)}.`);
+  /** Lets a pane that `openSession` made close with its program, as any other does. */
+  async closeOnExit(pane: Pane): Promise<void> {
+    await this.#run(['set-option', '-p', '-u', '-t', pane.id, 'remain-on-exit']);
   }
+
+  async close(pane: Pane): Promise<void> {
+    await this.#run(['kill-pane', '-t', pane.id]);
+  }
+
+  #run(args: string[], input = '', PATH = this.#path): Promise<string> {
+    return runTmux(this.#path, ['-S', this.#socket, ...args], input, { PATH });
+  }
+}
+
+/** Runs a command in a new session of the user's own tmux server, which is started if need be. The pane outlives it. */
+export async function openSession(
+  path: string | undefined,
+  name: string,
+  run: Respawn,
+): Promise<{ socket: string; id: string }> {
+  const session = [
+    '-d',
+    '-s',
+    name,
+    '-x',
+    '160',
+    '-y',
+    '48',
+    '-P',
+    '-F',
+    '#{pane_id} #{socket_path}',
+    ...wordsFor(run),
+  ];
+  const script = [
+    `new-session ${session.map(quote).join(' ')}`,
+    `set-option -p -t ${quote(`=${name}:`)} remain-on-exit on`,
+    `set-option -t ${quote(`=${name}:`)} destroy-unattached off`,
+  ];
+  const printed = await runTmux(path, ['start-server', ';', 'source-file', '-'], `${script.join(' ; ')}\n`, run.env);
+  const [, id, socket] = /^(%\d+) (.+)$/m.exec(printed) ?? [];
+  if (!id || !socket) throw new HttpError(409, `tmux did not start a session: ${oneLine(printed)}.`);
+  return { socket, id };
+}
+
+/** The directory is read as a format, in which # is special. */
+function wordsFor({ command, directory, env }: Respawn): string[] {
+  const exports = Object.entries(env).flatMap(([name, value]) => ['-e', `${name}=${value}`]);
+  return ['-c', directory.replaceAll('#', '##'), ...exports, '--', ...command];
+}
+
+async function runTmux(
+  path: string | undefined,
+  args: string[],
+  input: string,
+  env: Record<string, string | undefined>,
+): Promise<string> {
+  const tmux = findOnPath('tmux', path);
+  if (!tmux) throw new HttpError(409, "tmux is not on Headspace's PATH.");
+  const result = await execa(tmux, ['-u', ...args], {
+    input,
+    env,
+    extendEnv: false,
+    timeout: TIMEOUT_MS,
+    reject: false,
+  });
+  if (!result.failed) return result.stdout;
+  const cause = result.timedOut ? 'it did not answer' : result.stderr || result.stdout || result.code;
+  throw new HttpError(
+    409,
+    `tmux ${args[args[0] === '-S' ? 2 : 0]} failed: ${oneLine(cause ?? `exit code ${result.exitCode}`)}.`,
+  );
 }
 
 const linesOf = (text: string): string[] => text.split('\n').filter(Boolean);

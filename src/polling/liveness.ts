@@ -69,7 +69,7 @@ export class Liveness {
     const at = Math.max(aliveAt, lastActiveAt, revivedAt);
     await this.#report(
       session,
-      { at, facts: [{ kind: 'ended', reason: 'process_gone' }], attributes: { process } },
+      { at, facts: [{ kind: 'ended', reason: 'process_gone', abrupt: true }], attributes: { process } },
       justNow,
     );
   }

@@ -9,13 +9,16 @@ import type {
 import type { Services } from '../adapters/adapters.ts';
 import type { Context } from '../features/context/context.ts';
 import type { Control } from '../features/control/control.ts';
+import type { Restored } from '../features/launch/restore.ts';
 import type { Limits } from '../features/limits/limits.ts';
 import type { Relay } from '../features/relay/relay.ts';
 import type { Outbox } from '../hooks/outbox.ts';
 import type { Receiver } from '../hooks/receiver.ts';
 import type { HookStatus } from '../hooks/status.ts';
+import type { JsonObject } from '../lib/json.ts';
 import type { Poller } from '../polling/poller.ts';
-import type { Perform } from '../state/action.ts';
+import type { ActionOrigin, Perform } from '../state/action.ts';
+import type { Task } from '../state/task.ts';
 import type { Pruner } from '../tracker/pruner.ts';
 import type { Listeners } from './listeners.ts';
 import type { Credentials } from './plugins/credentials.ts';
@@ -43,7 +46,10 @@ export interface Parts extends Services {
   pruner: Pruner;
   /** Acts on a session here, or through the relay that it came by. */
   perform: Perform;
+  /** Starts a session here, or on the relay that it names. */
+  startTask(task: Task & { machine?: string }, origin: ActionOrigin): Promise<JsonObject>;
+  restore(origin: ActionOrigin): Promise<Restored>;
 }
 
 export type PageParts = Omit<Services, 'paths' | 'runInBackground'> &
-  Pick<Parts, 'hookStatus' | 'control' | 'context' | 'limits' | 'perform'>;
+  Pick<Parts, 'hookStatus' | 'control' | 'context' | 'limits' | 'relay' | 'perform' | 'startTask' | 'restore'>;

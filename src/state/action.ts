@@ -29,16 +29,20 @@ export type Action =
   | { kind: 'cancel-prompt' | 'resend-prompt'; promptId: string }
   | { kind: 'interrupt' | 'reload' | 'focus' | 'peek' }
   | { kind: 'rename'; title: string }
-  | { kind: 'dismiss' | 'unread' };
+  | { kind: 'dismiss' | 'unread' }
+  | { kind: 'resume'; prompt?: string }
+  | { kind: 'end' | 'remove-worktree' };
 
 export type ActionOf<Kind extends Action['kind']> = Action & { kind: Kind };
+
+export type LifecycleAction = 'resume' | 'end' | 'remove-worktree';
 
 /** These reach a session through its mod, if it has one. The others need its terminal. */
 export type SpokenAction = 'prompt' | 'command' | 'interrupt';
 export type SteeringAction = SpokenAction | 'reload' | 'peek' | 'focus';
 
 /** Why an action cannot work, for each one that cannot. */
-export type Unavailable = Partial<Record<SteeringAction | 'answer', string>>;
+export type Unavailable = Partial<Record<SteeringAction | 'answer' | 'resume' | 'end', string>>;
 
 /** The way by which an action came, for the log. */
 export type ActionOrigin = 'dashboard' | 'api' | 'websocket' | 'relay';
@@ -69,7 +73,11 @@ export const hasNoTerminal = ({ attributes }: SessionState): boolean =>
 /** What the session's own state rules out, wherever it runs. */
 export function ruledOut(session: SessionState): Unavailable {
   const { status, attributes, notes } = session;
-  if (status.state === 'ended') return refusing(HAS_ENDED);
+  if (status.state === 'ended')
+    return {
+      ...refusing(HAS_ENDED),
+      ...(attributes.contained && { resume: 'This session ran in a sandbox, which a resume would leave.' }),
+    };
   const noKeys = 'This session runs under -p or the SDK, and takes no keys.';
   return {
     ...(attributes.contained && { reload: 'This session runs in a sandbox, which a reload would leave.' }),
@@ -80,20 +88,25 @@ export function ruledOut(session: SessionState): Unavailable {
 
 /** The more lasting reason comes first: what the CLI cannot do, then the lack of a pane, then the session's state. */
 export function unavailableActions(session: SessionState, traits: CliTraits): Unavailable {
-  if (session.status.state === 'ended') return ruledOut(session);
+  if (session.status.state === 'ended') {
+    const resume =
+      traits.unsupported.resume ??
+      (traits.resume ? undefined : 'This session has no conversation that can be resumed.');
+    return { ...ruledOut(session), ...(resume && { resume }) };
+  }
+  if (session.notes.start && session.notes.start.status !== 'started' && !session.attributes.process)
+    return refusing('This session is still starting.');
+  const { resume: _resume, ...unsupported } = traits.unsupported;
   const inPane: Unavailable = session.notes.unavailable ?? refusing(NO_PANE);
   const { prompt: noPane, command: _command, interrupt: _interrupt, ...besidesSpeaking } = inPane;
   const needsPane = traits.steersByPane && !session.notes.hasMod;
   return {
     ...ruledOut(session),
     ...besidesSpeaking,
-    ...(needsPane && noPane && refusingToSpeak(withAdvice(noPane, traits))),
-    ...traits.unsupported,
+    ...(needsPane && noPane && refusingToSpeak(noPane)),
+    ...unsupported,
   };
 }
-
-export const withAdvice = (why: string, { steeringAdvice }: CliTraits): string =>
-  steeringAdvice ? `${why} ${steeringAdvice}` : why;
 
 export const LONGEST_TITLE = 120;
 

@@ -1,5 +1,5 @@
 // What is still going on in a session, worked out from the times of its facts.
-import type { SessionState, Subagent, Task, TimeBySource, ToolCall, TurnOutcome } from './working-state.ts';
+import type { AgentTask, SessionState, Subagent, TimeBySource, ToolCall, TurnOutcome } from './working-state.ts';
 
 // A hook's time is taken a little after it fired, so the line that refuses a turn's end can seem to come first
 // (stop-hook-blocks).
@@ -68,7 +68,8 @@ export function lastOutcome(session: SessionState): TurnOutcome | null {
   return [error, interrupted, done].find((outcome) => outcome && outcome.at >= latest(session.busyAt)) ?? null;
 }
 
-export const taskList = (session: SessionState): Task[] => session.tasks.filter(({ status }) => status !== 'deleted');
+export const taskList = (session: SessionState): AgentTask[] =>
+  session.tasks.filter(({ status }) => status !== 'deleted');
 
 /** It shows turns, but sends no hooks. */
 export const sendsNoHooks = ({ prompt, lastHookAt }: SessionState): boolean =>

@@ -1,10 +1,13 @@
 // How sessions are named, grouped and ordered wherever they are listed.
 
+import { maskCredentials } from '../lib/sanitize.ts';
 import { oneLine } from '../lib/text.ts';
-import { lastOutcome } from './activity.ts';
-import type { RelayedSession, Session } from './session.ts';
+import { hasNoTerminal } from './action.ts';
+import { lastOutcome, latest } from './activity.ts';
+import { isSameProcess } from './lifecycle.ts';
+import { isLive, type RelayedSession, type Session } from './session.ts';
 import type { SessionView } from './view-schema.ts';
-import { isOwn } from './working-state.ts';
+import { isOwn, type SessionState } from './working-state.ts';
 
 const GROUPS = ['needs_you', 'finished', 'working', 'idle', 'ended'] as const;
 export type Group = (typeof GROUPS)[number];
@@ -19,12 +22,37 @@ const NEEDS = ['request', 'question', 'error'] as const;
 export function needOf(session: Session): SessionView['needs_you'] {
   if (!isOwn(session)) return (session as RelayedSession).view.needs_you;
   const { state } = session.status;
-  if (state === 'waiting') return 'request';
+  const { dismissedAt = 0, start } = session.notes;
+  if (state === 'waiting' || start?.status === 'asking') return 'request';
+  if (state === 'ended')
+    return start?.status === 'failed' && start.at > dismissedAt && !isCutOff(session) ? 'error' : null;
   if (state !== 'idle') return null;
-  const [turn, { question, promptedAt }, { dismissedAt = 0 }] = [lastOutcome(session), session, session.notes];
+  const [turn, { question, promptedAt }] = [lastOutcome(session), session];
   if (turn?.kind === 'error' && turn.at > dismissedAt) return 'error';
   return question && question.at > dismissedAt && question.at >= promptedAt.user ? 'question' : null;
 }
+
+export function isStarting(session: Session): boolean {
+  const start = isOwn(session) ? session.notes.start : (session as RelayedSession).view.launch;
+  return start?.status === 'starting' || start?.status === 'asking';
+}
+
+/** The prompt of a start that has not come about, unmasked if it is kept here. Only the token's holder may have it. */
+export const keptPrompt = (session: Session): string =>
+  (isOwn(session) ? session.notes.start : (session as RelayedSession).view.launch)?.prompt ?? '';
+
+/** Whether a conversation in a terminal ended without the user ending it, and has been neither resumed nor dismissed. */
+export function isCutOff(session: Session): boolean {
+  if (!isOwn(session)) return (session as RelayedSession).view.cut_off;
+  const { status, end, attributes, notes, firstPrompt } = session;
+  if (status.state !== 'ended' || !end?.abrupt || !attributes.process || !firstPrompt || hasNoTerminal(session))
+    return false;
+  return (notes.dismissedAt ?? 0) < status.since && !isSameProcess(attributes.process, notes.askedToEnd);
+}
+
+/** Whether a session that is new in its folder may not take its card. */
+export const keepsCard = (session: SessionState): boolean =>
+  isLive(session) || isCutOff(session) || isStarting(session) || needOf(session) !== null;
 
 /** When the user last looked at it, marked it unread and dismissed it; 0 for never. */
 export function marksOf(session: Session): Pick<SessionView['display'], 'seen_at' | 'unread_at' | 'dismissed_at'> {
@@ -38,9 +66,19 @@ export function isUnread(session: Session): boolean {
   return unread_at > seen_at && unread_at >= session.status.since;
 }
 
+/** The prompt that a session is being started with, or could not be. */
+export function pendingPrompt({ notes: { start } }: SessionState): string | undefined {
+  return start?.prompt === undefined ? undefined : maskCredentials(start.prompt);
+}
+
 export function titleOf(session: Session): string | null {
   if (!isOwn(session)) return (session as RelayedSession).view.title;
-  return oneLine(session.notes.title ?? session.attributes.name ?? session.firstPrompt?.text ?? '', 120) || null;
+  return (
+    oneLine(
+      session.notes.title ?? session.attributes.name ?? session.firstPrompt?.text ?? pendingPrompt(session) ?? '',
+      120,
+    ) || null
+  );
 }
 
 export function groupOf(session: Session): Group {
@@ -64,4 +102,11 @@ export function inDashboardOrder(sessions: Session[]): Session[] {
       a.rank - b.rank || a.need - b.need || a.within - b.within || (a.session.cardId ?? 0) - (b.session.cardId ?? 0),
   );
   return placed.map(({ session }) => session);
+}
+
+/** Whether anything was said or done in it. A session that only started and ended has no place in History. */
+export function isConversation(session: Session): boolean {
+  if (isOwn(session)) return session.firstPrompt !== null || latest(session.busyAt) > 0;
+  const { prompt, last_turn, launch } = (session as RelayedSession).view;
+  return last_turn !== null || (prompt !== null && prompt !== launch?.prompt);
 }

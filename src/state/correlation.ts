@@ -1,5 +1,5 @@
+import { keepsCard } from './board.ts';
 import { isSameProcess } from './lifecycle.ts';
-import { isLive } from './session.ts';
 import type { SessionState } from './working-state.ts';
 
 export type CorrelationMethod = 'session_id' | 'process' | 'working_directory' | 'created';
@@ -10,12 +10,12 @@ type Correlation = { method: Exclude<CorrelationMethod, 'created'>; cardId: numb
 export function correlate(session: SessionState, cards: ReadonlyMap<number, SessionState>): Correlation {
   const { cardId, attributes, root, machineId } = session;
   const holder = cardId === null ? undefined : cards.get(cardId);
-  if (cardId !== null && (!holder || holder.id === session.id || !isLive(holder))) {
+  if (cardId !== null && (!holder || holder.id === session.id || !keepsCard(holder))) {
     return { method: 'session_id', cardId };
   }
 
   const vacant = [...cards]
-    .filter(([, other]) => other.machineId === machineId && !isLive(other))
+    .filter(([, other]) => other.machineId === machineId && !keepsCard(other))
     .sort(([, a], [, b]) => b.status.since - a.status.since);
   const ranBefore = vacant.find(([, other]) => isSameProcess(other.attributes.process, attributes.process));
   if (ranBefore) return { method: 'process', cardId: ranBefore[0] };

@@ -60,7 +60,8 @@ const TaskStatus = Type.Enum(['pending', 'in_progress', 'completed', 'deleted'])
 /** `input` and `result` are in the CLI's own shape, which only its adapter's `describe` reads. */
 export const LOGGED_FACTS = [
   fact('started', { resumed: flag, agentType: Optional(text) }),
-  fact('ended', { reason: NullableText, presumed: Optional(flag) }),
+  /** An `abrupt` end came by a signal or a crash, and not by a command of the user's. */
+  fact('ended', { reason: NullableText, presumed: Optional(flag), abrupt: Optional(flag) }),
   fact('turn-started', {
     text: Optional(text),
     author: Type.Enum(['user', 'system']),

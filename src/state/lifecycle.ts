@@ -1,7 +1,7 @@
 // A session's start, end and revival, and the process that it runs in.
 
 import type { ProcessId } from '../lib/processes.ts';
-import { hasEnded } from './activity.ts';
+import { hasEnded, latest } from './activity.ts';
 import type { Moment } from './event.ts';
 import type { FactOf } from './facts.ts';
 import type { Observed } from './reducer.ts';
@@ -26,13 +26,17 @@ export function startSession(session: SessionState, { resumed }: FactOf<'started
 
 export function endSession(
   session: SessionState,
-  { reason, presumed = false }: FactOf<'ended'>,
+  { reason, presumed = false, abrupt: seemsAbrupt }: FactOf<'ended'>,
   { at, source }: Moment,
 ): SessionState {
-  const ending = { at: presumed ? Math.max(at, session.lastActiveAt) : at, source, reason, presumed };
+  // With no hooks, only the transcript tells an exit from a crash.
+  const hasExited = session.lastHookAt === 0 && session.exitedAt > 0 && session.exitedAt >= latest(session.busyAt);
+  const abrupt = seemsAbrupt && !hasExited;
+  const ending = { at: presumed ? Math.max(at, session.lastActiveAt) : at, source, reason, presumed, abrupt };
   const known = session.end;
   // A transcript's guess never overrules a process that we can probe, or hooks that would have said so.
-  if (presumed && source === 'transcript' && (session.attributes.process || session.lastHookAt > 0)) return session;
+  if (presumed && source === 'transcript' && (session.attributes.process || session.lastHookAt > 0))
+    return { ...session, exitedAt: ending.at };
   if (!known || !hasEnded(session)) return at >= (known?.at ?? 0) ? { ...session, end: ending } : session;
   return source === 'hook' && known.source !== 'hook' ? { ...session, end: ending } : session;
 }

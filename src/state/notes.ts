@@ -2,6 +2,7 @@
 
 import type { ProcessId } from '../lib/processes.ts';
 import type { Message, Unavailable } from './action.ts';
+import type { Task } from './task.ts';
 import type { RunCost } from './usage.ts';
 import type { LimitReading } from './view-schema.ts';
 
@@ -35,6 +36,33 @@ export interface LaunchRecord {
   env: Record<string, string>;
 }
 
+/** Headspace's latest attempt to start or resume a session. */
+export interface Start {
+  /** `asking` is held up in its terminal, as by the question whether to trust the folder. */
+  status: 'starting' | 'asking' | 'failed' | 'started';
+  detail: string | null;
+  at: number;
+  /** The command that opens its terminal. */
+  attach: string | null;
+  /** Unmasked, and kept until it has arrived. */
+  prompt?: string;
+  /** Absent for a resume. */
+  task?: Omit<Task, 'prompt'>;
+  pane?: { socket: string; id: string };
+  /** The process that it ran in before. */
+  formerProcess?: ProcessId;
+}
+
+/** A git worktree that Headspace made for a session. */
+export interface Worktree {
+  path: string;
+  branch: string;
+  /** The checkout that it was made from. */
+  from: string;
+  /** Its session has ended, and it holds nothing uncommitted or unmerged. */
+  isRemovable?: boolean;
+}
+
 /** What the features have worked out about a session. */
 export interface Notes {
   /** When the user last looked at it. */
@@ -54,5 +82,9 @@ export interface Notes {
   limits?: LimitReading[];
   spent?: RunCost;
   launch?: LaunchRecord;
+  start?: Start;
+  worktree?: Worktree;
+  /** The process that the user has had ended, so that its end cuts nothing off. */
+  askedToEnd?: ProcessId;
   collisions?: { path: string; sessionId: string; cardId: number | null }[];
 }

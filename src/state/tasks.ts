@@ -1,7 +1,7 @@
 import { bounded, upsert } from '../lib/lists.ts';
 import type { Moment } from './event.ts';
 import type { FactOf } from './facts.ts';
-import type { SessionState, Task } from './working-state.ts';
+import type { AgentTask, SessionState } from './working-state.ts';
 
 const TASKS_KEPT = 200;
 
@@ -12,13 +12,13 @@ export function changeTask(
 ): SessionState {
   const known = session.tasks.find((task) => task.id === id) ?? { id, subject: '', status: 'pending', at: 0 };
   const news = at >= known.at;
-  const task: Task = {
+  const task: AgentTask = {
     id,
     subject: (news && subject) || known.subject || subject || '',
     status: news && status ? status : known.status,
     at: news && status ? at : known.at,
   };
-  const isOpen = (other: Task): boolean => other.status === 'pending' || other.status === 'in_progress';
+  const isOpen = (other: AgentTask): boolean => other.status === 'pending' || other.status === 'in_progress';
   return { ...session, tasks: bounded(upsert(session.tasks, task), TASKS_KEPT, isOpen) };
 }
 

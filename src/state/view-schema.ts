@@ -65,6 +65,21 @@ export const SessionSchema = Type.Object({
   last_active_at: time,
   ended_at: nullable(time),
   end_reason: text,
+  cut_off: Type.Boolean({
+    description: 'It ended without the user ending it, and has been neither resumed nor dismissed.',
+  }),
+  launch: nullable(
+    Type.Object(
+      {
+        status: Type.Enum(['starting', 'asking', 'failed', 'started']),
+        detail: text,
+        attach: text,
+        prompt: text,
+        at: time,
+      },
+      { description: "Headspace's latest attempt to start or resume it." },
+    ),
+  ),
   duration_ms: nullable(Type.Number()),
   prompt: text,
   last_turn: nullable(Type.Object({ outcome: TurnOutcomeSchema, message: text, error: text, at: time })),
@@ -159,6 +174,12 @@ export const ViewSchema = Type.Object({
     ),
     /** The CLI has named a pane, which tmux here can be asked about. */
     in_tmux: Type.Boolean(),
+    /** What would let it take prompts with no pane. */
+    steering_advice: text,
+    /** What a start that failed was to do, for another try. Null for a resume. */
+    failed_task: nullable(Type.Record(Type.String(), Type.String())),
+    /** A worktree that Headspace made for it, and that can go with nothing lost. */
+    removable_worktree: text,
     /** Where the user can resume it. */
     resume: nullable(Type.Object({ directory: text, cli_folder: Type.Optional(Type.String()) })),
   }),

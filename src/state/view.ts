@@ -3,7 +3,7 @@
 import { isoTime } from '../lib/text.ts';
 import { hasNoTerminal, type Unavailable, unavailableActions } from './action.ts';
 import { isRunning, lastIdleAt, lastOutcome, openCalls, retries, sendsNoHooks, taskList } from './activity.ts';
-import { marksOf, needOf, titleOf } from './board.ts';
+import { isCutOff, isStarting, marksOf, needOf, pendingPrompt, titleOf } from './board.ts';
 import { outcomeOf } from './outcome.ts';
 import { projectOf } from './project.ts';
 import { isLive, type RelayedSession } from './session.ts';
@@ -70,8 +70,10 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
     last_active_at: isoTime(session.lastActiveAt),
     ended_at: end && isoTime(end.at),
     end_reason: end?.reason ?? null,
+    cut_off: isCutOff(session),
+    launch: launchView(session),
     duration_ms: end && Math.max(0, Math.round(end.at - session.startedAt)),
-    prompt: session.prompt?.text ?? null,
+    prompt: pendingPrompt(session) ?? session.prompt?.text ?? null,
     last_turn,
     running_tools: (status.state === 'idle' ? [] : openCalls(session)).map(callView),
     subagents: session.subagents.map((subagent) => {
@@ -146,7 +148,11 @@ function displayOf(session: SessionState, traits: CliTraits): SessionView['displ
     unasked_mode: traits.unaskedMode,
     idle_at: lastIdleAt(session),
     answered_at: session.answeredAt,
-    titled_by_prompt: !notes.title && !attributes.name && prompt?.text === session.firstPrompt?.text,
+    titled_by_prompt:
+      !notes.title &&
+      !attributes.name &&
+      prompt?.text === session.firstPrompt?.text &&
+      !(prompt && notes.start?.prompt),
     reply_is_older: prompt?.isLocal === true && prompt.at > (session.outcomes.done?.at ?? 0),
     compacting: session.compaction !== null,
     retries: retries(session),
@@ -164,8 +170,20 @@ function displayOf(session: SessionState, traits: CliTraits): SessionView['displ
     waiting_calls: requests.flatMap(({ callId }) => callId ?? []),
     tmux: notes.tmux,
     in_tmux: Boolean(attributes.terminal?.tmuxPane),
+    steering_advice: (isLive(session) && !notes.hasMod && !isStarting(session) && traits.steeringAdvice) || null,
+    failed_task: (notes.start?.status === 'failed' && notes.start.task) || null,
+    removable_worktree: notes.worktree?.isRemovable && !isLive(session) ? notes.worktree.path : null,
     resume: traits.resume,
   };
+}
+
+function launchView(session: SessionState): SessionView['launch'] {
+  const { start } = session.notes;
+  // The user has since started it by themselves.
+  if (!start || (start.status === 'failed' && isLive(session))) return null;
+  const { status, detail, at } = start;
+  const attach = isLive(session) || isStarting(session) ? start.attach : null;
+  return { status, detail, attach, prompt: pendingPrompt(session) ?? null, at: isoTime(at) };
 }
 
 /** `session:window.pane` once tmux has been asked, and until then whatever was reported. */

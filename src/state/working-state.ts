@@ -96,7 +96,7 @@ export interface Subagent extends Omit<FactOf<'subagent-linked'>, 'kind'> {
 
 export type BackgroundTask = NonNullable<FactOf<'turn-ended'>['background']>[number];
 
-export type Task = FactOf<'tasks-listed'>['tasks'][number] & { at: number };
+export type AgentTask = FactOf<'tasks-listed'>['tasks'][number] & { at: number };
 
 export interface TurnOutcome {
   kind: NonNullable<FactOf<'turn-ended'>['outcome']>;
@@ -151,8 +151,10 @@ export interface SessionState extends Session {
   channels: Channel[];
   /** The latest start of a process for it: a first one or a resume. */
   revivedAt: number;
-  /** An end that is `presumed` was reported by nothing, so any sign of life undoes it. */
-  end: { at: number; source: Source; reason: string | null; presumed: boolean } | null;
+  /** An end that is `presumed` was reported by nothing, so any sign of life undoes it. One that is `abrupt` was no command's. */
+  end: { at: number; source: Source; reason: string | null; presumed: boolean; abrupt?: boolean } | null;
+  /** When its transcript last showed an orderly exit. */
+  exitedAt: number;
 
   busyAt: TimeBySource;
   idleAt: TimeBySource & { registry: number };
@@ -186,7 +188,7 @@ export interface SessionState extends Session {
   answeredAt: number;
   subagents: Subagent[];
   background: { at: number; tasks: BackgroundTask[] };
-  tasks: Task[];
+  tasks: AgentTask[];
   /** Paths written, oldest first. */
   files: { path: string; at: number }[];
 
@@ -222,6 +224,7 @@ export function newSession(
     channels: [],
     revivedAt: 0,
     end: null,
+    exitedAt: 0,
     busyAt: { hook: 0, transcript: 0 },
     idleAt: { hook: 0, transcript: 0, registry: 0 },
     turns: [],

@@ -115,6 +115,12 @@ export class EventLog {
         `UPDATE events SET translation = json_set(translation, '$.facts[#-1].author', 'system') WHERE id = ? AND translation ->> '$.facts[#-1].author' = 'user'`,
         row.id,
       );
+    // And that a running turn took it in.
+    if (trusted && factIn(event, 'turn-started')?.joinsTurn)
+      this.#sql.run(
+        `UPDATE events SET translation = json_set(translation, '$.facts[#-1].joinsTurn', json('true')) WHERE id = ?`,
+        row.id,
+      );
     return row.source;
   }
 

@@ -124,7 +124,7 @@ export class EventQueries {
        ORDER BY ${id} DESC LIMIT ?`,
       ...(hasOwnIndex
         ? []
-        : [this.#index.expression({ sessionId, machineId, type }, search, this.#loggedNames(project))]),
+        : [this.#index.expression({ sessionId, machineId, type }, search, this.loggedNames(project))]),
       before,
       this.#lowestIdAfter(afterSeq),
       afterSeq,
@@ -135,7 +135,7 @@ export class EventQueries {
   }
 
   /** The names under which a project's events may be logged. Before a worktree was known for one, that was its own. */
-  #loggedNames(project: string | undefined): string[] {
+  loggedNames(project: string | undefined): string[] {
     if (project === undefined) return [];
     const rows = this.#sql.all<{ project: string; folder: string }>(
       `SELECT DISTINCT project, folder ${SESSIONS_OF_PROJECT} LIMIT ${MOST_NAMES}`,

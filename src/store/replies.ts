@@ -80,13 +80,16 @@ export class ReplyStore {
         `SELECT id, ${OWNER}, at, input, output, cache_read AS cacheRead, cache_write AS cacheWrite, cost ${inRun} AND ${which}`,
         ...values,
       );
-    const unpriced = select('cost IS NULL');
-    // A reply can be written down before the figure covers it, so the last one is corrected.
-    const sharers = unpriced.length > 0 ? unpriced : select('priced_by_cli ORDER BY at DESC LIMIT 1');
-    const tokens = sharers.reduce((sum, reply) => sum + tokenCount(reply), 0);
-    if (tokens === 0) return [];
     const left =
       dollars - (this.#sql.get<{ cost: number }>(`SELECT total(cost) AS cost ${inRun}`, ...values)?.cost ?? 0);
+    const unpriced = select('cost IS NULL');
+    // A reply and the figure that covers it come in either order, so the last share is corrected.
+    const sharers =
+      unpriced.length > 0
+        ? unpriced
+        : select(`priced_by_cli ${left < 0 ? 'AND cost > 0' : ''} ORDER BY at DESC LIMIT 1`);
+    const tokens = sharers.reduce((sum, reply) => sum + tokenCount(reply), 0);
+    if (tokens === 0) return [];
     return sharers.map((reply) => {
       const cost = Math.max((left * tokenCount(reply)) / tokens, -(reply.cost ?? 0));
       this.#sql.run('UPDATE replies SET cost = coalesce(cost, 0) + ?, priced_by_cli = 1 WHERE id = ?', cost, reply.id);

@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
 import type { EventKind, LoggedEvent } from '../state/event.ts';
-import { indexable, spacedOut, unhumped } from './search-words.ts';
+import { indexable, searchable, spacedOut, unhumped } from './search-words.ts';
 import type { Sql } from './sql.ts';
 
 interface Tags {
@@ -84,15 +84,21 @@ export class SearchIndex {
     return [...terms, ...[...words, last].map((forms) => anyOf('words', forms))].join(' AND ');
   }
 
+  /** An expression less the events that have any of these tags. */
+  without(expression: string, unwanted: Tags[]): string {
+    return `(${expression}) NOT tags: (${unwanted.flatMap(tagsOf).map(quoted).join(' OR ')})`;
+  }
+
+  /** An expression for the events of one session alone. */
+  within(expression: string, sessionId: string): string {
+    return `${this.expression({ sessionId }, undefined)} AND ${expression}`;
+  }
+
   /** FTS5's own prefix search reads every match before it gives the first, and would hold up the hooks. */
   #completionsOf(word: string): string[] {
     const token = LAST_TOKEN.exec(word);
     if (!token) return [word];
-    const prefix = token[0]
-      .toLowerCase()
-      .normalize('NFD')
-      .replace(/(?<=\p{Script=Latin})\p{M}+/gu, '')
-      .normalize();
+    const prefix = searchable(token[0]);
     const completions = [word];
     for (let after = prefix; completions.length <= MOST_COMPLETIONS; ) {
       const term = this.#sql.get<{ term: string }>(

@@ -13,6 +13,14 @@ const MOST_PARTS = 10;
 /** Each character of such a script becomes a word, so that any run of them is found as a phrase. */
 export const spacedOut = (text: string): string => text.normalize().replace(UNSPACED, ' $& ');
 
+/** Text as the index compares it: in lower case, and without the accents of Latin letters. */
+export const searchable = (text: string): string =>
+  text
+    .toLowerCase()
+    .normalize('NFD')
+    .replace(/(?<=\p{Script=Latin})\p{M}+/gu, '')
+    .normalize();
+
 /** `getUserProfile` as `get User Profile`. */
 export const unhumped = (word: string): string => word.split(HUMP).join(' ');
 

@@ -1,8 +1,10 @@
+import { isConversation, isCutOff, titleOf } from '../state/board.ts';
 import type { Translation } from '../state/event.ts';
 import { folderName, projectOf } from '../state/project.ts';
 import { isLive, type Session, type SessionName } from '../state/session.ts';
 import { isOwn, newSession, type Request, type SessionState } from '../state/working-state.ts';
 import type { MetaStore } from './meta.ts';
+import { searchable } from './search-words.ts';
 import type { Sql, SqlValue } from './sql.ts';
 
 const BY_NAME = 'session_id = ? AND machine_id = ?';
@@ -47,7 +49,7 @@ export class SessionStore {
   }
 
   endedBefore(time: number, limit: number): Session[] {
-    return this.#load('WHERE last_active_at < ? LIMIT ?', time, limit);
+    return this.#load('WHERE last_active_at < ? AND NOT cut_off LIMIT ?', time, limit);
   }
 
   /** The log's last event when a session was saved. */
@@ -99,11 +101,13 @@ export function writeSession(sql: Sql, session: Session, previous: Session | und
     ? writeExactParts(sql, session, previous && isOwn(previous) ? previous.requests : [])
     : session;
   sql.run(
-    `INSERT INTO sessions (machine_id, session_id, agent_id, project, last_active_at, revision, seq, record, folder, project_path)
-     VALUES (?1, ?2, ?3, ?4, ?5, ?6, coalesce((SELECT max(seq) FROM events), 0), ?7, ?8, ?9) ON CONFLICT DO UPDATE
-     SET agent_id = ?3, project = ?4, last_active_at = ?5, revision = ?6, seq = excluded.seq, record = ?7, folder = ?8, project_path = ?9`,
+    `INSERT INTO sessions (machine_id, session_id, agent_id, project, last_active_at, revision, seq, record, folder, project_path, cli, title, cut_off)
+     VALUES (?1, ?2, ?3, ?4, ?5, ?6, coalesce((SELECT max(seq) FROM events), 0), ?7, ?8, ?9, ?10, ?11, ?12) ON CONFLICT DO UPDATE
+     SET agent_id = ?3, project = ?4, last_active_at = ?5, revision = ?6, seq = excluded.seq, record = ?7, folder = ?8, project_path = ?9,
+         cli = ?10, title = ?11, cut_off = ?12`,
     ...[machineId, id, cardId, projectOf(session), isLive(session) ? null : session.lastActiveAt, revision],
     ...[JSON.stringify(record), folderName(session.root), session.projectPath ?? ''],
+    ...[session.cli, isConversation(session) ? searchable(titleOf(session) ?? '') : null, Number(isCutOff(session))],
   );
 }
 

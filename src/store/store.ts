@@ -1,6 +1,7 @@
 import type { Price } from '../config/schema.ts';
 import type { Clock } from '../lib/clock.ts';
 import { ContextEvents } from './context-events.ts';
+import { ConversationQueries } from './conversations.ts';
 import { EventLog } from './event-log.ts';
 import { EventQueries } from './event-queries.ts';
 import { Facets } from './facets.ts';
@@ -41,6 +42,7 @@ export class Store {
   readonly ruleJobs: RuleJobStore;
   readonly retention: Retention;
   readonly history: HistoryQueries;
+  readonly conversations: ConversationQueries;
   readonly stretches: StretchStore;
   readonly relay: RelayStore;
 
@@ -63,6 +65,7 @@ export class Store {
     this.ruleJobs = new RuleJobStore(sql);
     this.retention = new Retention(sql, this.meta, this.search);
     this.history = new HistoryQueries(sql);
+    this.conversations = new ConversationQueries(sql, this.search);
     this.stretches = new StretchStore(sql);
     this.relay = new RelayStore(sql);
   }

@@ -1,5 +1,6 @@
 import type { Repository } from '../lib/repository.ts';
 import { lastOutcome } from '../state/activity.ts';
+import { isStarting } from '../state/board.ts';
 import { type CorrelationMethod, correlate } from '../state/correlation.ts';
 import type { Channel, LoggedEvent, LogLine, NewEvent, SessionEvent } from '../state/event.ts';
 import { type Fact, factIn } from '../state/facts.ts';
@@ -195,9 +196,12 @@ export class Batch {
     return this.#store.log.append(loggable(ending, line, session));
   }
 
-  /** Its repository is looked for when it moves, and after a turn for as long as it has none. */
+  /** Its repository is looked for when it starts or moves, and after a turn for as long as it has none. */
   #placed(session: SessionState, before: SessionState, event: SessionEvent): SessionState {
-    const hasMoved = session.root !== before.root || session.attributes.cwd !== before.attributes.cwd;
+    const hasMoved =
+      session.notes.start !== before.notes.start ||
+      session.root !== before.root ||
+      session.attributes.cwd !== before.attributes.cwd;
     if (!hasMoved && (session.repository || event.line?.kind !== 'turn-ended')) return session;
     return inRepository(session, (directory) => this.#options.repositoryOf(session, directory));
   }
@@ -229,7 +233,8 @@ export class Batch {
     if (this.#cards.holds(session)) return [session];
     // An end alone shows nothing that ran, as after `claude plugin install`. What it overtook may yet come.
     const wasOvertaken = session.cardId === null && event.source === 'hook' && !factIn(event, 'ended');
-    if (!isLive(session) && !wasOvertaken && (previous || factIn(event, 'ended'))) return [session];
+    const isWanted = isStarting(session) && factIn(event, 'noted')?.notes.start;
+    if (!isLive(session) && !wasOvertaken && !isWanted && (previous || factIn(event, 'ended'))) return [session];
     const found = correlate(session, this.#ownCards());
     return [
       { ...session, cardId: this.#cards.give(session, found.method === 'created' ? null : found.cardId) },

@@ -3,7 +3,7 @@ import type { Group } from '../state/board.ts';
 import type { SessionView } from '../state/view-schema.ts';
 
 interface MenuAction {
-  kind: SteeringAction | 'rename';
+  kind: SteeringAction | 'rename' | 'end';
   label: string;
   icon: string;
 }
@@ -15,16 +15,24 @@ export const MENU: MenuAction[] = [
   { kind: 'focus', label: 'Jump to the terminal', icon: 'square-terminal' },
   { kind: 'reload', label: 'Reload', icon: 'rotate-cw' },
   { kind: 'rename', label: 'Rename', icon: 'pencil' },
+  { kind: 'end', label: 'End', icon: 'x' },
 ];
 
 export const actionPath = ({ session_id, machine_id }: SessionView, ...action: string[]): string =>
   `/sessions/${[session_id, ...action].map(encodeURIComponent).join('/')}?machine=${encodeURIComponent(machine_id)}`;
 
 /** Why an action cannot work now, if it cannot. */
-export const whyNot = (session: SessionView, action: string): string | undefined =>
-  session.stale ? `${session.machine} is offline.` : session.unavailable[action];
+export function whyNot({ stale, machine, unavailable, display }: SessionView, action: string): string | undefined {
+  if (stale) return `${machine} is offline.`;
+  const why = unavailable[action];
+  const isSpoken = action === 'prompt' || action === 'command' || action === 'interrupt';
+  return why && isSpoken && display.steering_advice ? `${why} ${display.steering_advice}` : why;
+}
 
 export const whereToAnswer = (session: SessionView): string => whyNot(session, 'answer') ?? 'Answer in the terminal';
+
+export const isAtWork = ({ state, background_tasks }: SessionView): boolean =>
+  state === 'processing' || state === 'waiting' || background_tasks.length > 0;
 
 export const canCompact = (session: SessionView): boolean =>
   !whyNot(session, 'command') &&

@@ -93,7 +93,7 @@ test('it stays current, and keeps open rows, whole outputs, focus and the select
   await report(app, 'PreToolUse', bash('sleep 9', { prompt_id: 'second' }));
   await page.locator('.call[data-status=running]').waitFor();
 
-  expect(await prompts(page)).toEqual(['Second', 'First']);
+  expect(await prompts(page)).toEqual(['First', 'Second']);
   expect(await row.innerText()).toContain('line 99');
   expect(await page.evaluate(() => [document.activeElement.textContent, String(getSelection())])).toEqual([
     expect.stringContaining('make'),
@@ -128,7 +128,7 @@ test('an update asks only for the recent turns, unless an event was late, and ea
   await page.locator('.turn', { hasText: 'Turn 5' }).getByText('A late reply').waitFor();
 
   await page.getByRole('link', { name: 'Earlier turns' }).click();
-  await expect.poll(() => prompts(page)).toEqual(['Turn 2', 'Turn 1']);
+  await expect.poll(() => prompts(page)).toEqual(['Turn 1', 'Turn 2']);
   await page.getByRole('link', { name: 'Latest turns' }).click();
   await page.waitForURL('**/agents/1');
 });

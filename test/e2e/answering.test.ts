@@ -33,9 +33,9 @@ test('a permission is allowed, denied with a message and always allowed, and the
   expect(exists('one')).toBe(true);
 
   await terminal.type('Make two');
-  await card.getByRole('textbox').fill('Call it deux, please');
+  await card.getByLabel('Reason to deny').fill('Call it deux, please');
   await button('Deny').click({ trial: true });
-  await card.getByRole('textbox').press('Enter');
+  await card.getByLabel('Reason to deny').press('Enter');
   await finished('Make two');
   expect(results()).toContain('Call it deux, please');
   expect(exists('two')).toBe(false);

@@ -11,7 +11,7 @@ const openPage = useDashboard();
 
 const bash = (command) => ({ tools: [['Bash', { command }]] });
 const ARGS = ['--permission-mode', 'default', '--allowedTools', 'Bash(sh work.sh *)'];
-const WORK = 'echo $$ > "$1.pid"; while [ ! -e "$1.go" ]; do sleep 0.1; done';
+const WORK = 'echo $$ > "$1.pid"; while [ -e work.sh ] && [ ! -e "$1.go" ]; do sleep 0.1; done';
 const SCRIPTS = {
   Migrate: [{ text: 'There are two ways.\n\nWhich do you want, 1 or 2?' }],
   Build: [bash('sh work.sh build'), { text: 'Built.' }],
@@ -127,7 +127,7 @@ test.each([
   expect(exists('made')).toBe(true);
   expect(lastRequest().match(/And then rest/g)).toHaveLength(1);
 
-  expect(model.heard()).not.toMatch(/half a thought|headspace/i);
+  expect(model.heard().match(/.{0,80}(half a thought|headspace).{0,80}/i)?.[0]).toBeUndefined();
   if (terminal.screen) expect(terminal.screen()).toMatch(/❯\shalf a thought/);
 });
 

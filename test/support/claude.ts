@@ -105,7 +105,7 @@ export function claudeCode(user: User, model: { url: string }, { version = '2.1.
 }
 
 /** A CLI that is only hung up on goes on writing to the home that is about to be removed. */
-function closePanes(tmux) {
+export function closePanes(tmux) {
   const panes = tmux('list-sessions') ? tmux('list-panes', '-a', '-F', '#{pane_dead} #{pane_pid}').split('\n') : [];
   for (const [dead, pid] of panes.map((pane) => pane.split(' '))) {
     if (dead !== '0') continue;

@@ -19,7 +19,7 @@ export async function transcriptApp(options = {}) {
     runImport: async () => JSON.parse((await (await app.act('/api/import')).text()).trim().split('\n').at(-1)),
     /** Oldest first. */
     turns: async (id: string) => (await app.get(`/api/sessions/${id}/turns`)).turns?.reverse(),
-    page: async (path: string) =>
-      (await (await fetch(app.url + path)).text()).replace(/<[^>]+>/g, ' ').replace(/\s+/g, ' '),
+    page: async (path: string, headers = {}) =>
+      (await (await fetch(app.url + path, { headers })).text()).replace(/<[^>]+>/g, ' ').replace(/\s+/g, ' '),
   };
 }

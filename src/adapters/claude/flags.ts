@@ -30,6 +30,10 @@ const TAKE_MANY =
 export const FIRST_START_ONLY =
   named(`--bg --background --cloud -c --continue --desktop --environment --file --fork-session --from-pr --init
   --init-only --maintenance --prefill -r --resume --resume-session-at --rewind-files --session-id --teleport --tmux -w --worktree`);
+/** A session that ran under -p or the SDK is resumed in a terminal, which refuses these. */
+export const WITHOUT_TERMINAL_ONLY =
+  named(`-p --print --fallback-model --forward-subagent-text --include-hook-events --include-partial-messages --input-format
+  --json-schema --max-budget-usd --max-turns --no-session-persistence --output-format --permission-prompt-tool --replay-user-messages`);
 /** Their values are paths, unless they are JSON. */
 export const TAKE_PATHS = named(
   '--add-dir --agents --append-system-prompt-file --mcp-config --plugin-dir --settings --system-prompt-file',

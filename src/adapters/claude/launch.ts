@@ -1,4 +1,4 @@
-// How Claude Code is started on a conversation that it has had.
+// How Claude Code is started, on a new conversation or on one that it has had.
 
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
@@ -9,8 +9,9 @@ import { versionAtLeast } from '../../lib/text.ts';
 import type { LaunchRecord } from '../../state/notes.ts';
 import type { SessionState } from '../../state/working-state.ts';
 import type { Launch } from '../adapter.ts';
-import { FIRST_START_ONLY, flagsIn, TAKE_PATHS, wordsOf } from './flags.ts';
+import { FIRST_START_ONLY, flagsIn, TAKE_PATHS, WITHOUT_TERMINAL_ONLY, wordsOf } from './flags.ts';
 import { folderOfTranscript } from './folders.ts';
+import { jobIdOf, jobOf, startedJob } from './jobs.ts';
 import { shownMode } from './steer/input-box.ts';
 
 // No quoting protects a terminal from a pasted control character, or a reader from reordered text.
@@ -19,10 +20,66 @@ const PASTABLE_PATH = /^\/[^\p{Cc}\p{Bidi_Control}]*$/u;
 const INTERPRETER = /^(node|nodejs|bun|sh|bash|dash)$/;
 
 const ERASED = 'this version of Claude Code erases its command line';
+// Claude Code cuts a longer name, and adds a hash.
+const LONGEST_FILED_NAME = 200;
 const NATIVE_SINCE = '2.1.113';
 const LOOSE_MODES: unknown[] = ['acceptEdits', 'auto', 'bypassPermissions'];
 
 export const launch: Launch = {
+  modes: [
+    { name: 'default', label: 'Ask before acting' },
+    { name: 'plan', label: 'Plan first' },
+    { name: 'acceptEdits', label: 'Accept edits' },
+    { name: 'auto', label: 'Auto mode' },
+    { name: 'dontAsk', label: 'Deny what is not allowed' },
+    { name: 'bypassPermissions', label: 'Skip permissions', skipsPermissions: true },
+  ],
+  models: ['opus', 'sonnet', 'haiku'],
+
+  start({ cwd, prompt, sessionId, model, permission_mode: mode }, { env, hasTerminal }) {
+    const flags = [...(hasTerminal ? ['--session-id', sessionId] : ['--bg']), '--permission-mode', mode];
+    const command = [programOf(undefined, env), ...flags, ...(model ? ['--model', model] : []), ...promptWords(prompt)];
+    return { command, directory: cwd, detaches: !hasTerminal };
+  },
+
+  resume(session, { transcript, prompt }, { env, hasTerminal }) {
+    if (!transcript) throw new HttpError(409, "This session's transcript is not there, so it cannot be resumed.");
+    const record = session.notes.launch;
+    const directory = filedDirectory(session, transcript, record?.folders) ?? record?.folders[0];
+    if (!directory) throw new HttpError(409, 'It is not known in which folder this session ran.');
+    // A job keeps its own flags, and given any it starts a copy of the conversation.
+    const isJob = jobOf(session, transcript) !== undefined;
+    // Without a record nothing vouches for a looser mode.
+    const known = session.attributes.permissionMode;
+    const mode = record ? known : known === 'plan' ? known : 'default';
+    const kept = record && !isJob ? keptFlags(session, record, directory, false) : [];
+    const flags = isJob
+      ? []
+      : inMode(
+          kept.filter(([name = '']) => !WITHOUT_TERMINAL_ONLY.has(name)),
+          mode,
+        ).flatMap(wordsOf);
+    const detaches = isJob || !hasTerminal;
+    const program = programOf(isJob ? undefined : record, env);
+    const command = [program, ...(detaches ? ['--bg'] : []), '--resume', session.id, ...flags, ...promptWords(prompt)];
+    return { command, directory, detaches, env: { CLAUDE_CONFIG_DIR: cliFolderOf(session, transcript, env.HOME) } };
+  },
+
+  questionOn: (screen) =>
+    /trust (this folder|the files in this folder)/i.test(screen)
+      ? 'Claude Code asks whether you trust this folder.'
+      : undefined,
+
+  supervisor: {
+    started: startedJob,
+    stop: (session, { env }) => ({
+      command: [programOf(undefined, env), 'stop', jobIdOf(session)],
+      directory: '/',
+      detaches: true,
+      env: { CLAUDE_CONFIG_DIR: cliFolderOf(session, session.attributes.transcriptPath, env.HOME) },
+    }),
+    wasStopped: (session) => jobOf(session)?.detail === 'stopped',
+  },
   record({ args, isSplitAtSpaces, directory, env }) {
     const start = INTERPRETER.test(basename(args[0] ?? ''))
       ? args.findIndex((word, index) => index > 0 && !word.startsWith('-'))
@@ -40,14 +97,6 @@ export const launch: Launch = {
   },
 
   restart(session, record, { transcript, env, screen }) {
-    const { folders, mayBeErased } = record;
-    const runsOnNode = !versionAtLeast(session.attributes.version ?? '0.0.0', NATIVE_SINCE);
-    const flags = mayBeErased && runsOnNode ? { unreadable: ERASED } : record.flags;
-    if (!Array.isArray(flags))
-      throw new HttpError(
-        409,
-        `This session's flags cannot be read: ${flags.unreadable}. Without them it could be allowed more than it is now, so restart it in its terminal.`,
-      );
     const { transcriptPath, version } = session.attributes;
     // Claude Code has told us where it keeps this session, by a hook or the registry, and nothing is there.
     const isUnwritten = !transcript && (transcriptPath ?? version) !== undefined;
@@ -56,11 +105,7 @@ export const launch: Launch = {
     // Before its first prompt a session has nothing to resume, and so it begins again under its id.
     const conversation = [isUnwritten ? '--session-id' : '--resume', session.id];
     const directory = resumeDirectory(session, transcript, env.PWD);
-    const kept = flags
-      // A resume keeps the session's name, which the user may have changed since.
-      .filter(([name = '']) => !FIRST_START_ONLY.has(name) && (isUnwritten || (name !== '--name' && name !== '-n')))
-      .filter((flag) => isUnwritten || !isFormerModel(flag, session))
-      .map((flag) => withFullPaths(flag, folders, directory));
+    const kept = keptFlags(session, record, directory, isUnwritten);
     const mode = shownMode(screen) ?? session.attributes.permissionMode;
     // No hook reports Shift+Tab, so the mode of the last one may be looser than the present one.
     if (!shownMode(screen) && session.status.state === 'idle' && LOOSE_MODES.includes(mode))
@@ -75,9 +120,7 @@ export const launch: Launch = {
     const { transcriptPath } = session.attributes;
     // Any program can report through the SDK or a pipe. Only Claude Code names a transcript.
     if (session.channels.includes('sdk') && !transcriptPath) return null;
-    const folder = folderOfTranscript(transcriptPath);
-    const isUsual = folder === undefined || basename(folder) === '.claude';
-    const cli_folder = session.notes.launch?.env.CLAUDE_CONFIG_DIR ?? (isUsual ? undefined : folder);
+    const cli_folder = cliFolderOf(session, transcriptPath);
     return { directory: resumeDirectory(session, transcriptPath) ?? null, cli_folder };
   },
 
@@ -88,14 +131,55 @@ export const launch: Launch = {
   },
 };
 
+/** What CLAUDE_CONFIG_DIR must be for a session to be found. Naming the usual folder would move its other files. */
+function cliFolderOf({ notes }: SessionState, transcript: string | undefined, home?: string): string | undefined {
+  const folder = folderOfTranscript(transcript);
+  const isUsual = folder === undefined || (home ? folder === join(home, '.claude') : basename(folder) === '.claude');
+  return notes.launch?.env.CLAUDE_CONFIG_DIR ?? (isUsual ? undefined : folder);
+}
+
+/** A single word could be taken for a subcommand, such as `update`, even after `--`. */
+const promptWords = (prompt: string | undefined): string[] =>
+  prompt ? ['--', /^[a-z-]+$/.test(prompt) ? `${prompt} ` : prompt] : [];
+
 /**
  * Where `claude --resume` finds a session. Claude Code files its transcript under the directory that it began in,
  * or the worktree that it has moved to, whatever `cd` has done since.
  */
-function resumeDirectory({ root, attributes }: SessionState, transcript = '', another?: string): string | undefined {
-  const known = [root, attributes.cwd, another].filter((directory) => typeof directory === 'string');
-  const filedUnder = basename(dirname(transcript));
-  return known.find((directory) => directory.replace(/[^A-Za-z0-9]/g, '-') === filedUnder) ?? known[0];
+function filedDirectory(
+  { root, attributes }: SessionState,
+  transcript: string,
+  others: (string | undefined)[] = [],
+): string | undefined {
+  const filedUnder = basename(dirname(transcript)).slice(0, LONGEST_FILED_NAME);
+  const isIt = (directory: string): boolean =>
+    directory.replace(/[^A-Za-z0-9]/g, '-').slice(0, LONGEST_FILED_NAME) === filedUnder;
+  return [root, attributes.cwd, ...others].filter((directory) => typeof directory === 'string').find(isIt);
+}
+
+const resumeDirectory = (session: SessionState, transcript = '', another?: string): string | undefined =>
+  filedDirectory(session, transcript, [another]) ?? session.root ?? session.attributes.cwd ?? another;
+
+/** The flags of its first start that hold for another. Throws a 409 if they are not known. */
+function keptFlags(
+  session: SessionState,
+  record: LaunchRecord,
+  directory: string | undefined,
+  isUnwritten: boolean,
+): string[][] {
+  const runsOnNode = !versionAtLeast(session.attributes.version ?? '0.0.0', NATIVE_SINCE);
+  const flags = record.mayBeErased && runsOnNode ? { unreadable: ERASED } : record.flags;
+  if (!Array.isArray(flags))
+    throw new HttpError(
+      409,
+      `This session's flags cannot be read: ${flags.unreadable}. Without them it could be allowed more than it is now, so restart it in its terminal.`,
+    );
+  // A resume keeps the session's name, which the user may have changed since.
+  const isOutdated = (flag: string[]): boolean =>
+    flag[0] === '--name' || flag[0] === '-n' || isFormerModel(flag, session);
+  return flags
+    .filter((flag) => !FIRST_START_ONLY.has(flag[0] ?? '') && (isUnwritten || !isOutdated(flag)))
+    .map((flag) => withFullPaths(flag, record.folders, directory));
 }
 
 /** A resume keeps the session's model, which /model may have changed. A name such as opusplan stands for several. */
@@ -135,12 +219,17 @@ function withFullPaths([name = '', ...values]: string[], folders: string[], dire
 }
 
 /** A name is looked up again, so that a reload picks up an update. A shell alias, as for a local install, is not on the PATH. */
-function programOf({ program, folders }: LaunchRecord, env: Record<string, string>): string {
+function programOf(record: LaunchRecord | undefined, env: Record<string, string>): string {
+  const { program = 'claude', folders = [] } = record ?? {};
   const own = program.includes('/')
     ? folders.map((folder) => resolve(folder, program))
     : [findOnPath(program, env.PATH)];
   const others = [findOnPath('claude', env.PATH), join(env.HOME ?? '', '.claude/local/claude')];
   const found = [...own, ...others].find((file) => file !== undefined && isExecutable(file));
-  if (!found) throw new HttpError(409, "claude is not on this session's PATH, so it could not be started again.");
+  if (!found)
+    throw new HttpError(
+      409,
+      `claude is not on ${record ? "this session's" : "your login shell's"} PATH, so it could not be started.`,
+    );
   return found;
 }

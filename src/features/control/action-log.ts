@@ -27,6 +27,8 @@ const PLAIN = {
   peek: 'Peek at the pane',
   dismiss: 'Dismiss',
   unread: 'Mark as unread',
+  end: 'End the session',
+  'remove-worktree': 'Remove the worktree',
 };
 
 /** `session` is as it was before the action. A refused one keeps its details apart, lest they be read as done. */
@@ -81,6 +83,8 @@ function describe({ requests }: SessionState, action: Action): Description {
       return { what: `Prompt: ${action.text}`, details: { prompt: action.text, when: action.when } };
     case 'command':
       return { what: `Command: /${action.command.replace(/^\s*\//, '')}`, details: { command: action.command } };
+    case 'resume':
+      return { what: action.prompt ? `Resume: ${action.prompt}` : 'Resume', details: { prompt: action.prompt } };
     case 'resend-prompt':
       return { what: 'Send a prompt again', details: { prompt_id: action.promptId } };
     case 'rename':

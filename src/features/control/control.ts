@@ -6,6 +6,7 @@ import { maskCredentials } from '../../lib/sanitize.ts';
 import {
   type Action,
   type ActionOf,
+  type LifecycleAction,
   type Perform,
   ruledOut,
   type SpokenAction,
@@ -54,7 +55,9 @@ export interface Control extends Service {
   capture(session: SessionName): Promise<string | undefined>;
 }
 
-export function createControl(deps: Deps, findTranscript: FindTranscript): Control {
+type ActOnLifecycle = (session: SessionState, action: ActionOf<LifecycleAction>) => Promise<JsonObject>;
+
+export function createControl(deps: Deps, findTranscript: FindTranscript, actOnLifecycle: ActOnLifecycle): Control {
   const { tracker, adapters, log, env } = deps;
   const away = new Away(deps);
   const holds = new Holds(deps, away);
@@ -101,6 +104,10 @@ export function createControl(deps: Deps, findTranscript: FindTranscript): Contr
       case 'interrupt':
         await checkReach(session, action.kind);
         return { confirmed: await courierOf(session).interrupt() };
+      case 'resume':
+      case 'end':
+      case 'remove-worktree':
+        return actOnLifecycle(session, action);
       case 'rename':
       case 'dismiss':
       case 'unread':

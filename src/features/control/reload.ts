@@ -52,7 +52,7 @@ export class Reloader {
 
   /** Whatever can be checked is, before anything is ended. */
   async #restart(session: SessionState, place: Place): Promise<boolean> {
-    const { adapters, clock, paths } = this.#deps;
+    const { adapters, clock, paths, tracker } = this.#deps;
     const [launch, pid] = [adapters.need(session, 'launch'), session.attributes.process?.pid ?? 0];
     const [record, { env }, screen] = await Promise.all([
       launchRecordOf(session, launch),
@@ -69,9 +69,16 @@ export class Reloader {
       throw new HttpError(409, `This session's directory is gone${directory ? `: ${directory}` : ''}.`);
     const job = await shellJobOf(pid, place.pane);
     const respawn = { command, directory, env: { ...env, ...record.env } };
-    if (job) await restartInShell(job, clock, place, respawn, join(paths.home, `reload-${pid}.sh`));
-    else await place.tmux.respawn(place.pane, respawn);
-    return this.#comesBack(session, place, job);
+    // Its end on the way cuts nothing off, unless it then fails to come back.
+    await tracker.applyFacts(session, { kind: 'noted', notes: { askedToEnd: session.attributes.process } });
+    try {
+      if (job) await restartInShell(job, clock, place, respawn, join(paths.home, `reload-${pid}.sh`));
+      else await place.tmux.respawn(place.pane, respawn);
+      return await this.#comesBack(session, place, job);
+    } catch (error) {
+      await tracker.applyFacts(session, { kind: 'noted', notes: { askedToEnd: undefined } });
+      throw error;
+    }
   }
 
   async #comesBack(session: SessionState, { tmux, pane }: Place, job: ShellJob | undefined): Promise<boolean> {

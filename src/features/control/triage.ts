@@ -3,6 +3,7 @@
 import { HttpError } from '../../lib/errors.ts';
 import { oneLine } from '../../lib/text.ts';
 import { type ActionOf, LONGEST_TITLE } from '../../state/action.ts';
+import { isStarting } from '../../state/board.ts';
 import { latestTimeIn } from '../../state/clock-change.ts';
 import type { Notes } from '../../state/notes.ts';
 import type { SessionState } from '../../state/working-state.ts';
@@ -11,7 +12,7 @@ import type { SessionState } from '../../state/working-state.ts';
 export function triage(session: SessionState, action: ActionOf<'rename' | 'dismiss' | 'unread'>, now: number): Notes {
   const { state } = session.status;
   // Events are dated a little apart to keep their order, and so can be ahead of the clock.
-  const at = Math.max(now, latestTimeIn(session), (session.notes.seenAt ?? 0) + 1);
+  const at = Math.max(now, latestTimeIn(session), (session.notes.seenAt ?? 0) + 1, session.notes.start?.at ?? 0);
   switch (action.kind) {
     case 'rename':
       return { title: oneLine(action.title, LONGEST_TITLE) || undefined };
@@ -21,6 +22,7 @@ export function triage(session: SessionState, action: ActionOf<'rename' | 'dismi
     case 'dismiss':
       if (state === 'waiting')
         throw new HttpError(409, 'This session waits for an answer. Answer or deny its request.');
+      if (isStarting(session)) throw new HttpError(409, 'This session is still starting. End it instead.');
       if (state === 'processing') throw new HttpError(409, 'This session is working, so there is nothing to dismiss.');
       return { dismissedAt: at, seenAt: at, unreadAt: 0 };
   }

@@ -10,6 +10,7 @@ import { labelOf, oneLine } from '../../lib/text.ts';
 import type { Action, ActionOrigin } from '../../state/action.ts';
 import { reducerOptions } from '../../state/reducer.ts';
 import type { Session } from '../../state/session.ts';
+import type { Task } from '../../state/task.ts';
 import type { FirstRelease } from '../../store/format-5.ts';
 import { idOnRelay, isOwnIdentity } from './identity.ts';
 import { Link } from './link.ts';
@@ -100,6 +101,23 @@ export class Hub {
       await record(messageOf(error));
       throw error;
     }
+  }
+
+  /** The machines on which a task can be started now. */
+  startable(): string[] {
+    return [...this.#links.values()].flatMap((link) => link.startsOn ?? []);
+  }
+
+  async startTask(machineId: string, task: Task, origin: ActionOrigin): Promise<JsonObject> {
+    const { machines, tracker } = this.#deps;
+    const [machine, link] = [machines.labelOf(machineId), this.#links.get(idOnRelay(machineId).relayId)];
+    if (machines.get(machineId)?.kind !== 'relay' || (link?.startsOn && link.startsOn !== machineId))
+      throw new HttpError(409, `machine: ${machine} runs no relay, so nothing can be started there`);
+    if (!link) throw new HttpError(409, `${machine} is offline.`);
+    const started = await link.startTask(task);
+    const data = { action: 'relay', door: origin, passed_on: 'start' };
+    await tracker.record({ type: 'Action', summary: oneLine(`Pass a new task on to ${machine} (${origin})`), data });
+    return started;
   }
 
   /** There is nobody to pass it on to. If the machine returns, so does the card. */

@@ -3,11 +3,13 @@ import type { Services } from '../../adapters/adapters.ts';
 import { HttpError } from '../../lib/errors.ts';
 import type { JsonObject } from '../../lib/json.ts';
 import { oneLine } from '../../lib/text.ts';
+import { waitUntil } from '../../lib/wait.ts';
 import type { Action } from '../../state/action.ts';
 import type { Session } from '../../state/session.ts';
+import type { Task } from '../../state/task.ts';
 import { idOnHub, idOnRelay, relayIdOf } from './identity.ts';
 import { Intake } from './intake.ts';
-import { type Hello, type ItemReader, noControl, type Result, read, send } from './protocol.ts';
+import { type Hello, type ItemReader, noControl, type Result, read, type SessionName, send } from './protocol.ts';
 
 type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'problems'>;
 
@@ -66,23 +68,47 @@ export class Link {
     }
   }
 
+  /** The relay's own machine, if a task can be started there. */
+  get startsOn(): string | undefined {
+    return this.#allowsControl && !this.#isFirstRelease ? this.#machineId : undefined;
+  }
+
   async perform({ machineId, id }: Session, action: Action): Promise<JsonObject> {
+    // It would pass over `when`, and let the prompt wait without saying so.
+    if (action.kind === 'prompt' && action.when === 'now') this.#expectNewer('sends a prompt only after the turn');
+    if (action.kind === 'resume' || action.kind === 'end') this.#expectNewer(`cannot ${action.kind} a session`);
+    const session = { machineId: idOnRelay(machineId).machineId, id };
+    return this.#withOurCard(await this.#ask({ type: 'act', session, action: { ...action } }));
+  }
+
+  async startTask(task: Task): Promise<JsonObject> {
+    this.#expectNewer('cannot start a session');
+    return this.#withOurCard(await this.#ask({ type: 'start', task }));
+  }
+
+  #expectNewer(lack: string): void {
+    const machine = this.#deps.machines.labelOf(this.#machineId);
+    if (this.#isFirstRelease) throw new HttpError(409, `${machine} runs an older Headspace, which ${lack}.`);
+  }
+
+  /** A card has another number here, which a new one gets with the relay's next batch. */
+  async #withOurCard(fields: JsonObject): Promise<JsonObject> {
+    const { agent_id: theirs } = fields;
+    if (typeof theirs !== 'number') return fields;
+    const ours = (): number | undefined => this.#deps.store.relay.cardFor(this.relayId, theirs);
+    await waitUntil(this.#deps.clock, ACTION_LIFE_MS, () => ours() !== undefined);
+    return { ...fields, agent_id: ours() ?? null };
+  }
+
+  async #ask(
+    what: { type: 'act'; session: SessionName; action: JsonObject } | { type: 'start'; task: JsonObject },
+  ): Promise<JsonObject> {
     const { clock, machines } = this.#deps;
     const machine = machines.labelOf(this.#machineId);
     if (!this.#allowsControl) throw new HttpError(409, noControl(machine));
-    // It would pass over `when`, and let the prompt wait without saying so.
-    if (this.#isFirstRelease && action.kind === 'prompt' && action.when === 'now')
-      throw new HttpError(409, `${machine} runs an older Headspace, which sends a prompt only after the turn.`);
     if (this.#awaited.size >= MOST_ACTIONS) throw new HttpError(409, `${machine} has too many actions under way.`);
     const actionId = ++this.#lastActionId;
-    const session = { machineId: idOnRelay(machineId).machineId, id };
-    send(this.#socket, {
-      type: 'act',
-      id: actionId,
-      session,
-      action: { ...action },
-      expiresAt: clock.now() + ACTION_LIFE_MS,
-    });
+    send(this.#socket, { ...what, id: actionId, expiresAt: clock.now() + ACTION_LIFE_MS });
     const result = await this.#resultOf(actionId);
     if (!result) throw new HttpError(504, `${machine} did not reply, so the action may or may not have been done.`);
     if (result.refusal) throw new HttpError(result.refusal.status, oneLine(result.refusal.message, 1000));

@@ -1,7 +1,8 @@
 import type { Services } from '../../adapters/adapters.ts';
 import { HttpError, messageOf } from '../../lib/errors.ts';
 import type { Signal } from '../../lib/signal.ts';
-import type { Perform } from '../../state/action.ts';
+import type { ActionOrigin, Perform } from '../../state/action.ts';
+import type { Task } from '../../state/task.ts';
 import { type Act, noControl, type Result, read } from './protocol.ts';
 
 type Deps = Pick<Services, 'config' | 'tracker' | 'machines'>;
@@ -9,17 +10,25 @@ type Deps = Pick<Services, 'config' | 'tracker' | 'machines'>;
 /** What a hub may do on this machine. */
 export interface LocalControl {
   perform: Perform;
+  startTask(task: Task, origin: ActionOrigin): Promise<object>;
   away: { readonly on: boolean; changed: Signal; followHub(on: boolean): void };
 }
 
 /** Carries out an action from the hub, if this machine allows that. The hub's own check is only a courtesy. */
-export async function obey(deps: Deps, perform: Perform, act: Act, hubNow: number): Promise<Result> {
+export async function obey(
+  deps: Deps,
+  { perform, startTask }: LocalControl,
+  act: Act,
+  hubNow: number,
+): Promise<Result> {
   const { config, tracker, machines } = deps;
   const here = machines.labelOf(machines.localId);
   try {
     if (!config.relay.allow_control) throw new HttpError(409, noControl(here));
     // An interrupt that waited out a frozen machine would stop a turn that the user has never seen.
     if (hubNow > act.expiresAt) throw new HttpError(409, `This action reached ${here} too late, and was not done.`);
+    if (act.type === 'start')
+      return { type: 'result', id: act.id, fields: { ...(await startTask(read.task(act.task), 'relay')) } };
     const session = tracker.state(act.session);
     if (!session) throw new HttpError(409, `${here} no longer has this session.`);
     return { type: 'result', id: act.id, fields: await perform(session, read.action(act.action), 'relay') };

@@ -187,7 +187,9 @@ const withoutInputs = (view: SessionView, bytes: number): SessionView => ({
 });
 
 const withoutControl = (view: SessionView, why: string): SessionView => ({
-  ...withoutSource(view),
+  ...view,
+  display: { ...withoutSource(view).display, steering_advice: null },
   requests: view.requests.map((request) => ({ ...request, answerable: false })),
-  unavailable: view.state === 'ended' ? view.unavailable : { ...refusing(why), answer: why },
+  unavailable:
+    view.state === 'ended' ? { ...view.unavailable, resume: why } : { ...refusing(why), answer: why, end: why },
 });

@@ -9,6 +9,7 @@ import { AnyObject, nullable } from '../../lib/schema.ts';
 import { checkerFor } from '../../lib/validate.ts';
 import { type Fact, LOGGED_FACTS } from '../../state/facts.ts';
 import { SESSION_ID_PATTERN } from '../../state/session.ts';
+import { PromptSchema, TaskSchema } from '../../state/task.ts';
 import { Milliseconds, SourceSchema, ViewSchema } from '../../state/view-schema.ts';
 
 /** Raised only by a change that the other side cannot pass over. `hello.protocol` and `refused` never change. */
@@ -122,6 +123,8 @@ const Refused = message('refused', { message: text });
 const Away = message('away', { on: Type.Boolean() });
 const Act = message('act', { id: Count, session: SessionName, action: AnyObject, expiresAt: Milliseconds });
 
+const Start = message('start', { id: Count, task: AnyObject, expiresAt: Milliseconds });
+
 const Action = Type.Union(
   [
     Type.Object({
@@ -140,7 +143,10 @@ const Action = Type.Union(
     Type.Object({ kind: Type.Literal('command'), command: text }),
     Type.Object({ kind: Type.Enum(['cancel-prompt', 'resend-prompt']), promptId: text }),
     Type.Object({ kind: Type.Literal('rename'), title: text }),
-    Type.Object({ kind: Type.Enum(['interrupt', 'reload', 'focus', 'peek', 'dismiss', 'unread']) }),
+    Type.Object({
+      kind: Type.Enum(['interrupt', 'reload', 'focus', 'peek', 'dismiss', 'unread', 'end', 'remove-worktree']),
+    }),
+    Type.Object({ kind: Type.Literal('resume'), prompt: Type.Optional(PromptSchema) }),
   ],
   { description: 'an action that this Headspace knows' },
 );
@@ -153,7 +159,7 @@ export type Hello = Static<typeof Hello>;
 export type Batch = Static<typeof Batch>;
 export type Result = Static<typeof Result>;
 export type Welcome = Static<typeof Welcome>;
-export type Act = Static<typeof Act>;
+export type Act = Static<typeof Act | typeof Start>;
 type Message = Hello | Batch | Result | Welcome | Act | Static<typeof Ack | typeof Refused | typeof Away>;
 
 /** Each gives its value back typed, or throws an HttpError that names the field. */
@@ -168,7 +174,8 @@ export const read = {
   ack: reader(Ack),
   refused: reader(Refused),
   away: reader(Away),
-  act: reader(Act),
+  act: reader(Type.Union([Act, Start])),
+  task: reader(TaskSchema),
   action: reader(Action),
 };
 

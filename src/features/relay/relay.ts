@@ -13,6 +13,8 @@ export interface Relay extends Service {
   /** Passes an action on to the machine that runs the session. */
   perform: Perform;
   accept: Hub['accept'];
+  startable: Hub['startable'];
+  startTask: Hub['startTask'];
 }
 
 const SWEEP_EVERY_MS = 600_000;
@@ -33,6 +35,8 @@ export function createRelay(deps: Deps, local: LocalControl, firstRelease: First
       uplink?.stop();
     },
     perform: (session, action, origin) => hub.perform(session, action, origin),
+    startable: () => hub.startable(),
+    startTask: (machineId, task, origin) => hub.startTask(machineId, task, origin),
     accept: (socket, wire) => hub.accept(socket, wire),
   };
 }

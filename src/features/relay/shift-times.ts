@@ -14,6 +14,7 @@ export function shiftedView(view: SessionView, offset: number): SessionView {
     started_at: move(view.started_at),
     last_active_at: move(view.last_active_at),
     ended_at: ended_at && move(ended_at),
+    launch: view.launch && { ...view.launch, at: move(view.launch.at) },
     last_turn: last_turn && { ...last_turn, at: move(last_turn.at) },
     running_tools: view.running_tools.map((call) => ({ ...call, since: move(call.since) })),
     requests: view.requests.map((request) => ({ ...request, since: move(request.since) })),

@@ -102,6 +102,12 @@ function stateWords(trigger: Trigger, shown: SessionView | null): Words {
   }
   if (turn?.outcome === 'error' && (error || state === 'idle'))
     return { what: ' hit an error', detail: [turn.error, turn.message].filter(Boolean).join(': '), urgent: true };
+  if (needs_you && shown?.launch?.detail)
+    return {
+      what: shown.launch.status === 'failed' ? ' did not start' : ' waits to start',
+      detail: shown.launch.detail,
+      urgent: true,
+    };
   if (needs_you && shown?.closing_question) return { what: ' asks you', detail: shown.closing_question, urgent: true };
   if (finished || (state === 'idle' && turn?.outcome === 'done'))
     return { what: ' has finished', detail: turn?.message };

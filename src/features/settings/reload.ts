@@ -48,6 +48,7 @@ export function createSettingsReloader(deps: Deps, replaceRules: (rules: Rule[])
     if (!next) return;
     Object.assign(config.context, next.context);
     Object.assign(config.usage, next.usage);
+    Object.assign(config.launch, next.launch);
     await replaceRules(next.rules);
     await Promise.all(
       tracker.states().map((it) => tracker.applyFacts(it, { kind: 'usage-totalled', usage: store.usage.totalOf(it) })),

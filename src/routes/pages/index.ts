@@ -8,7 +8,9 @@ import { staticFiles } from '../plugins/static.ts';
 import { actionRoutes } from './actions.ts';
 import { agentRoutes } from './agent.ts';
 import { boardRoutes } from './board.ts';
+import { historyPageRoutes } from './history.ts';
 import { insightsRoutes } from './insights.ts';
+import { launchPageRoutes } from './launch.ts';
 import { loggingRoutes } from './logging.ts';
 import { streamRoutes } from './stream.ts';
 
@@ -19,7 +21,16 @@ export async function pageRoutes(http: Http, parts: PageParts): Promise<void> {
     throw inPageWording(error);
   });
   http.register(staticFiles);
-  for (const routes of [streamRoutes, boardRoutes, loggingRoutes, agentRoutes, insightsRoutes, actionRoutes])
+  for (const routes of [
+    streamRoutes,
+    boardRoutes,
+    loggingRoutes,
+    agentRoutes,
+    historyPageRoutes,
+    insightsRoutes,
+    actionRoutes,
+    launchPageRoutes,
+  ])
     http.register(routes, parts);
   const { signIn, options } = pageSender(parts);
   http.get('/*', { ...options, schema: { hide: true } }, ({ headers, url }, reply) => {

@@ -12,7 +12,7 @@ type Deps = Pick<Parts, 'env' | 'clock' | 'demo' | 'tracker' | 'adapters' | 'con
 export interface Page {
   template: string;
   title: string;
-  tab?: 'agents' | 'logging' | 'insights';
+  tab?: 'agents' | 'logging' | 'history' | 'insights';
   /** The modules of public/scripts that it needs, beside those of the frame. */
   scripts?: string[];
   /** The template's `it`, to which `now` and `commandFor` are added. */
@@ -78,4 +78,4 @@ async function sendHtml(reply: FastifyReply, html: string): Promise<FastifyReply
 }
 
 /** What a page with a card on it needs. */
-export const CARD_SCRIPTS = ['answers', 'steering', 'seen'];
+export const CARD_SCRIPTS = ['answers', 'steering', 'launching', 'seen'];

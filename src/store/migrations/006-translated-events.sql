@@ -35,6 +35,7 @@ CREATE INDEX events_by_machine ON events (machine_id);
 CREATE INDEX context_events ON events (session_id, type, id)
 WHERE kind = 'headspace' AND type IN ('ContextZone', 'ContextWarning', 'Snapshot', 'Brief');
 CREATE INDEX state_changes_by_session ON events (session_id) WHERE kind = 'state-change';
+CREATE INDEX turns ON events (session_id, machine_id) WHERE kind = 'prompt' AND translation ->> '$.facts[#-1].joinsTurn' IS NULL;
 
 -- A session is one row: its working state or, if a relay keeps that, its view.
 INSERT INTO meta (key, value) SELECT 'session_revision', seq FROM sqlite_sequence WHERE name = 'session_changes';
@@ -43,7 +44,12 @@ ALTER TABLE sessions ADD COLUMN revision INTEGER NOT NULL DEFAULT 0; -- the orde
 ALTER TABLE sessions ADD COLUMN seq INTEGER NOT NULL DEFAULT 0; -- the log's last event when it was saved
 ALTER TABLE sessions ADD COLUMN folder TEXT; -- the name of its own directory, which in a worktree is not its project's
 ALTER TABLE sessions ADD COLUMN project_path TEXT; -- empty if not known
+ALTER TABLE sessions ADD COLUMN cli TEXT;
+ALTER TABLE sessions ADD COLUMN title TEXT; -- in lower case, for a search; null for a session that held no conversation
+ALTER TABLE sessions ADD COLUMN cut_off INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE sessions ADD COLUMN record TEXT; -- JSON
+CREATE INDEX conversations ON sessions (last_active_at, session_id, machine_id, project, folder, project_path, cli, title)
+WHERE title IS NOT NULL;
 CREATE INDEX sessions_by_folder ON sessions (folder);
 CREATE INDEX sessions_by_project_path ON sessions (project_path, machine_id);
 CREATE INDEX sessions_by_revision ON sessions (revision);

@@ -1,10 +1,10 @@
 import type { Services } from '../../adapters/adapters.ts';
 import { longDuration } from '../../lib/durations.js';
 import { clip, oneLine, relativePath } from '../../lib/text.ts';
-import { type Group, groupOf, isUnread } from '../../state/board.ts';
+import { type Group, groupOf, isStarting, isUnread } from '../../state/board.ts';
 import { type CallOutcome, callLabel } from '../../state/facts.ts';
 import { folderName, projectNames } from '../../state/project.ts';
-import type { Session } from '../../state/session.ts';
+import { isRelayed, type Session } from '../../state/session.ts';
 import type { RequestView, SessionView } from '../../state/view-schema.ts';
 import type { Tone } from '../format.ts';
 import { markdown } from '../markdown.ts';
@@ -49,6 +49,9 @@ interface CardView {
   replyHtml: string | null;
   isLongReply: boolean;
   isUnread: boolean;
+  isStarting: boolean;
+  /** The command that opens the terminal which Headspace gave it. */
+  attach: string | null;
   error: { name: string; message: string } | null;
 
   showsMachine: boolean;
@@ -98,29 +101,47 @@ export function cardView(record: Session, project: string, deps: Deps, showsSour
     now: clock.now(),
     session,
     group,
-    tone: error && group === 'needs_you' ? 'red' : TONES[group],
-    stateLabel: stateLabel(session),
+    tone: session.needs_you === 'error' ? 'red' : session.cut_off && group === 'ended' ? 'orange' : TONES[group],
+    stateLabel: stateLabel(session, isStarting(record)),
     project,
     projectNames: projectNames(record),
     worktree: session.repository?.worktree ? folderName(session.repository.worktree) : null,
     title,
     prompt: prompt === title ? null : prompt,
     gist: oneLine(
-      gistOf(parts) ?? session.closing_question ?? (reply && turn?.message?.replace(/\*\*|`|^#+ /gm, '')) ?? '',
+      session.launch?.detail ??
+        gistOf(parts) ??
+        session.closing_question ??
+        (reply && turn?.message?.replace(/\*\*|`|^#+ /gm, '')) ??
+        '',
     ),
     lifetime: session.duration_ms === null ? null : longDuration(session.duration_ms),
     replyHtml: reply && markdown(reply),
     isLongReply:
       reply !== null && (reply.length > SHORT_REPLY.characters || reply.split('\n').length > SHORT_REPLY.lines),
     isUnread: isUnread(record),
+    isStarting: isStarting(record),
+    attach: attachLine(record, session, adapters),
 
     showsMachine: machines.all().length > 1,
   };
 }
 
 /** The API calls a session whose turn failed idle, which in red would puzzle a reader. */
-const stateLabel = ({ state, last_turn }: SessionView): string =>
-  state === 'idle' && last_turn?.outcome === 'error' ? 'FAILED' : state.toUpperCase();
+function stateLabel({ state, last_turn, cut_off, display }: SessionView, isComingUp: boolean): string {
+  if (isComingUp && (state === 'idle' || state === 'ended')) return 'STARTING';
+  if (cut_off) return 'CUT OFF';
+  return (state === 'idle' && last_turn?.outcome === 'error') || (state === 'ended' && display.failed_task)
+    ? 'FAILED'
+    : state.toUpperCase();
+}
+
+/** A relay must not be able to offer the user any command to copy. */
+function attachLine(record: Session, { launch }: SessionView, adapters: Deps['adapters']): string | null {
+  const [, program] = /^(\w+)(?: -S [\w./@-]+)? attach(?: -t)? \w[\w-]*$/.exec(launch?.attach ?? '') ?? [];
+  const isPlain = program === 'tmux' || adapters.all.some(({ cli }) => cli === program);
+  return !isRelayed(record) || isPlain ? (launch?.attach ?? null) : null;
+}
 
 function stepsOf({ running_tools, cwd, display }: SessionView): Omit<Step, 'icon'>[] {
   const running = running_tools
@@ -130,7 +151,9 @@ function stepsOf({ running_tools, cwd, display }: SessionView): Omit<Step, 'icon
   return [...done, ...running].slice(-STEPS_SHOWN);
 }
 
-function activityOf({ state, last_turn, subagents, prompt, display }: SessionView): string | null {
+function activityOf({ state, last_turn, subagents, prompt, display, launch }: SessionView): string | null {
+  if (launch && launch.status !== 'started' && state !== 'processing')
+    return launch.status === 'starting' ? 'Starting…' : null;
   if (last_turn?.outcome === 'interrupted') return 'Interrupted';
   if (state === 'idle' && !last_turn && !prompt) return 'Ready for a prompt';
   if (state !== 'processing') return null;

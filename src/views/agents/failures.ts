@@ -5,7 +5,7 @@ import { digest } from '../../lib/digest.ts';
 import { groupBy } from '../../lib/lists.ts';
 import { oneLine } from '../../lib/text.ts';
 import { needOf } from '../../state/board.ts';
-import type { Session } from '../../state/session.ts';
+import { isLive, type Session } from '../../state/session.ts';
 import type { SessionView } from '../../state/view-schema.ts';
 
 type Deps = Pick<Services, 'tracker' | 'present'>;
@@ -30,7 +30,9 @@ const causeOf = ({ last_turn: turn, display }: SessionView): string =>
   ]);
 
 export function sharedFailures({ tracker, present }: Deps): Cause[] {
-  const failed = tracker.cards().filter((session) => needOf(session) === 'error' && !present.view(session).stale);
+  const failed = tracker
+    .cards()
+    .filter((session) => isLive(session) && needOf(session) === 'error' && !present.view(session).stale);
   failed.sort((a, b) => (a.cardId ?? 0) - (b.cardId ?? 0));
   return [...groupBy(failed, (session) => causeOf(present.view(session)))].flatMap(([cause, sessions]) => {
     const agents = sessions.map((session) => present.view(session));

@@ -5,8 +5,8 @@ import { placeCards } from '../agents/board.ts';
 import { drawCard } from '../agents/draw-card.ts';
 import { visible } from '../escape.ts';
 import { agentNumber } from '../format.ts';
-
 import type { Alert } from '../public/scripts/update.js';
+import { render } from '../render.ts';
 
 type Deps = Pick<Services, 'clock' | 'log' | 'tracker' | 'machines' | 'present' | 'adapters'>;
 
@@ -57,6 +57,7 @@ export class Painter {
         scene.fragments.set(id, html);
         if (withSource) scene.withSource.set(id, withSource);
       }
+      if (place === 'cut_off') scene.fragments.set('cut-off', render('agents/cut-off', { count: sessions.length }));
       scene.board[place] = drawings.map(({ id }) => id);
       if (place === 'needs_you' || place === 'failed') scene.alerts.push(...drawings.map(({ alert }) => alert));
     }

@@ -76,7 +76,7 @@ test('an order that nothing confirms is not repeated, and a late report of it ta
   await queueOf(app).toMatchObject([{ status: 'sent' }]);
   await clock.advance(3000);
   await queueOf(app).toMatchObject([{ status: 'failed', detail: expect.stringContaining('never confirmed') }]);
-  expect((await app.session('s')).unavailable.prompt).toMatch(/not connected/);
+  expect((await app.session('s')).unavailable.prompt).toMatch(/not known to run in tmux/);
 
   await report(app, 'UserPromptSubmit', { prompt: 'Deploy' });
   await queueOf(app).toMatchObject([{ id, status: 'delivered' }]);
@@ -111,7 +111,7 @@ test("a mod that has gone takes no more orders, and a run beside the terminal ge
   mod.die();
   beside.die();
   await Promise.all(held);
-  await expect.poll(async () => (await app.session('s')).unavailable.prompt).toMatch(/not connected/);
+  await expect.poll(async () => (await app.session('s')).unavailable.prompt).toMatch(/not known to run in tmux/);
 });
 
 test('a poll is let go when its mod asks, so that it holds up no exit', async () => {

@@ -156,7 +156,7 @@ test('Enter is not pressed unless the input box shows the prompt', async () => {
   expect(readFileSync(submitted, 'utf8')).toBe('');
 });
 
-test('the queue is bounded, and what a restart or an end leaves undelivered is marked and logged', async () => {
+test('the queue is bounded, outlasts a restart, and what an end leaves undelivered is marked and logged', async () => {
   const { app, user, newPane, start, act } = await setUp();
   await start(newPane('exec cat'));
   await start(newPane('exec cat'), { session_id: 'ending' });
@@ -171,9 +171,9 @@ test('the queue is bounded, and what a restart or an end leaves undelivered is m
   await app.stop();
   const next = await testApp({ user });
   const statuses = async () => (await next.session('s')).queued_prompts.map(({ status }) => status);
-  await expect.poll(statuses).toEqual(Array(20).fill('failed'));
+  await expect.poll(statuses).toEqual(Array(20).fill('queued'));
   const logged = await next.events({ type: 'Action' });
-  expect(logged.filter(({ data }) => data.action === 'prompt-failed')).toHaveLength(21);
+  expect(logged.filter(({ data }) => data.action === 'prompt-failed')).toHaveLength(1);
 });
 
 test('a reload keeps an awkward directory and environment, and a failed start keeps the pane', async () => {

@@ -29,8 +29,9 @@ test.each([
   const file_path = join(app.user.home, 'file');
   writeFileSync(file_path, before);
   await ask(app, { tool_name: 'Write', tool_input: { file_path, content } });
-  expect(await app.page('/')).toMatch(shown);
-  expect(await app.page('/')).not.toContain('BODY');
+  const page = await app.page('/', { authorization: `Bearer ${app.token()}` });
+  expect(page).toMatch(shown);
+  expect(page).not.toContain('BODY');
 });
 
 test('a command of very many escaped quotes is read to its end', async () => {

@@ -10,9 +10,7 @@ function stepText(step) {
 }
 
 const turnsIn = ({ recent, settled }) =>
-  [...recent, ...settled]
-    .reverse()
-    .map((turn) => [turn.prompt ?? `(${turn.notification})`, ...turn.steps.map(stepText)]);
+  [...settled, ...recent].map((turn) => [turn.prompt ?? `(${turn.notification})`, ...turn.steps.map(stepText)]);
 
 const storyIn = ({ parts }, range = {}) => storyOf(parts, parts.tracker.card(1), range);
 
@@ -150,6 +148,6 @@ test('the recent turns reach back to one whose subagent still runs, and read the
   await send(['SubagentStart', { agent_id: 'x', agent_type: 'Explore' }], ['Stop', { background_tasks }]);
   await send(...turn('c'), ...turn('d'));
   const { recent, recentFrom } = story();
-  expect(recent.map(({ prompt }) => prompt)).toEqual(['d', 'c', 'b']);
+  expect(recent.map(({ prompt }) => prompt)).toEqual(['b', 'c', 'd']);
   expect(story({ from: recentFrom }).recent).toEqual(recent);
 });

@@ -7,6 +7,7 @@ const view = (tool_name, tool_input, reason = 'permission_prompt') =>
     { reason, tool_name, tool_input },
     { cwd: '/work/shop', display: { file_changes: {}, plan_modes: [] } },
     describe,
+    { showsSource: true },
   );
 
 test('a command is shown exactly, and so is any flag that goes with it', () => {

@@ -3,13 +3,13 @@
 import { amountOf, type JsonObject, objectOf, objectsOf, textOf } from '../../../lib/json.ts';
 import { labelOf, oneLine } from '../../../lib/text.ts';
 import type { CallFields, CallOutcome, Fact, FactOf } from '../../../state/facts.ts';
-import type { Task } from '../../../state/working-state.ts';
+import type { AgentTask } from '../../../state/working-state.ts';
 import { plainText } from '../../describe.ts';
 import { callOf, textIn } from '../tools.ts';
 
 type CallEnded = FactOf<'call-ended'>;
 
-const TASK_STATUSES: Task['status'][] = ['pending', 'in_progress', 'completed', 'deleted'];
+const TASK_STATUSES: AgentTask['status'][] = ['pending', 'in_progress', 'completed', 'deleted'];
 const REJECTION =
   /^(The user doesn't want to proceed with this tool use|Permission for this tool use was denied|The user (denied this request|declined to answer|did not approve this plan)\.)/;
 const REFUSAL =
@@ -113,7 +113,8 @@ function decisions({ category }: CallFields, { answers, plan, isAgent }: JsonObj
 }
 
 function taskFacts(tool: string, input: JsonObject, response: JsonObject): Fact[] {
-  const statusOf = (value: unknown): Task['status'] | undefined => TASK_STATUSES.find((status) => status === value);
+  const statusOf = (value: unknown): AgentTask['status'] | undefined =>
+    TASK_STATUSES.find((status) => status === value);
   if (tool === 'TodoWrite') {
     const tasks = objectsOf(input.todos).map((todo, index) => ({
       id: `todo-${index + 1}`,
@@ -126,7 +127,7 @@ function taskFacts(tool: string, input: JsonObject, response: JsonObject): Fact[
   return tool === 'TaskUpdate' ? taskChanged(input.taskId, input.subject, statusOf(input.status)) : [];
 }
 
-export function taskChanged(taskId: unknown, subject: unknown, status?: Task['status']): Fact[] {
+export function taskChanged(taskId: unknown, subject: unknown, status?: AgentTask['status']): Fact[] {
   const id = textOf(taskId);
   return id ? [{ kind: 'task-changed', id, subject: labelOf(subject), status }] : [];
 }

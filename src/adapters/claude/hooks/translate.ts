@@ -71,7 +71,10 @@ function factsIn({ name, payload, channel }: HookPayload, subagentId: string | u
       return payload.source === 'compact' ? [started, { kind: 'compacted', manual: null }] : [started];
     }
     case 'SessionEnd':
-      return [{ kind: 'ended', reason: labelOf(payload.reason) ?? null }];
+      // A signal gives `other`, as at a shutdown.
+      return [
+        { kind: 'ended', reason: labelOf(payload.reason) ?? null, abrupt: payload.reason === 'other' || undefined },
+      ];
     case 'UserPromptSubmit':
       return prompted(payload);
     case ASSISTANT_TEXT:

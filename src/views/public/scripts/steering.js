@@ -1,11 +1,10 @@
 // Opens a card's reply box and the dialogs of its actions. htmx posts them.
 
+import './dialogs.js';
 import { all, on, one, setText } from './dom.js';
 import { mayAct } from './key.js';
 import { shortcut } from './keyboard.js';
 import { toast } from './toast.js';
-
-on('click', '[data-why]', ({ dataset }) => toast(dataset.why ?? ''));
 
 // The dialog keeps the session that it was opened for, whatever then happens to the card.
 on('click', '[data-path]', (button) => {
@@ -23,12 +22,6 @@ on('click', '[data-path]', (button) => {
   form.closest('dialog')?.showModal();
   if (action === 'peek') form.requestSubmit();
 });
-
-on('htmx:config:request', 'dialog form', (form) => setText(one('[role=alert]', form), ''));
-on('htmx:finally:request', 'dialog form', (form, { detail }) => {
-  if ((detail.ctx.response?.status ?? 500) < 400 && 'closes' in form.dataset) form.closest('dialog')?.close();
-});
-on('click', 'button[data-closes]', (button) => button.closest('dialog')?.close());
 
 on('click', '[data-action=prompt]:not([data-why])', (button) => {
   const card = /** @type {HTMLElement} */ (button.closest('.card'));

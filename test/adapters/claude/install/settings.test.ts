@@ -320,7 +320,7 @@ describe('the events', () => {
 test('the installer says which features speak to the user or to Claude, and if hooks are switched off', async () => {
   const user = userWith('{"disableAllHooks": true}');
   const said = await installHooks(user);
-  expect(said).toMatch(/Holding is on.*\nThe context guardian is on.*\nThe brief is on/);
+  expect(said).toMatch(/Holding is on.*\nThe mod is on.*\nThe context guardian is on.*\nThe brief is on/);
   expect(said).toContain('no hook runs until you take that out');
   fs.writeFileSync(user.paths.config, 'hooks: { hold_requests: false }');
   expect(await installHooks(user)).toContain('Holding is off');

@@ -1,18 +1,19 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isReportOf, piecesOf, shows, typeable } from '../../../../src/adapters/claude/steer/prompt-text.ts';
+import { isReportOf, piecesOf, sendable, shows, typeable } from '../../../../src/adapters/claude/steer/prompt-text.ts';
 
 test.each([
   ['!rm -rf build', '\\!rm -rf build'],
   [' \n/clear', '\\/clear'],
   ['\u200b/clear', '\\\u200b/clear'],
-  ['# Notes', '\\# Notes'],
+  ['# Notes', '# Notes'],
+  ['/etc/hosts is wrong', '/etc/hosts is wrong'],
   ['exit', '\\exit'],
   [':wq', '\\:wq'],
   ['exit the loop early', 'exit the loop early'],
   ['one\r\n/two\r!three', 'one\n/two\n!three'],
 ])('%j is typed as %j', (given, typed) => {
-  expect(typeable(given)).toBe(typed);
+  expect(typeable(sendable(given))).toBe(typed);
 });
 
 test.each([
@@ -21,7 +22,7 @@ test.each([
   ['a\x03b', /U\+0003/],
   ['a\x9bb', /U\+009B/],
 ])('%j is refused', (given, cause) => {
-  expect(() => typeable(given)).toThrow(cause);
+  expect(() => sendable(given)).toThrow(cause);
 });
 
 test('pieces add up to the text, and none is long enough to count as pasted content', () => {

@@ -1,0 +1,104 @@
+// Ending a session, and what is left of it afterwards.
+
+import type { Services } from '../../adapters/adapters.ts';
+import { codeOf, HttpError, messageOf } from '../../lib/errors.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import { isStill, processes } from '../../lib/processes.ts';
+import { Tmux } from '../../lib/tmux.ts';
+import { waitUntil } from '../../lib/wait.ts';
+import { HAS_ENDED } from '../../state/action.ts';
+import { isCutOff, isStarting } from '../../state/board.ts';
+import { isLive } from '../../state/session.ts';
+import type { SessionState } from '../../state/working-state.ts';
+import type { Starter } from './starter.ts';
+import { removeWorktree, whyKeep } from './worktrees.ts';
+
+type Deps = Pick<Services, 'env' | 'demo' | 'clock' | 'tracker' | 'machines' | 'adapters'>;
+
+const EXIT_MS = 8000;
+// A supervisor notes a stop a moment after the session has gone.
+const NOTED_MS = 3000;
+
+export class Ending {
+  readonly #deps: Deps;
+  readonly #starter: Starter;
+
+  constructor(deps: Deps, starter: Starter) {
+    this.#deps = deps;
+    this.#starter = starter;
+  }
+
+  async end(session: SessionState): Promise<JsonObject> {
+    const { tracker, clock, adapters, machines, env, demo } = this.#deps;
+    const { process: own, detached } = session.attributes;
+    const where = session.notes.start?.pane;
+    if (where && isStarting(session) && (!own || !isLive(session))) {
+      const tmux = new Tmux(where.socket, env);
+      for (const pane of await tmux.panes()) if (pane.id === where.id) await tmux.close(pane);
+      return { confirmed: true };
+    }
+    if (!isLive(session)) throw new HttpError(409, HAS_ENDED);
+    if (demo || !own || session.machineId !== machines.localId)
+      throw new HttpError(409, "This session's process is not known here. End it in its terminal.");
+    const isRunning = async (): Promise<boolean> =>
+      isStill(own, (await processes.read([own.pid])).get(own.pid), session.lastActiveAt);
+    const supervisor = detached ? adapters.of(session).launch?.supervisor : undefined;
+    await tracker.applyFacts(session, { kind: 'noted', notes: { askedToEnd: own } });
+    try {
+      if (supervisor) {
+        const around = await this.#starter.surroundings();
+        await this.#starter.runToEnd(supervisor.stop(session, around), around);
+        // A suspended process acts on a signal only once it is continued.
+      } else if (await isRunning()) for (const signal of ['SIGTERM', 'SIGCONT']) signalIfThere(own.pid, signal);
+    } catch (error) {
+      await tracker.applyFacts(session, { kind: 'noted', notes: { askedToEnd: undefined } });
+      throw error;
+    }
+    return {
+      confirmed: await waitUntil(clock, EXIT_MS, async () => !isLive(tracker.state(session)) && !(await isRunning())),
+    };
+  }
+
+  /** A session that the user has stopped with the CLI's own command was not cut off. */
+  async noteIfStopped(session: SessionState): Promise<void> {
+    const { tracker, clock, adapters } = this.#deps;
+    const supervisor = session.attributes.detached && isCutOff(session) && adapters.of(session).launch?.supervisor;
+    if (supervisor && (await waitUntil(clock, NOTED_MS, () => supervisor.wasStopped(session))))
+      await tracker.applyFacts(session, { kind: 'noted', notes: { askedToEnd: session.attributes.process } });
+  }
+
+  /** Notes whether the session's worktree could go. */
+  async reviewWorktree(session: SessionState): Promise<void> {
+    const { worktree } = session.notes;
+    if (!worktree) return;
+    const isRemovable = !this.#isInUse(worktree.path) && !(await whyKeep(worktree, this.#deps.env).catch(String));
+    if (isRemovable !== Boolean(worktree.isRemovable) && this.#deps.tracker.state(session)?.notes.worktree)
+      await this.#deps.tracker.applyFacts(session, {
+        kind: 'noted',
+        notes: { worktree: { ...worktree, isRemovable } },
+      });
+  }
+
+  async removeWorktree(session: SessionState): Promise<void> {
+    const { worktree } = session.notes;
+    if (!worktree) throw new HttpError(409, 'This session has no worktree that Headspace made.');
+    if (this.#isInUse(worktree.path))
+      throw new HttpError(409, 'The worktree stays. A session that runs or was cut off is in it.');
+    await removeWorktree(worktree, this.#deps.env);
+    await this.#deps.tracker.applyFacts(session, { kind: 'noted', notes: { worktree: undefined } });
+  }
+
+  #isInUse(path: string): boolean {
+    const isIn = ({ root, attributes }: SessionState): boolean =>
+      [root, attributes.cwd].some((folder) => `${folder}/`.startsWith(`${path}/`));
+    return this.#deps.tracker.states().some((it) => (isLive(it) || isCutOff(it) || isStarting(it)) && isIn(it));
+  }
+}
+
+function signalIfThere(pid: number, signal: string): void {
+  try {
+    process.kill(pid, signal);
+  } catch (error) {
+    if (codeOf(error) !== 'ESRCH') throw new HttpError(409, `Its process takes no signal: ${messageOf(error)}.`);
+  }
+}

@@ -1,0 +1,231 @@
+import { randomBytes } from 'node:crypto';
+import { execa } from 'execa';
+import type { Invocation, Launch, Surroundings } from '../../adapters/adapter.ts';
+import type { Services } from '../../adapters/adapters.ts';
+import { HttpError, messageOf } from '../../lib/errors.ts';
+import { findOnPath } from '../../lib/executable.ts';
+import { statOf } from '../../lib/files.ts';
+import { maskCredentials } from '../../lib/sanitize.ts';
+import { shellWord } from '../../lib/shell.ts';
+import { oneLine } from '../../lib/text.ts';
+import { openSession, Tmux } from '../../lib/tmux.ts';
+import { pause } from '../../lib/wait.ts';
+import { isStarting } from '../../state/board.ts';
+import type { Fact } from '../../state/facts.ts';
+import { isSameProcess } from '../../state/lifecycle.ts';
+import type { Start } from '../../state/notes.ts';
+import { projectOf } from '../../state/project.ts';
+import { isLive, type SessionName } from '../../state/session.ts';
+import type { SessionState } from '../../state/working-state.ts';
+import { loginEnvironment } from './login-env.ts';
+
+type Deps = Pick<Services, 'env' | 'demo' | 'clock' | 'tracker' | 'runInBackground' | 'adapters'>;
+
+const MOST_STARTS = 50;
+// Linux takes no longer argument.
+const LONGEST_PROMPT_BYTES = 130_000;
+const LOOK_EVERY_MS = 250;
+const SLOW_MS = 30_000;
+const SLOW_LOOK_EVERY_MS = 2000;
+const DETACH_MS = 60_000;
+// A file's time, which is a hook's, can trail the clock by a tick.
+const SKEW_MS = 50;
+
+export function checkFolder(folder: string): void {
+  const stats = statOf(folder);
+  if (!stats?.isDirectory())
+    throw new HttpError(409, stats ? `${folder} is not a folder.` : `The folder ${folder} does not exist.`);
+}
+
+/** Runs a CLI so that it outlives Headspace, and follows it until its session has begun or it has failed. */
+export class Starter {
+  readonly #deps: Deps;
+  readonly #loginEnv: () => Promise<Record<string, string>>;
+  #isStopped = false;
+
+  constructor(deps: Deps) {
+    this.#deps = deps;
+    this.#loginEnv = loginEnvironment(deps.env);
+  }
+
+  get hasTerminal(): boolean {
+    return findOnPath('tmux', this.#deps.env.PATH) !== undefined;
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+  }
+
+  /** Throws if no more can be started now, or none with this prompt. */
+  check(prompt = ''): void {
+    if (this.#deps.demo) throw new HttpError(409, 'The demo starts no sessions.');
+    if (Buffer.byteLength(prompt) > LONGEST_PROMPT_BYTES)
+      throw new HttpError(400, `prompt: expected at most ${LONGEST_PROMPT_BYTES} bytes, since it becomes an argument`);
+    if (this.#deps.tracker.states().filter(isStarting).length >= MOST_STARTS)
+      throw new HttpError(409, `${MOST_STARTS} sessions are still starting, which is the limit.`);
+  }
+
+  async surroundings(): Promise<Surroundings> {
+    return { env: await this.#loginEnv(), hasTerminal: this.hasTerminal };
+  }
+
+  /** Resolves to what the command has printed. */
+  async runToEnd(invocation: Invocation, around: Surroundings): Promise<string> {
+    const [program = '', ...args] = invocation.command;
+    const options = {
+      cwd: invocation.directory,
+      env: environmentOf(invocation, around),
+      extendEnv: false,
+      detached: true,
+    };
+    const ran = await execa(program, args, {
+      ...options,
+      stdin: 'ignore',
+      all: true,
+      timeout: DETACH_MS,
+      reject: false,
+    });
+    if (ran.failed)
+      throw new HttpError(
+        409,
+        lastWords(ran.all ?? '') || `It ended with ${ran.code ?? ran.signal ?? `exit code ${ran.exitCode}`}.`,
+      );
+    return ran.all;
+  }
+
+  async detach(
+    launch: Launch,
+    invocation: Invocation,
+    around: Surroundings,
+  ): Promise<{ idPrefix: string; attach: string }> {
+    const output = await this.runToEnd(invocation, around);
+    const started = launch.supervisor?.started(output);
+    if (!started) throw new HttpError(409, `It named no session: ${lastWords(output)}`);
+    return started;
+  }
+
+  async inTerminal(session: SessionState, invocation: Invocation, around: Surroundings): Promise<void> {
+    const name = `${
+      projectOf(session)
+        .replace(/[^\w]+/g, '-')
+        .replace(/^-|-$/g, '')
+        .slice(0, 30) || 'task'
+    }-${randomBytes(2).toString('hex')}`;
+    const { env } = this.#deps;
+    // A tmux server that runs already adds variables of its own.
+    const unset = Object.entries(invocation.env ?? {}).flatMap(([variable, value]) =>
+      value === undefined ? ['-u', variable] : [],
+    );
+    const command = [...(unset.length > 0 ? ['/usr/bin/env', ...unset] : []), ...invocation.command];
+    const pane = await openSession(env.PATH, name, { ...invocation, command, env: environmentOf(invocation, around) });
+    const isUsual = /^(\/private)?\/tmp\/tmux-\d+\/default$/.test(pane.socket);
+    await this.note(session, {
+      pane,
+      attach: `tmux${isUsual ? '' : ` -S ${shellWord(pane.socket)}`} attach -t ${name}`,
+    });
+  }
+
+  /** Changes what is noted of the session's start. */
+  async note(name: SessionName, change: Partial<Start>, ...more: Fact[]): Promise<void> {
+    const session = this.#deps.tracker.state(name);
+    const start: Start = {
+      status: 'starting',
+      detail: null,
+      at: this.#deps.clock.now(),
+      attach: null,
+      ...session?.notes.start,
+      ...change,
+    };
+    if (session) await this.#deps.tracker.applyFacts(session, { kind: 'noted', notes: { start } }, ...more);
+  }
+
+  async fail(name: SessionName, error: unknown): Promise<void> {
+    const session = this.#deps.tracker.state(name);
+    const ends: Fact[] = isLive(session) ? [{ kind: 'ended', reason: 'start_failed' }] : [];
+    const failed = {
+      status: 'failed',
+      detail: oneLine(maskCredentials(messageOf(error)), 600),
+      at: this.#deps.clock.now(),
+      pane: undefined,
+    } as const;
+    await this.note(name, failed, ...ends);
+  }
+
+  /** `whenFailed` undoes what was prepared for it. */
+  watch(name: SessionName, whenFailed?: () => Promise<unknown>): void {
+    const watched = this.#watch(name).catch(async (error) => {
+      if (this.#isStopped) return;
+      await whenFailed?.();
+      await this.fail(name, error);
+    });
+    this.#deps.runInBackground(watched);
+  }
+
+  async #watch(name: SessionName): Promise<void> {
+    const { tracker, clock, env, adapters } = this.#deps;
+    while (!this.#isStopped) {
+      const where = tracker.state(name)?.notes.start?.pane;
+      const tmux = where && new Tmux(where.socket, env);
+      const pane = (await tmux?.panes().catch(() => []))?.find(({ id }) => id === where?.id);
+      const screen = (pane && (await tmux?.output(pane).catch(() => ''))) ?? '';
+      const session = this.#isStopped ? undefined : tracker.state(name);
+      const start = session?.notes.start;
+      if (!session || !start || !isStarting(session)) return;
+      const { label, launch } = adapters.of(session);
+      if (hasBegun(session, start)) {
+        if (pane) await (pane.dead ? tmux?.close(pane) : tmux?.closeOnExit(pane))?.catch(() => undefined);
+        return this.note(name, {
+          status: 'started',
+          detail: null,
+          prompt: undefined,
+          task: undefined,
+          pane: undefined,
+        });
+      }
+      const isSlow = clock.now() - start.at > SLOW_MS;
+      if (pane?.dead) await tmux?.close(pane);
+      if (pane?.dead)
+        throw new HttpError(
+          409,
+          `${label} exited${isSlow ? '' : ' at once'}: ${lastWords(screen) || 'it printed nothing.'}`,
+        );
+      if (where && !pane) throw new HttpError(409, 'Its terminal was closed before it had started.');
+      if (isSlow && !where && !runsAnew(session, start)) throw new HttpError(409, `${label} was not seen to start.`);
+      const asked =
+        launch?.questionOn(screen) ?? (isSlow ? `${label} has not begun yet, and may be asking something.` : undefined);
+      const detail = asked ? `${asked} It is waiting in its terminal.` : null;
+      if (detail !== start.detail) await this.note(name, { status: detail ? 'asking' : 'starting', detail });
+      await pause(clock, isSlow ? SLOW_LOOK_EVERY_MS : LOOK_EVERY_MS);
+    }
+  }
+}
+
+function runsAnew(session: SessionState, { at, formerProcess }: Start): boolean {
+  const {
+    attributes: { process },
+    lastHookAt,
+  } = session;
+  return (
+    isLive(session) && ((process !== undefined && !isSameProcess(process, formerProcess)) || lastHookAt >= at - SKEW_MS)
+  );
+}
+
+/** With a prompt it has begun once that has arrived. A slash command may fire no hook. */
+const hasBegun = (session: SessionState, start: Start): boolean =>
+  start.prompt && !start.prompt.startsWith('/')
+    ? session.promptedAt.user >= start.at - SKEW_MS
+    : runsAnew(session, start);
+
+function environmentOf({ env = {} }: Invocation, around: Surroundings): Record<string, string> {
+  const variables = Object.entries({ ...around.env, ...env });
+  return Object.fromEntries(variables.filter((entry): entry is [string, string] => entry[1] !== undefined));
+}
+
+const lastWords = (output: string): string =>
+  oneLine(
+    output
+      .replace(/^Pane is dead.*$/m, '')
+      .trim()
+      .slice(-500),
+    500,
+  );

@@ -1,0 +1,102 @@
+// The one place that runs git.
+
+import { execa } from 'execa';
+import { HttpError } from './errors.ts';
+import { findOnPath } from './executable.ts';
+import { oneLine } from './text.ts';
+
+type Variables = Record<string, string | undefined>;
+
+export interface GitOptions {
+  /** The exit codes that are an answer, and no failure. */
+  allows?: number[];
+  input?: string;
+  env?: Variables;
+  /** Output beyond this many bytes is left off. */
+  most?: number;
+}
+
+export interface GitOutput {
+  text: string;
+  code: number;
+  isCut: boolean;
+}
+
+const TIMEOUT_MS = 60_000;
+const MOST_OUTPUT = 16 * 1024 * 1024;
+
+// A repository's own config can name each of these, and an agent can write that config.
+const NO_PROGRAMS = [
+  ['core.fsmonitor', 'false'],
+  ['core.hooksPath', '/dev/null'],
+  ['protocol.allow', 'never'],
+  ['gc.auto', '0'],
+  ['maintenance.auto', 'false'],
+  ['diff.autoRefreshIndex', 'false'],
+  ['log.showSignature', 'false'],
+];
+
+/** git in one folder. Every failure is a 409 that quotes git. */
+export class Git {
+  readonly folder: string;
+  readonly #env: Variables;
+
+  /** This runs as the user's own git would, hooks and all. */
+  constructor(folder: string, env: Variables) {
+    this.folder = folder;
+    this.#env = env;
+  }
+
+  /** A git that takes no lock, fetches nothing and runs no program that a config names. */
+  static async reading(folder: string, { PATH, HOME, XDG_CONFIG_HOME }: Variables): Promise<Git> {
+    const env = {
+      PATH,
+      HOME,
+      XDG_CONFIG_HOME,
+      LC_ALL: 'C',
+      GIT_OPTIONAL_LOCKS: '0',
+      GIT_NO_LAZY_FETCH: '1',
+      GIT_ALLOW_PROTOCOL: 'none',
+      GIT_LITERAL_PATHSPECS: '1',
+    };
+    const pattern = '^(filter\\..*\\.(clean|smudge|process|required)|merge\\..*\\.driver)$';
+    const named = await new Git(folder, env).run(['config', '-z', '--name-only', '--get-regexp', pattern], {
+      allows: [1],
+    });
+    // A merge driver that is `false` reports a conflict, which is all that is known without running it.
+    const offValue = (key: string): string => (key.endsWith('.required') || key.endsWith('.driver') ? 'false' : '');
+    const settings = [...NO_PROGRAMS, ...fieldsOf(named.text).map((key) => [key, offValue(key)])];
+    const variables = settings.flatMap(([key, value], index) => [
+      [`GIT_CONFIG_KEY_${index}`, key],
+      [`GIT_CONFIG_VALUE_${index}`, value],
+    ]);
+    return new Git(folder, { ...env, ...Object.fromEntries(variables), GIT_CONFIG_COUNT: String(settings.length) });
+  }
+
+  async run(args: string[], { allows = [], input = '', env, most = MOST_OUTPUT }: GitOptions = {}): Promise<GitOutput> {
+    const git = findOnPath('git', this.#env.PATH);
+    if (!git) throw new HttpError(409, "git is not on Headspace's PATH.");
+    const result = await execa(git, ['-C', this.folder, ...args], {
+      ...{ input, env: { ...this.#env, ...env }, extendEnv: false, reject: false, stripFinalNewline: false },
+      ...{ encoding: 'buffer', timeout: TIMEOUT_MS, maxBuffer: most },
+    } as const);
+    const { exitCode: code = -1, isMaxBuffer: isCut } = result;
+    if (!result.failed || isCut || allows.includes(code))
+      return { text: Buffer.from(result.stdout).toString(), code, isCut };
+    const said = Buffer.from(result.stderr ?? [])
+      .toString()
+      .trim()
+      .split('\n')
+      .findLast((line) => /^(fatal|error):/.test(line));
+    const cause = result.timedOut ? 'it did not answer' : (said?.replace(/^\w+: /, '') ?? `exit code ${code}`);
+    throw new HttpError(409, `git ${args[0]} failed: ${oneLine(cause, 400).replace(/\.$/, '')}.`);
+  }
+
+  /** One line of output, which is empty if git has no answer. */
+  async ask(...args: string[]): Promise<string> {
+    return (await this.run(args, { allows: [1] })).text.replace(/\n$/, '');
+  }
+}
+
+/** The parts of what git prints with -z. */
+export const fieldsOf = (text: string): string[] => text.split('\0').slice(0, -1);

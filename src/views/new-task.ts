@@ -1,0 +1,37 @@
+import type { Launch } from '../adapters/adapter.ts';
+import type { Services } from '../adapters/adapters.ts';
+import type { Relay } from '../features/relay/relay.ts';
+
+type Deps = Pick<Services, 'config' | 'store' | 'tracker' | 'machines' | 'adapters'> & { relay: Relay };
+
+interface TaskChoices {
+  /** The latest first. */
+  folders: { path: string; machine: string }[];
+  machines: { id: string; label: string }[];
+  modes: Launch['modes'];
+  models: string[];
+}
+
+const FOLDERS_OFFERED = 20;
+
+/** What the form for a new task offers. */
+export function taskChoices({ config, store, tracker, machines, adapters, relay }: Deps): TaskChoices {
+  const ids = [machines.localId, ...relay.startable()];
+  const used = [
+    ...tracker.cards().sort((a, b) => b.lastActiveAt - a.lastActiveAt),
+    ...store.conversations.recentProjects(),
+  ];
+  const folders = used.flatMap(({ machineId, projectPath: path }) =>
+    path && ids.includes(machineId) ? { path, machine: machineId } : [],
+  );
+  const { modes = [], models = [] } = adapters.usual.launch ?? {};
+  return {
+    folders: [...new Map(folders.map((folder) => [`${folder.machine} ${folder.path}`, folder])).values()].slice(
+      0,
+      FOLDERS_OFFERED,
+    ),
+    machines: ids.map((id) => ({ id, label: machines.labelOf(id) })),
+    modes: modes.filter(({ skipsPermissions }) => !skipsPermissions || config.launch.allow_bypass),
+    models,
+  };
+}

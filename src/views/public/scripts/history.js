@@ -1,0 +1,3 @@
+import { keepInUrl, on } from './dom.js';
+
+on('input', '#history-filters', (form) => keepInUrl(/** @type {HTMLFormElement} */ (form)));
