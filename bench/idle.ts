@@ -3,13 +3,13 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { processes } from '../src/lib/processes.ts';
-import { cpuMs, ms } from './support/measure.ts';
+import { ms, percentOfCore } from './support/measure.ts';
 import type { Figure, Scope } from './support/scope.ts';
-import { type Home, newHome, type Server, startBare, startHeadspace } from './support/servers.ts';
+import { type Home, newHome, startBare, startHeadspace } from './support/servers.ts';
 import { post } from './support/traffic.ts';
 import { writeTranscripts } from './support/transcripts.ts';
 
-const [SETTLE_MS, WATCH_MS] = [30_000, 60_000];
+const SETTLE_MS = 30_000;
 
 export async function* idle(scope: Scope): AsyncGenerator<Figure> {
   const home = newHome(scope);
@@ -31,7 +31,7 @@ export async function* idle(scope: Scope): AsyncGenerator<Figure> {
 
   await sleep(SETTLE_MS);
   for (const mode of ['polling fallback', 'hooks active']) {
-    const [ours, bares] = await Promise.all([percentOfCore(server), percentOfCore(bare)]);
+    const [ours, bares] = await Promise.all([percentOfCore(server.pid), percentOfCore(bare.pid)]);
     yield {
       name: `Idle with them, ${mode}`,
       measured: `${ours.toFixed(2)}% of a core`,
@@ -58,10 +58,4 @@ async function runSession(scope: Scope, { paths }: Home, sessionId: string): Pro
     statusUpdatedAt: Date.now(),
   };
   writeFileSync(join(paths.registry, `${pid}.json`), JSON.stringify(entry));
-}
-
-async function percentOfCore({ pid }: Server): Promise<number> {
-  const before = cpuMs(pid);
-  await sleep(WATCH_MS);
-  return (100 * (cpuMs(pid) - before)) / WATCH_MS;
 }

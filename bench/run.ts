@@ -2,10 +2,12 @@
 import { cpus, totalmem } from 'node:os';
 import { cardLatency } from './card-latency.ts';
 import { growth } from './growth.ts';
+import { history } from './history.ts';
 import { hookCpu } from './hook-cpu.ts';
 import { idle } from './idle.ts';
 import { importing } from './import.ts';
 import { ingest } from './ingest.ts';
+import { mod } from './mod.ts';
 import { replyTime } from './reply-time.ts';
 import { type Benchmark, Scope } from './support/scope.ts';
 
@@ -15,7 +17,9 @@ const BENCHMARKS: Record<string, Benchmark> = {
   ingest,
   'reply-time': replyTime,
   growth,
+  history,
   idle,
+  mod,
   import: importing,
 };
 

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 export const percentile = (values: number[], share: number): number =>
   values.toSorted((a, b) => a - b)[Math.ceil((values.length * share) / 100) - 1] ?? Number.NaN;
@@ -16,10 +17,18 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
 }
 
 /** The time that all of a process's threads have spent on a core. */
-export function cpuMs(pid: number): number {
+function cpuMs(pid: number): number {
   const nanoseconds = (thread: string): number =>
     Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'), 10);
   return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1e6;
+}
+
+const WATCH_MS = 60_000;
+
+export async function percentOfCore(pid: number): Promise<number> {
+  const before = cpuMs(pid);
+  await sleep(WATCH_MS);
+  return (100 * (cpuMs(pid) - before)) / WATCH_MS;
 }
 
 /** The most memory that a process has had resident; 0 once it has exited. */

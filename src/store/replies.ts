@@ -90,11 +90,14 @@ export class ReplyStore {
         : select(`priced_by_cli ${left < 0 ? 'AND cost > 0' : ''} ORDER BY at DESC LIMIT 1`);
     const tokens = sharers.reduce((sum, reply) => sum + tokenCount(reply), 0);
     if (tokens === 0) return [];
-    return sharers.map((reply) => {
+    const shares = sharers.map((reply) => {
       const cost = Math.max((left * tokenCount(reply)) / tokens, -(reply.cost ?? 0));
       this.#sql.run('UPDATE replies SET cost = coalesce(cost, 0) + ?, priced_by_cli = 1 WHERE id = ?', cost, reply.id);
       return { ...reply, ...NO_USAGE, cost, unpriced: reply.cost === null ? -tokenCount(reply) : 0, incomplete: 0 };
     });
+    return unpriced.length > 0 && left < 0
+      ? [...shares, ...this.price({ id, machineId }, { since, at, dollars })]
+      : shares;
   }
 
   /** The context in use at each of the main agent's last replies, oldest first. */

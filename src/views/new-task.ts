@@ -1,6 +1,8 @@
 import type { Launch } from '../adapters/adapter.ts';
 import type { Services } from '../adapters/adapters.ts';
 import type { Relay } from '../features/relay/relay.ts';
+import { isConversation } from '../state/board.ts';
+import { isLive } from '../state/session.ts';
 
 type Deps = Pick<Services, 'config' | 'store' | 'tracker' | 'machines' | 'adapters'> & { relay: Relay };
 
@@ -18,7 +20,10 @@ const FOLDERS_OFFERED = 20;
 export function taskChoices({ config, store, tracker, machines, adapters, relay }: Deps): TaskChoices {
   const ids = [machines.localId, ...relay.startable()];
   const used = [
-    ...tracker.cards().sort((a, b) => b.lastActiveAt - a.lastActiveAt),
+    ...tracker
+      .cards()
+      .filter((session) => isLive(session) || isConversation(session))
+      .sort((a, b) => b.lastActiveAt - a.lastActiveAt),
     ...store.conversations.recentProjects(),
   ];
   const folders = used.flatMap(({ machineId, projectPath: path }) =>

@@ -26,6 +26,9 @@ test('the demo serves a fleet with a past, takes answers, and leaves nothing beh
   );
   expect(agents.map(({ last_turn }) => last_turn?.error)).toContain('rate_limit');
   expect(agents.filter(({ branch, context, usage }) => branch && context && usage.cost_usd > 0)).toHaveLength(8);
+  expect(agents.filter(({ cut_off }) => cut_off)).toHaveLength(1);
+  expect((await api.get('/api/sessions')).sessions).toHaveLength(30);
+  expect((await (await api.act('/api/sessions', { cwd: '/' })).json()).message).toBe('The demo starts no sessions.');
   expect((await api.get('/api/usage?by=day')).groups.length).toBeGreaterThanOrEqual(6);
 
   const { session_id, requests } = waiting.find(({ waiting_reason }) => waiting_reason === 'permission_prompt');

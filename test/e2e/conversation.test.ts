@@ -127,7 +127,8 @@ test.each([
   expect(exists('made')).toBe(true);
   expect(lastRequest().match(/And then rest/g)).toHaveLength(1);
 
-  expect(model.heard().match(/.{0,80}(half a thought|headspace).{0,80}/i)?.[0]).toBeUndefined();
+  // Claude Code quotes the command lines of hooks in what /compact prints.
+  expect(model.heard().match(/.{0,80}(half a thought|(?<!notify-)headspace).{0,80}/i)?.[0]).toBeUndefined();
   if (terminal.screen) expect(terminal.screen()).toMatch(/❯\shalf a thought/);
 });
 

@@ -135,3 +135,13 @@ test('a card does not show the last reply as the answer to a shell line', async 
   expect(await app.page('/')).toContain('!ls');
   expect(await app.page('/')).not.toContain('Fixed it.');
 });
+
+test('parallel calls stand in the order in which they were written, whichever hook came first', async () => {
+  const app = await transcriptApp();
+  const calls = ['Read', 'Grep', 'Glob'].map((tool_name) => ({ tool_name, tool_use_id: tool_name, tool_input: {} }));
+  await report(app, 'UserPromptSubmit', { prompt: 'Look' });
+  for (const name of ['PreToolUse', 'PostToolUse'])
+    for (const call of calls.toReversed()) await report(app, name, call);
+  await report(app, 'PostToolBatch', { tool_calls: calls });
+  expect((await app.turns('s'))[0].steps.map(({ tool }) => tool)).toEqual(['Read', 'Grep', 'Glob']);
+});

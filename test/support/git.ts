@@ -6,7 +6,7 @@ import type { User } from './user.ts';
 const AUTHOR = ['-c', 'user.name=test', '-c', 'user.email=test@example.com'];
 
 /** Works in a checkout as a user would. */
-export function checkout(user: User, path: string) {
+function checkout(user: User, path: string) {
   const git = (...args: string[]) =>
     execaSync('git', [...AUTHOR, ...args], { cwd: path, env: user.env, extendEnv: false }).stdout;
   function write(files: Record<string, string | Buffer>) {

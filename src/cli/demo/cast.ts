@@ -12,6 +12,8 @@ export interface Role {
   leadSeconds: number;
   /** How long it rests between turns. */
   restSeconds: number;
+  /** Its process is gone, as after a restart of the machine. */
+  isCutOff?: boolean;
 }
 
 export const USUAL_AGENTS = 8;
@@ -48,7 +50,10 @@ const PACES: [leadSeconds: number, restSeconds: number][] = [
 ];
 
 export const castOf = (size: number): Role[] =>
-  Array.from({ length: size }, (_, index) => roleOf(LEADS[index] ?? extra(index - LEADS.length)));
+  Array.from({ length: size }, (_, index) => ({
+    ...roleOf(LEADS[index] ?? extra(index - LEADS.length)),
+    isCutOff: index === LEADS.length - 1,
+  }));
 
 const extra = (index: number): Line => [
   inRotation(PROJECTS, index),

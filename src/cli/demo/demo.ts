@@ -46,7 +46,10 @@ async function enter(stage: Stage, role: Role): Promise<void> {
   const opening = stage.parts.clock.now() - role.leadSeconds * 1000;
   const actor = new Actor(stage, role, opening - (1.4 + Math.random()) * HOUR_MS);
   await actor.rehearse(opening);
-  actor.perform().catch((err) => stage.signal.aborted || stage.parts.log.error({ err }, 'A sample agent failed'));
-  await actor.present;
+  if (role.isCutOff) await actor.session.cutOff(opening);
+  else {
+    actor.perform().catch((err) => stage.signal.aborted || stage.parts.log.error({ err }, 'A sample agent failed'));
+    await actor.present;
+  }
   await actor.session.settle();
 }

@@ -59,6 +59,21 @@ export class SampleSession {
     return receive({ name, payload, at, machineId: machines.localId, trusted: true, origin: { entrypoint: 'cli' } });
   }
 
+  /** Ends as the probe finds a session whose process was killed. No process has this pid. */
+  async cutOff(at: number): Promise<void> {
+    const { tracker, machines, adapters } = this.#parts;
+    await tracker.submit({
+      ...{ cli: adapters.usual.cli, machineId: machines.localId, sessionId: this.id, at },
+      ...{
+        source: 'process',
+        delivery: 'backlog',
+        trusted: true,
+        attributes: { process: { pid: 2 ** 30, start: '0' } },
+      },
+      facts: [{ kind: 'ended', reason: 'process_gone', abrupt: true }],
+    });
+  }
+
   /** Resolves once all that it has sent and written is stored. */
   async settle(): Promise<void> {
     this.#parts.tracker.flush();

@@ -41,3 +41,19 @@ test('a session that came through the SDK can be resumed only if it names a tran
   expect(launch.resumeFrom(session)).toBeNull();
   expect(lineOf({ ...session, attributes: { transcriptPath: '/a/job.jsonl' } })).toBe('claude --resume job');
 });
+
+test.each([
+  ['sonnet', 'claude-sonnet-4-5', true],
+  ['sonnet[1m]', 'claude-opus-4-5', false],
+  ['claude-opus-4-1', 'claude-opus-4-5', false],
+  ['opusplan', 'claude-sonnet-4-5', true],
+])('--model %s, in a session that now runs %s, is repeated: %s', (flag, model, isKept) => {
+  const session = {
+    ...newSession({ machineId: 'm', id: 'abc-1', cli: 'claude' }, 0, 'hook'),
+    root: '/',
+    attributes: { model },
+  };
+  const record = { program: process.execPath, flags: [['--model', flag]], folders: ['/'], env: {} };
+  const { command } = launch.restart(session, record, { transcript: '/a/-/abc-1.jsonl', env: {}, screen: '' });
+  expect(command.includes(flag)).toBe(isKept);
+});

@@ -36,7 +36,7 @@ test("a running CLI's own figure prices a model that the list lacks, whichever c
   const lines = transcriptLines(() => clock.now());
   const [mod, since] = [standInMod(app.user), clock.now()];
   const spent = (dollars) =>
-    mod.report({ usage: { limits: [], readAt: clock.now(), spent: { since, at: clock.now() + 1, dollars } } });
+    mod.report({ usage: { limits: [], readAt: clock.now(), spent: { since, at: clock.now(), dollars } } });
   const cost = () => expect.poll(async () => (await app.session('s')).usage.cost_usd);
   const reply = (model) => lines.reply('Done', { model, usage: { output_tokens: 1000 } });
   await report(app, 'SessionStart');

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { transcriptLines } from '../../support/lines.ts';
+import { standInMod } from '../../support/mod.ts';
 import { appendTranscript } from '../../support/stand-in.ts';
 import { ASK, rulesApp, target } from './support.ts';
 
@@ -137,4 +138,19 @@ test('a hook that is posted under the name of one of our own events is no subage
   const { claude, sent } = await watching({ subagent: { subagent: true } });
   await claude.report('SubagentResult', { outcome: 'completed' });
   expect(await sent()).toEqual([]);
+});
+
+test('a limit fires once as it is passed, however many sessions hear of it', async () => {
+  const { url, requests } = await target();
+  const app = await rulesApp([{ name: 'limit', when: { limit: 80 }, do: { webhook: url } }]);
+  const resetsAt = new Date(app.clock.now() + 3_600_000).toISOString();
+  for (const [index, percentUsed] of [79, 83, 83, 90].entries()) {
+    const session_id = `s${index}`;
+    await app.trustedHook('SessionStart', { session_id, cwd: '/work/shop' });
+    const usage = { limits: [{ kind: 'five_hour', percentUsed, resetsAt }], readAt: app.clock.now() + index };
+    await standInMod(app.user, { instance: session_id, session_id }).report({ usage });
+  }
+  await expect.poll(() => app.events({ type: 'UsageLimit' })).toHaveLength(3);
+  await app.settle();
+  expect(requests.map(({ body }) => body.title)).toEqual(['shop: 83% of the 5-hour limit is used']);
 });

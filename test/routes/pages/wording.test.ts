@@ -119,6 +119,8 @@ test.each([
   ['server:\n  port:\u00a05000\n  host: localhost\n', 'line 2, column 8'],
   ['hooks:\n  enabled: true\nserver:\n  port: 5000\u00a0\n', 'line 4, column 13'],
   ['server\u00a0:\n  port: 5000\n', 'line 1, column 7'],
+  ['# a\u00a0note\nserver:\n  machine: "a"\u00a0\n', 'line 3, column 15'],
+  ['server:\n  allowed_hosts:\n    -\u00a0a\n    - b\n', 'line 3, column 6'],
 ])('a no-break space in the settings %j is named', (text, place) => {
   const { paths, env } = newUser({ env: { HEADSPACE_SERVER_PORT: '' } });
   mkdirSync(paths.home);
