@@ -1,6 +1,7 @@
 // npm run bench [name ...]: measures each figure beside its baseline. Linux only, since it reads /proc.
 import { cpus, totalmem } from 'node:os';
 import { cardLatency } from './card-latency.ts';
+import { changes } from './changes.ts';
 import { growth } from './growth.ts';
 import { history } from './history.ts';
 import { hookCpu } from './hook-cpu.ts';
@@ -18,6 +19,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   'reply-time': replyTime,
   growth,
   history,
+  changes,
   idle,
   mod,
   import: importing,

@@ -8,6 +8,7 @@ import { createLauncher } from './features/launch/launcher.ts';
 import { createRestore } from './features/launch/restore.ts';
 import { createLimits } from './features/limits/limits.ts';
 import { createRelay } from './features/relay/relay.ts';
+import { Reviewer } from './features/review/review.ts';
 import { createRules } from './features/rules/rules.ts';
 import { createSettingsReloader } from './features/settings/reload.ts';
 import { Outbox } from './hooks/outbox.ts';
@@ -15,6 +16,7 @@ import { createReceiver } from './hooks/receiver.ts';
 import { HookStatus } from './hooks/status.ts';
 import { HttpError, runAll } from './lib/errors.ts';
 import { createPoller } from './polling/poller.ts';
+import { changeRoutes } from './routes/api/changes.ts';
 import { contextRoutes } from './routes/api/context.ts';
 import { controlRoutes } from './routes/api/control.ts';
 import { historyRoutes } from './routes/api/history.ts';
@@ -64,6 +66,7 @@ const ROUTES: ((http: Http, parts: Parts) => Promise<void>)[] = [
   controlRoutes,
   launchRoutes,
   historyRoutes,
+  changeRoutes,
   contextRoutes,
   socketRoutes,
   pageRoutes,
@@ -135,9 +138,10 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
     { config, clock, log, store, tracker, machines, present, runInBackground, adapters },
     poller.catchUp,
   );
+  const reviewer = new Reviewer({ env, clock, log, tracker, machines, runInBackground });
   const relay = createRelay(
     { config, clock, log, store, tracker, machines, problems, present, runInBackground, adapters },
-    { perform: control.perform, away: control.away, startTask: launcher.startTask },
+    { perform: control.perform, away: control.away, startTask: launcher.startTask, reader: reviewer },
     firstRelease,
   );
   const limits = createLimits({ clock, store, tracker, present, runInBackground });
@@ -186,6 +190,8 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
       context,
       relay,
       limits,
+      reviewer,
+      readerFor: (session) => (isRelayed(session) ? relay.reader : reviewer),
       pruner,
       perform,
       startTask,
@@ -201,6 +207,7 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
       poller,
       control.prompts,
       launcher,
+      reviewer,
       rules,
       settings,
       ticker,

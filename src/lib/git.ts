@@ -1,6 +1,10 @@
 // The one place that runs git.
 
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
 import { execa } from 'execa';
+
 import { HttpError } from './errors.ts';
 import { findOnPath } from './executable.ts';
 import { oneLine } from './text.ts';
@@ -12,6 +16,8 @@ export interface GitOptions {
   allows?: number[];
   input?: string;
   env?: Variables;
+  /** Of input and output. With `latin1`, a file's name keeps its bytes whatever they are. */
+  encoding?: 'utf8' | 'latin1';
   /** Output beyond this many bytes is left off. */
   most?: number;
 }
@@ -33,6 +39,7 @@ const NO_PROGRAMS = [
   ['gc.auto', '0'],
   ['maintenance.auto', 'false'],
   ['diff.autoRefreshIndex', 'false'],
+  ['core.splitIndex', 'false'],
   ['log.showSignature', 'false'],
 ];
 
@@ -47,7 +54,7 @@ export class Git {
     this.#env = env;
   }
 
-  /** A git that takes no lock, fetches nothing and runs no program that a config names. */
+  /** A git for a checkout's top folder that takes no lock, fetches nothing and runs no program that a config names. */
   static async reading(folder: string, { PATH, HOME, XDG_CONFIG_HOME }: Variables): Promise<Git> {
     const env = {
       PATH,
@@ -58,6 +65,9 @@ export class Git {
       GIT_NO_LAZY_FETCH: '1',
       GIT_ALLOW_PROTOCOL: 'none',
       GIT_LITERAL_PATHSPECS: '1',
+      // The config can move the work tree too.
+      GIT_WORK_TREE: folder,
+      GIT_CEILING_DIRECTORIES: dirname(folder),
     };
     const pattern = '^(filter\\..*\\.(clean|smudge|process|required)|merge\\..*\\.driver)$';
     const named = await new Git(folder, env).run(['config', '-z', '--name-only', '--get-regexp', pattern], {
@@ -73,16 +83,25 @@ export class Git {
     return new Git(folder, { ...env, ...Object.fromEntries(variables), GIT_CONFIG_COUNT: String(settings.length) });
   }
 
-  async run(args: string[], { allows = [], input = '', env, most = MOST_OUTPUT }: GitOptions = {}): Promise<GitOutput> {
+  async run(
+    args: string[],
+    { allows = [], input = '', env, encoding = 'utf8', most = MOST_OUTPUT }: GitOptions = {},
+  ): Promise<GitOutput> {
     const git = findOnPath('git', this.#env.PATH);
     if (!git) throw new HttpError(409, "git is not on Headspace's PATH.");
     const result = await execa(git, ['-C', this.folder, ...args], {
-      ...{ input, env: { ...this.#env, ...env }, extendEnv: false, reject: false, stripFinalNewline: false },
+      ...{
+        input: Buffer.from(input, encoding),
+        env: { ...this.#env, ...env },
+        extendEnv: false,
+        reject: false,
+        stripFinalNewline: false,
+      },
       ...{ encoding: 'buffer', timeout: TIMEOUT_MS, maxBuffer: most },
     } as const);
     const { exitCode: code = -1, isMaxBuffer: isCut } = result;
     if (!result.failed || isCut || allows.includes(code))
-      return { text: Buffer.from(result.stdout).toString(), code, isCut };
+      return { text: Buffer.from(result.stdout).toString(encoding), code, isCut };
     const said = Buffer.from(result.stderr ?? [])
       .toString()
       .trim()
@@ -90,6 +109,12 @@ export class Git {
       .findLast((line) => /^(fatal|error):/.test(line));
     const cause = result.timedOut ? 'it did not answer' : (said?.replace(/^\w+: /, '') ?? `exit code ${code}`);
     throw new HttpError(409, `git ${args[0]} failed: ${oneLine(cause, 400).replace(/\.$/, '')}.`);
+  }
+
+  /** Gives `work` a folder of its own, for what git would otherwise write into the repository. */
+  static async withScratch<Result>(work: (folder: string) => Promise<Result>): Promise<Result> {
+    const folder = await mkdtemp(join(tmpdir(), 'headspace-git-'));
+    return work(folder).finally(() => rm(folder, { recursive: true, force: true }));
   }
 
   /** One line of output, which is empty if git has no answer. */

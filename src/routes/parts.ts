@@ -12,12 +12,15 @@ import type { Control } from '../features/control/control.ts';
 import type { Restored } from '../features/launch/restore.ts';
 import type { Limits } from '../features/limits/limits.ts';
 import type { Relay } from '../features/relay/relay.ts';
+import type { Reviewer } from '../features/review/review.ts';
 import type { Outbox } from '../hooks/outbox.ts';
 import type { Receiver } from '../hooks/receiver.ts';
 import type { HookStatus } from '../hooks/status.ts';
 import type { JsonObject } from '../lib/json.ts';
 import type { Poller } from '../polling/poller.ts';
 import type { ActionOrigin, Perform } from '../state/action.ts';
+import type { ChangeReader } from '../state/changes.ts';
+import type { Session } from '../state/session.ts';
 import type { Task } from '../state/task.ts';
 import type { Pruner } from '../tracker/pruner.ts';
 import type { Listeners } from './listeners.ts';
@@ -43,6 +46,9 @@ export interface Parts extends Services {
   context: Context;
   relay: Relay;
   limits: Limits;
+  reviewer: Pick<Reviewer, 'viewed'>;
+  /** Reads a session's checkout here, or through the relay that it came by. */
+  readerFor(session: Session): ChangeReader;
   pruner: Pruner;
   /** Acts on a session here, or through the relay that it came by. */
   perform: Perform;
@@ -52,4 +58,16 @@ export interface Parts extends Services {
 }
 
 export type PageParts = Omit<Services, 'paths' | 'runInBackground'> &
-  Pick<Parts, 'hookStatus' | 'control' | 'context' | 'limits' | 'relay' | 'perform' | 'startTask' | 'restore'>;
+  Pick<
+    Parts,
+    | 'hookStatus'
+    | 'control'
+    | 'context'
+    | 'limits'
+    | 'relay'
+    | 'reviewer'
+    | 'readerFor'
+    | 'perform'
+    | 'startTask'
+    | 'restore'
+  >;

@@ -2,6 +2,7 @@ import { objectOf } from '../lib/json.ts';
 import { bounded, upsert } from '../lib/lists.ts';
 import { sanitize } from '../lib/sanitize.ts';
 import { isCurrent, lastIdleAt, openCalls } from './activity.ts';
+import { isCheck } from './checks.ts';
 import type { Moment } from './event.ts';
 import type { CallFields, FactOf } from './facts.ts';
 import { closeRequestFor, isSameCall, pairRequestWith } from './requests.ts';
@@ -45,7 +46,7 @@ export function clearCall(
 export function endCall(before: SessionState, fact: FactOf<'call-ended'>, moment: Moment): SessionState {
   const { call, outcome, basis } = fact;
   const written = outcome === 'ok' ? (call.paths ?? []) : [];
-  const session = written.reduce((next, path) => writeFile(next, path, moment), before);
+  const session = written.reduce((next, path) => writeFile(next, path, moment), noteCheck(before, fact, moment));
   const known = call.id === null ? findByInput(session, call, moment) : findCall(session, call.id);
   // A batch that quotes a refusal tells as much as the refusal's own line.
   const end = {
@@ -67,6 +68,12 @@ export function resumeCalls(before: SessionState, session: SessionState, at: num
   const over = new Set(openRequests(before).flatMap(({ callId }) => (still.has(callId) ? [] : callId)));
   if (over.size === 0) return session;
   return { ...session, calls: session.calls.map((call) => (over.has(call.id) ? { ...call, resumedAt: at } : call)) };
+}
+
+function noteCheck(session: SessionState, { call, outcome }: FactOf<'call-ended'>, { at }: Moment): SessionState {
+  const hasRun = call.category === 'shell' && (outcome === 'ok' || outcome === 'failed');
+  if (!hasRun || at < (session.lastCheck?.at ?? 0) || !isCheck(call.subject)) return session;
+  return { ...session, lastCheck: { command: call.subject, failed: outcome === 'failed', at } };
 }
 
 function writeFile(session: SessionState, path: string, { at }: Moment): SessionState {

@@ -38,6 +38,8 @@ export const CallSchema = Type.Object({
   runs: Optional(Type.Object({ kind: Type.Enum(['agent', 'skill', 'command']), name: text })),
 });
 
+export const PullRequestUrl = Type.String({ maxLength: 500, pattern: '^https://[\\w.:/-]+$' });
+
 export const ReasonSchema = Type.Enum(WAITING_REASONS);
 
 const RequestSchema = Type.Object({
@@ -126,6 +128,7 @@ export const LOGGED_FACTS = [
   }),
   fact('task-changed', { id: text, subject: Optional(text), status: Optional(TaskStatus) }),
   fact('tasks-listed', { tasks: Type.Array(Type.Object({ id: text, subject: text, status: TaskStatus })) }),
+  fact('pull-request-opened', { url: PullRequestUrl }),
   fact('window-sized', { tokens: amount }),
 ] as const;
 

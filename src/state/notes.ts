@@ -2,6 +2,7 @@
 
 import type { ProcessId } from '../lib/processes.ts';
 import type { Message, Unavailable } from './action.ts';
+import type { ChangeSummary, Conflict } from './changes.ts';
 import type { Task } from './task.ts';
 import type { RunCost } from './usage.ts';
 import type { LimitReading } from './view-schema.ts';
@@ -63,6 +64,18 @@ export interface Worktree {
   isRemovable?: boolean;
 }
 
+/** What git last said of a session's checkout. */
+export interface Review {
+  /** Its top folder. */
+  checkout: string;
+  /** HEAD as the session began there; null if there was no commit yet. */
+  startCommit: string | null;
+  /** How many files had uncommitted changes then, if that was seen. */
+  dirtyAtStart?: number;
+  summary?: Omit<ChangeSummary, 'conflicts_with'>;
+  conflicts?: Conflict[];
+}
+
 /** What the features have worked out about a session. */
 export interface Notes {
   /** When the user last looked at it. */
@@ -84,6 +97,7 @@ export interface Notes {
   launch?: LaunchRecord;
   start?: Start;
   worktree?: Worktree;
+  review?: Review;
   /** The process that the user has had ended, so that its end cuts nothing off. */
   askedToEnd?: ProcessId;
   collisions?: { path: string; sessionId: string; cardId: number | null }[];

@@ -139,6 +139,8 @@ function apply(
     case 'context-used':
       if (moment.at < session.context.at) return session;
       return { ...session, context: { ...session.context, tokens: fact.tokens, at: moment.at } };
+    case 'pull-request-opened':
+      return moment.trusted ? { ...session, pullRequest: fact.url } : session;
     case 'window-sized':
       return { ...session, context: { ...session.context, window: fact.tokens } };
     case 'usage-totalled':

@@ -3,7 +3,8 @@
 import { type Static, Type } from 'typebox';
 import { STATES } from '../config/states.ts';
 import { AnyObject, nullable, NullableText as text, IsoTime as time } from '../lib/schema.ts';
-import { BackgroundTaskSchema, CallOutcomeSchema, ReasonSchema, TurnOutcomeSchema } from './facts.ts';
+import { ChangeSummarySchema, ConflictSchema } from './changes.ts';
+import { BackgroundTaskSchema, CallOutcomeSchema, PullRequestUrl, ReasonSchema, TurnOutcomeSchema } from './facts.ts';
 
 export const StateSchema = Type.Enum(STATES);
 export const SourceSchema = Type.Enum(['hook', 'registry', 'transcript', 'process', 'timeout']);
@@ -93,6 +94,11 @@ export const SessionSchema = Type.Object({
   background_tasks: Type.Array(BackgroundTaskSchema),
   tasks: Type.Array(Type.Object({ id: Type.String(), subject: Type.String(), status: Type.String() })),
   files_written: Type.Array(Type.String()),
+  changes: nullable(ChangeSummarySchema),
+  failed_check: Type.Union([Type.String(), Type.Null()], {
+    description: "The turn's last test or build command, if it failed.",
+  }),
+  pull_request: nullable(PullRequestUrl),
   collisions: Type.Array(
     Type.Object({ path: Type.String(), session_id: Type.String(), agent_id: nullable(Type.Integer()) }),
   ),
@@ -174,6 +180,7 @@ export const ViewSchema = Type.Object({
     ),
     /** The CLI has named a pane, which tmux here can be asked about. */
     in_tmux: Type.Boolean(),
+    conflicts: Type.Array(ConflictSchema),
     /** What would let it take prompts with no pane. */
     steering_advice: text,
     /** What a start that failed was to do, for another try. Null for a resume. */

@@ -37,7 +37,8 @@ const TRANSCRIPT_SKEW_MS = 1000;
 
 /** The machine's label, its staleness and the context's zone depend on who shows it, so the presenter sets them. */
 export function viewOf(session: SessionState, traits: CliTraits): SessionView {
-  const { attributes, status, notes, context } = session;
+  const { attributes, status, notes, context, lastCheck } = session;
+  const { summary, conflicts = [] } = notes.review ?? {};
   const end = status.state === 'ended' ? session.end : null;
   const [turn, need] = [lastOutcome(session), needOf(session)];
   const last_turn = turn && { outcome: turn.kind, message: turn.message, error: turn.error, at: isoTime(turn.at) };
@@ -83,6 +84,11 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
     background_tasks: end ? [] : session.background.tasks,
     tasks: taskList(session).map(({ id, subject, status }) => ({ id, subject, status })),
     files_written: session.files.map(({ path }) => path),
+    changes: summary
+      ? { ...summary, conflicts_with: [...new Set(conflicts.flatMap(({ agent_id }) => agent_id ?? []))] }
+      : null,
+    failed_check: lastCheck?.failed && lastCheck.at >= (session.prompt?.at ?? 0) ? lastCheck.command : null,
+    pull_request: session.pullRequest,
     requests: openRequests(session).map((request) => requestView(request, session)),
     collisions: (notes.collisions ?? []).map((it) => ({
       path: it.path,
@@ -170,6 +176,7 @@ function displayOf(session: SessionState, traits: CliTraits): SessionView['displ
     waiting_calls: requests.flatMap(({ callId }) => callId ?? []),
     tmux: notes.tmux,
     in_tmux: Boolean(attributes.terminal?.tmuxPane),
+    conflicts: notes.review?.conflicts ?? [],
     steering_advice: (isLive(session) && !notes.hasMod && !isStarting(session) && traits.steeringAdvice) || null,
     failed_task: (notes.start?.status === 'failed' && notes.start.task) || null,
     removable_worktree: notes.worktree?.isRemovable && !isLive(session) ? notes.worktree.path : null,

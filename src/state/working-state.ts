@@ -16,6 +16,8 @@ export const STATE_VERSION = 2;
 /** What a source says about a session in passing. None of it is identity. */
 export interface Attributes {
   cwd?: string;
+  /** The same as a trusted source last named it. Git is run nowhere else. */
+  trustedCwd?: string;
   branch?: string;
   /** A name that the user or the CLI gave the session. */
   name?: string;
@@ -189,6 +191,10 @@ export interface SessionState extends Session {
   subagents: Subagent[];
   background: { at: number; tasks: BackgroundTask[] };
   tasks: AgentTask[];
+  /** The latest test or build command. */
+  lastCheck: { command: string; failed: boolean; at: number } | null;
+  /** The address of the latest pull request that it opened. */
+  pullRequest: string | null;
   /** Paths written, oldest first. */
   files: { path: string; at: number }[];
 
@@ -248,6 +254,8 @@ export function newSession(
     subagents: [],
     background: { at: 0, tasks: [] },
     tasks: [],
+    lastCheck: null,
+    pullRequest: null,
     files: [],
     registry: null,
     context: { tokens: null, at: 0, window: null },

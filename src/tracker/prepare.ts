@@ -48,6 +48,8 @@ export function prepared(given: SessionEvent, session: SessionState): SessionEve
     event.attributes = { ...event.attributes, modeBeforePlan: undefined };
   if (!event.trusted && session.attributes.process && session.root !== null)
     event.attributes = { ...event.attributes, cwd: undefined, permissionMode: undefined, transcriptPath: undefined };
+  const cwd = event.trusted ? event.attributes?.cwd : undefined;
+  if (cwd && cwd !== session.attributes.trustedCwd) event.attributes = { ...event.attributes, trustedCwd: cwd };
   // Clocks and file times are coarser than hooks are quick, so within a millisecond the order of arrival decides.
   // For the SDK alone it always does: it posts one event at a time, and a slow request makes a remote one look newer.
   const lead = session.lastHookAt - event.at;

@@ -31,6 +31,9 @@ test('the demo serves a fleet with a past, takes answers, and leaves nothing beh
   expect((await (await api.act('/api/sessions', { cwd: '/' })).json()).message).toBe('The demo starts no sessions.');
   expect((await api.get('/api/usage?by=day')).groups.length).toBeGreaterThanOrEqual(6);
 
+  const reviewed = await until(async () => (await api.agents()).find(({ changes }) => changes), 'a diff');
+  expect(reviewed.changes).toMatchObject({ files: 3, ahead: 1, uncommitted: true });
+
   const { session_id, requests } = waiting.find(({ waiting_reason }) => waiting_reason === 'permission_prompt');
   const answer = await api.act(`/api/sessions/${session_id}/requests/${requests[0].id}`, { decision: 'deny' });
   expect(answer.status).toBe(200);

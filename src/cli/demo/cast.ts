@@ -14,6 +14,8 @@ export interface Role {
   restSeconds: number;
   /** Its process is gone, as after a restart of the machine. */
   isCutOff?: boolean;
+  /** It works in a real repository, which has a diff to review. */
+  hasCheckout?: boolean;
 }
 
 export const USUAL_AGENTS = 8;
@@ -53,6 +55,7 @@ export const castOf = (size: number): Role[] =>
   Array.from({ length: size }, (_, index) => ({
     ...roleOf(LEADS[index] ?? extra(index - LEADS.length)),
     isCutOff: index === LEADS.length - 1,
+    hasCheckout: LEADS[index]?.[3] === GUIDE,
   }));
 
 const extra = (index: number): Line => [

@@ -14,6 +14,7 @@ export async function demo({ port, agents }: { port?: string; agents?: string })
   // Nothing else of the user's environment gets in: it could name their real folders, or a hub to forward to.
   const env = {
     HOME: home,
+    PATH: process.env.PATH,
     HEADSPACE_SERVER_PORT: process.env.HEADSPACE_SERVER_PORT || '0',
     HEADSPACE_SERVER_MACHINE: 'laptop',
     HEADSPACE_SERVER_LOG_LEVEL: 'warn',

@@ -4,6 +4,7 @@ import { claudePaths } from '../../adapters/claude/paths.ts';
 import { type App, type AppSetup, startApp } from '../../app.ts';
 import { Actor, type Stage } from './actor.ts';
 import { castOf, type Role } from './cast.ts';
+import { makeCheckout } from './checkout.ts';
 
 const HOUR_MS = 3_600_000;
 const PAST_DAYS = 6;
@@ -20,6 +21,9 @@ export async function startDemo(setup: AppSetup, size: number): Promise<App> {
   const stage = { parts: app.parts, signal: ending.signal };
   const now = setup.clock.now();
   for (const [index, role] of castOf(size).entries()) {
+    // Without git, that card just has no changes.
+    if (role.hasCheckout)
+      await makeCheckout(setup.env, role).catch((err) => setup.log.debug({ err }, 'No sample diff'));
     if (index < AGENTS_WITH_A_PAST) await playPastDays(stage, role, now);
     await enter(stage, role);
   }

@@ -9,6 +9,7 @@ import { isoTime } from '../../lib/text.ts';
 import { hasTranscripts } from '../../polling/transcript-files.ts';
 import type { OwnChange } from '../../tracker/change.ts';
 import type { Role } from './cast.ts';
+import { checkoutFolder } from './checkout.ts';
 
 const WINDOW = 200_000;
 const FRESH_CONTEXT = 21_000;
@@ -26,7 +27,7 @@ export class SampleSession {
   constructor(parts: App['parts'], role: Role) {
     this.#parts = parts;
     this.#role = role;
-    this.cwd = `/home/dev/${role.project}`;
+    this.cwd = role.hasCheckout ? checkoutFolder(parts.env, role.project) : `/home/dev/${role.project}`;
     const folder = join(claudePaths(parts.env).projects, this.cwd.replaceAll('/', '-'));
     mkdirSync(folder, { recursive: true });
     this.#transcript = join(folder, `${this.id}.jsonl`);

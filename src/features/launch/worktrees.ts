@@ -50,6 +50,7 @@ export async function removeWorktree(worktree: Worktree, env: Environment): Prom
   const why = await whyKeep(worktree, env);
   if (why) throw new HttpError(409, `The worktree stays. ${why}`);
   const { path, branch } = worktree;
+  // Removing one takes a look at its status, so this git too runs no program.
   const git = await Git.reading(path, env);
   const common = new Git(await git.ask('rev-parse', '--path-format=absolute', '--git-common-dir'), env);
   await git.run(['worktree', 'remove', '--', path]);

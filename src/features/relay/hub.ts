@@ -8,6 +8,7 @@ import { keepAlive } from '../../lib/keep-alive.ts';
 import { sanitize } from '../../lib/sanitize.ts';
 import { labelOf, oneLine } from '../../lib/text.ts';
 import type { Action, ActionOrigin } from '../../state/action.ts';
+import type { ChangeReader } from '../../state/changes.ts';
 import { reducerOptions } from '../../state/reducer.ts';
 import type { Session } from '../../state/session.ts';
 import type { Task } from '../../state/task.ts';
@@ -92,15 +93,30 @@ export class Hub {
     };
     if (action.kind === 'dismiss' && !machines.get(session.machineId)?.online) return this.#giveUpOn(session);
     try {
-      const link = this.#links.get(idOnRelay(session.machineId).relayId);
-      if (!link || !machines.get(session.machineId)?.online) throw new HttpError(409, `${machine} is offline.`);
-      const fields = await link.perform(session, action);
+      const fields = await this.#linkTo(session).perform(session, action);
       await record();
       return fields;
     } catch (error) {
       await record(messageOf(error));
       throw error;
     }
+  }
+
+  readonly reader: ChangeReader = {
+    changes: async (session, uncommittedOnly) => {
+      const link = this.#linkTo(session);
+      const changes = read.changes(await link.read(session, { uncommittedOnly }));
+      return { ...changes, shared_with: changes.shared_with.flatMap((theirs) => link.cardFor(theirs) ?? []) };
+    },
+    patch: async (session, patch) => read.patch(await this.#linkTo(session).read(session, { patch })),
+  };
+
+  #linkTo({ machineId }: Session): Link {
+    const { machines } = this.#deps;
+    const link = this.#links.get(idOnRelay(machineId).relayId);
+    if (!link || !machines.get(machineId)?.online)
+      throw new HttpError(409, `${machines.labelOf(machineId)} is offline.`);
+    return link;
   }
 
   /** The machines on which a task can be started now. */

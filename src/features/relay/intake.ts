@@ -74,7 +74,19 @@ export class Intake {
     const [machineId, theirCard] = [idOnHub(this.#relayId, sent.machine_id), sent.agent_id];
     const card = this.#cardFor(theirCard);
     const collisions = sent.collisions.map((other) => ({ ...other, agent_id: this.#cardFor(other.agent_id) }));
-    const view = { ...sent, machine_id: machineId, agent_id: card, collisions };
+    const changes = sent.changes && {
+      ...sent.changes,
+      conflicts_with: sent.changes.conflicts_with.flatMap((id) => this.#cardFor(id) ?? []),
+    };
+    const conflicts = sent.display.conflicts.map((other) => ({ ...other, agent_id: this.#cardFor(other.agent_id) }));
+    const view = {
+      ...sent,
+      machine_id: machineId,
+      agent_id: card,
+      collisions,
+      changes,
+      display: { ...sent.display, conflicts },
+    };
     const mirrored = transaction.mirror(view, theirCard !== null && (onCard || card === null), { delivery, trusted });
     const { cardId } = mirrored;
     if (card === null && theirCard !== null && cardId !== null) store.relay.pairCards(this.#relayId, theirCard, cardId);

@@ -5,11 +5,12 @@ import type { JsonObject } from '../../lib/json.ts';
 import { oneLine } from '../../lib/text.ts';
 import { waitUntil } from '../../lib/wait.ts';
 import type { Action } from '../../state/action.ts';
+import type { PatchQuestion } from '../../state/changes.ts';
 import type { Session } from '../../state/session.ts';
 import type { Task } from '../../state/task.ts';
 import { idOnHub, idOnRelay, relayIdOf } from './identity.ts';
 import { Intake } from './intake.ts';
-import { type Hello, type ItemReader, noControl, type Result, read, type SessionName, send } from './protocol.ts';
+import { type Act, type Hello, type ItemReader, noControl, type Result, read, send } from './protocol.ts';
 
 type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'problems'>;
 
@@ -17,6 +18,9 @@ type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'problem
 const ACTION_LIFE_MS = 10_000;
 const RESULT_WAIT_MS = 30_000;
 const MOST_ACTIONS = 64;
+
+/** What is asked of a relay, less what each question has. */
+type Question = Act extends infer One ? (One extends Act ? Omit<One, 'id' | 'expiresAt'> : never) : never;
 
 /** A hub's side of one relay's connection. */
 export class Link {
@@ -86,6 +90,19 @@ export class Link {
     return this.#withOurCard(await this.#ask({ type: 'start', task }));
   }
 
+  async read(
+    { machineId, id }: Session,
+    what: { uncommittedOnly: boolean } | { patch: PatchQuestion },
+  ): Promise<JsonObject> {
+    this.#expectNewer('cannot show changes');
+    return this.#ask({ type: 'read', session: { machineId: idOnRelay(machineId).machineId, id }, ...what });
+  }
+
+  /** The card here that stands for one of the relay's. */
+  cardFor(theirs: number): number | undefined {
+    return this.#deps.store.relay.cardFor(this.relayId, theirs);
+  }
+
   #expectNewer(lack: string): void {
     const machine = this.#deps.machines.labelOf(this.#machineId);
     if (this.#isFirstRelease) throw new HttpError(409, `${machine} runs an older Headspace, which ${lack}.`);
@@ -95,14 +112,12 @@ export class Link {
   async #withOurCard(fields: JsonObject): Promise<JsonObject> {
     const { agent_id: theirs } = fields;
     if (typeof theirs !== 'number') return fields;
-    const ours = (): number | undefined => this.#deps.store.relay.cardFor(this.relayId, theirs);
+    const ours = (): number | undefined => this.cardFor(theirs);
     await waitUntil(this.#deps.clock, ACTION_LIFE_MS, () => ours() !== undefined);
     return { ...fields, agent_id: ours() ?? null };
   }
 
-  async #ask(
-    what: { type: 'act'; session: SessionName; action: JsonObject } | { type: 'start'; task: JsonObject },
-  ): Promise<JsonObject> {
+  async #ask(what: Question): Promise<JsonObject> {
     const { clock, machines } = this.#deps;
     const machine = machines.labelOf(this.#machineId);
     if (!this.#allowsControl) throw new HttpError(409, noControl(machine));

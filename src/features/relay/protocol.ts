@@ -7,6 +7,7 @@ import { type JsonObject, parseObject } from '../../lib/json.ts';
 import { DEEPEST, isTooDeep } from '../../lib/json-depth.ts';
 import { AnyObject, nullable } from '../../lib/schema.ts';
 import { checkerFor } from '../../lib/validate.ts';
+import { ChangesSchema, PatchQuestionSchema, PatchSchema } from '../../state/changes.ts';
 import { type Fact, LOGGED_FACTS } from '../../state/facts.ts';
 import { SESSION_ID_PATTERN } from '../../state/session.ts';
 import { PromptSchema, TaskSchema } from '../../state/task.ts';
@@ -125,6 +126,15 @@ const Act = message('act', { id: Count, session: SessionName, action: AnyObject,
 
 const Start = message('start', { id: Count, task: AnyObject, expiresAt: Milliseconds });
 
+/** It asks for a file's patch, or else for the list of changes. */
+const Read = message('read', {
+  id: Count,
+  session: SessionName,
+  uncommittedOnly: Type.Optional(Type.Boolean()),
+  patch: Type.Optional(PatchQuestionSchema),
+  expiresAt: Milliseconds,
+});
+
 const Action = Type.Union(
   [
     Type.Object({
@@ -159,7 +169,7 @@ export type Hello = Static<typeof Hello>;
 export type Batch = Static<typeof Batch>;
 export type Result = Static<typeof Result>;
 export type Welcome = Static<typeof Welcome>;
-export type Act = Static<typeof Act | typeof Start>;
+export type Act = Static<typeof Act | typeof Start | typeof Read>;
 type Message = Hello | Batch | Result | Welcome | Act | Static<typeof Ack | typeof Refused | typeof Away>;
 
 /** Each gives its value back typed, or throws an HttpError that names the field. */
@@ -174,7 +184,9 @@ export const read = {
   ack: reader(Ack),
   refused: reader(Refused),
   away: reader(Away),
-  act: reader(Type.Union([Act, Start])),
+  act: reader(Type.Union([Act, Start, Read])),
+  changes: reader(ChangesSchema),
+  patch: reader(PatchSchema),
   task: reader(TaskSchema),
   action: reader(Action),
 };

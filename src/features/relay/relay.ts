@@ -1,6 +1,7 @@
 import type { Services } from '../../adapters/adapters.ts';
 import { type Cancel, every } from '../../lib/clock.ts';
 import type { Perform } from '../../state/action.ts';
+import type { ChangeReader } from '../../state/changes.ts';
 import type { FirstRelease } from '../../store/format-5.ts';
 import type { Service } from '../../tracker/core.ts';
 import { Hub } from './hub.ts';
@@ -13,6 +14,7 @@ export interface Relay extends Service {
   /** Passes an action on to the machine that runs the session. */
   perform: Perform;
   accept: Hub['accept'];
+  reader: ChangeReader;
   startable: Hub['startable'];
   startTask: Hub['startTask'];
 }
@@ -35,6 +37,7 @@ export function createRelay(deps: Deps, local: LocalControl, firstRelease: First
       uplink?.stop();
     },
     perform: (session, action, origin) => hub.perform(session, action, origin),
+    reader: hub.reader,
     startable: () => hub.startable(),
     startTask: (machineId, task, origin) => hub.startTask(machineId, task, origin),
     accept: (socket, wire) => hub.accept(socket, wire),

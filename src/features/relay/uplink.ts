@@ -109,7 +109,7 @@ export class Uplink implements Service {
       problems.clear('relay');
     } else if (message.type === 'away') {
       this.#local.away.followHub(this.#deps.config.relay.allow_control && read.away(message).on);
-    } else if (message.type === 'act' || message.type === 'start') {
+    } else if (message.type === 'act' || message.type === 'start' || message.type === 'read') {
       const result = obey(this.#deps, this.#local, read.act(message), forwarder.hubNow());
       runInBackground(result.then((reply) => send(socket, reply)));
     }

@@ -17,7 +17,7 @@ import { CARD_SCRIPTS, type Page, pageSender } from '../plugins/html.ts';
 const SNAPSHOTS_SHOWN = 5;
 
 const EventId = Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER, description: "an event's id" });
-const AgentParams = Type.Object({
+export const AgentParams = Type.Object({
   agent_id: Type.Integer({ minimum: 0, maximum: Number.MAX_SAFE_INTEGER, description: "an agent's number" }),
 });
 const SessionQuery = Type.Object({ ...MachineQuery.properties, before: Type.Optional(EventId) });
@@ -49,6 +49,7 @@ export async function agentRoutes(http: Http, deps: PageParts): Promise<void> {
   });
 
   function sessionPage(session: Session, caller: Caller, before?: number): Page {
+    deps.reviewer.viewed([session]);
     const data = { ...about(session, caller), before, story: storyOf(deps, session, { before }) };
     const title = data.session.title ?? data.session.project;
     return {

@@ -19,6 +19,7 @@ export async function boardRoutes(http: Http, deps: PageParts): Promise<void> {
   const send = pageSender(deps);
 
   http.get('/', { ...send.options, schema: { hide: true } }, ({ caller }, reply) => {
+    deps.reviewer.viewed(tracker.cards());
     const places = Object.entries(placeCards(deps));
     const projectLabel = projectLabels(tracker.cards());
     const cards = Object.fromEntries(

@@ -8,6 +8,7 @@ import { staticFiles } from '../plugins/static.ts';
 import { actionRoutes } from './actions.ts';
 import { agentRoutes } from './agent.ts';
 import { boardRoutes } from './board.ts';
+import { changesPageRoutes } from './changes.ts';
 import { historyPageRoutes } from './history.ts';
 import { insightsRoutes } from './insights.ts';
 import { launchPageRoutes } from './launch.ts';
@@ -26,6 +27,7 @@ export async function pageRoutes(http: Http, parts: PageParts): Promise<void> {
     boardRoutes,
     loggingRoutes,
     agentRoutes,
+    changesPageRoutes,
     historyPageRoutes,
     insightsRoutes,
     actionRoutes,

@@ -101,7 +101,12 @@ export function cardView(record: Session, project: string, deps: Deps, showsSour
     now: clock.now(),
     session,
     group,
-    tone: session.needs_you === 'error' ? 'red' : session.cut_off && group === 'ended' ? 'orange' : TONES[group],
+    tone:
+      session.needs_you === 'error'
+        ? 'red'
+        : (session.cut_off && group === 'ended') || (session.failed_check && group === 'finished')
+          ? 'orange'
+          : TONES[group],
     stateLabel: stateLabel(session, isStarting(record)),
     project,
     projectNames: projectNames(record),

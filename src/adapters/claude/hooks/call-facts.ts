@@ -5,6 +5,7 @@ import { labelOf, oneLine } from '../../../lib/text.ts';
 import type { CallFields, CallOutcome, Fact, FactOf } from '../../../state/facts.ts';
 import type { AgentTask } from '../../../state/working-state.ts';
 import { plainText } from '../../describe.ts';
+import { pullRequestFacts } from '../../pull-requests.ts';
 import { callOf, textIn } from '../tools.ts';
 
 type CallEnded = FactOf<'call-ended'>;
@@ -44,7 +45,11 @@ export function callSucceeded(payload: JsonObject, basis: CallEnded['basis']): F
   if (call.category === 'delegate') return [end, ...delegationFacts(call, input, response)];
   if (call.category === 'plan' || call.category === 'question')
     return [end, ...decisions(call, { ...input, ...response })];
-  return [end, ...taskFacts(call.tool, input, response)];
+  return [
+    end,
+    ...taskFacts(call.tool, input, response),
+    ...pullRequestFacts(call, textOf(input.command), payload.tool_response),
+  ];
 }
 
 export function callFailed(payload: JsonObject, basis: CallEnded['basis']): Fact[] {

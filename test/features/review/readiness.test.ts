@@ -1,0 +1,89 @@
+import { expect, test } from 'vitest';
+import { isCheck } from '../../../src/state/checks.ts';
+import { repository } from '../../support/git.ts';
+import { bash } from '../../support/requests.ts';
+import { transcriptApp } from '../../support/transcripts.ts';
+import { newUser } from '../../support/user.ts';
+import { begin, contentsOf } from './support.ts';
+
+const FILE = Array.from({ length: 20 }, (_, n) => `line ${n}\n`).join('');
+
+test('two agents are warned of uncommitted work in one file, and then only if their commits would not merge', async () => {
+  const user = newUser();
+  const repo = repository(user, { 'cart.js': FILE });
+  const [tax, sale] = [repo.worktree('tax'), repo.worktree('sale')];
+  const app = await transcriptApp({ user });
+  const [one, two] = [await begin(app, tax.path, 'a'), await begin(app, sale.path, 'b')];
+  const conflicts = () =>
+    expect.poll(async () => [
+      (await app.session('a')).changes.conflicts_with,
+      (await app.session('b')).changes.conflicts_with,
+    ]);
+
+  await one.turn(() => tax.write({ 'cart.js': FILE.replace('line 1\n', 'tax\n') }));
+  await two.turn(() => sale.write({ 'cart.js': FILE.replace('line 18\n', 'sale\n') }));
+  await conflicts().toEqual([[2], [1]]);
+  expect(await app.page('/agents/1')).toMatch(/Uncommitted work may conflict with agent 02 : cart\.js/);
+
+  await one.turn(() => tax.commit());
+  await two.turn(() => sale.commit());
+  await conflicts().toEqual([[], []]);
+
+  sale.commit({ 'cart.js': FILE.replace('line 1\n', 'sale\n') });
+  const before = contentsOf(repo.path);
+  await two.turn();
+  await conflicts().toEqual([[2], [1]]);
+  expect((await app.page('/')).match(/Conflicts with agent \d+ : cart\.js/g)).toHaveLength(2);
+  expect(contentsOf(repo.path)).toEqual(before);
+
+  await two.hook('SessionEnd');
+  await conflicts().toEqual([[], []]);
+  await one.turn(() => repo.commit({ 'cart.js': 'rewritten\n' }));
+  await expect.poll(() => app.page('/')).toMatch(/Conflicts with main: cart\.js/);
+});
+
+test("a card tells of the turn's last test command if it failed, and of a pull request that the session opened", async () => {
+  const user = newUser();
+  const app = await transcriptApp({ user });
+  const { turn, hook } = await begin(app, repository(user, {}).path);
+  let calls = 0;
+  const run = (name, command, more) => hook(name, bash(command, { tool_use_id: `${calls++}`, ...more }));
+  const URL = 'https://github.com/acme/shop/pull/';
+  await turn(async () => {
+    await run('PostToolUse', 'npm run build');
+    await run('PostToolUseFailure', 'cd api && npm test', { error: 'Exit code 1' });
+    await run('PostToolUse', 'git push && gh pr create --fill', { tool_response: { stdout: `${URL}12\n` } });
+    await run('PostToolUse', 'gh pr list', { tool_response: { stdout: `${URL}3\n` } });
+  });
+  expect(await app.session('s')).toMatchObject({ failed_check: 'cd api && npm test', pull_request: `${URL}12` });
+  expect(await app.page('/')).toMatch(/failed: cd api.*Pull request #12/);
+  await turn(() => run('PostToolUseFailure', 'grep test a.txt', { error: 'Exit code 1' }));
+  expect(await app.session('s')).toMatchObject({ failed_check: null, pull_request: `${URL}12` });
+});
+
+test.each([
+  ...[
+    'pytest -x',
+    'CI=1 pnpm --filter web test:unit',
+    'uv run python -m pytest',
+    './gradlew :app:testDebug',
+    'cargo +nightly clippy',
+    'make',
+    'scripts/test',
+    'sh test.sh',
+    'node --test',
+    'timeout 60 npx vitest run | tail',
+  ].map((line) => [line, true]),
+  ...[
+    'test -f a',
+    'npm ci',
+    'npm install jest',
+    'git commit -m "fix; make it build"',
+    'cat scripts/test',
+    'ls build',
+    'go mod tidy',
+    'echo pytest',
+  ].map((line) => [line, false]),
+])('%s runs tests or a build: %s', (line, expected) => {
+  expect(isCheck(line)).toBe(expected);
+});
