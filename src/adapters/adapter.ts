@@ -202,6 +202,8 @@ export interface Invocation {
   env?: Environment;
   /** It leaves the session with the CLI's own supervisor, and exits. Otherwise it needs a terminal. */
   detaches: boolean;
+  /** What the user should know of how it will run. */
+  caveat?: string;
 }
 
 /** `env` is the user's, and `hasTerminal` says whether Headspace can give the session one. */
@@ -223,6 +225,8 @@ export interface Launch {
     what: { transcript: string | undefined; prompt?: string },
     around: Surroundings,
   ): Invocation;
+  /** Whether a command line takes up this session. */
+  isResuming(args: string[], sessionId: string): boolean;
   /** What a starting CLI's screen is asking the user, if it is. */
   questionOn(screen: string): string | undefined;
   /** For a CLI with a supervisor of its own. */

@@ -34,6 +34,12 @@ export function blocksOf(markdown: string): Block[] {
   return blocks;
 }
 
+/** A code fence that is left open would take in all that follows it. */
+export function withFenceClosed(markdown: string): string {
+  const last = parser.parse(`${markdown}\n\nend`, {}).at(-1);
+  return last?.type === 'fence' ? `${markdown}\n${last.markup}` : markdown;
+}
+
 /** The last whole blocks that fit a length, or else the end of the last one. */
 export function lastBlocks(markdown: string, blocks: Block[], length: number): string {
   const lines = markdown.split(/\r\n?|\n/);

@@ -47,6 +47,8 @@ interface ProcessReader {
   isRunning(pid: number): boolean;
   /** Empty for a process that is gone. */
   originOf(pid: number): Promise<Origin>;
+  /** The pids of the processes that have started since a time. */
+  startedSince(time: number): Promise<number[]>;
 }
 
 const TICK_MS = 10;
@@ -58,6 +60,14 @@ export const procReader: ProcessReader = {
     return { get: (pid) => infoInProc(pid, bootedAt) };
   },
   isRunning: (pid) => infoInProc(pid, 0)?.running === true,
+  async startedSince(time) {
+    const table = await procReader.read();
+    // A system can hide other users' processes.
+    const startOf = (pid: number): number => orAbsent(() => table.get(pid)?.startedAt) ?? 0;
+    return namesIn('/proc')
+      .map(Number)
+      .filter((pid) => pid > 0 && startOf(pid) >= time);
+  },
   originOf: async (pid) => ({
     args: readProc(pid, 'cmdline').split('\0').slice(0, -1),
     isSplitAtSpaces: false,
@@ -66,21 +76,25 @@ export const procReader: ProcessReader = {
   }),
 };
 
+async function readByPs(pids?: number[]): Promise<Map<number, ProcessInfo | undefined>> {
+  if (pids?.length === 0) return new Map();
+  // Our own pid is asked for too: ps fails alike when it finds none and when it is broken.
+  const which = pids ? ['-p', [process.pid, ...pids].join(',')] : ['-A'];
+  const columns = ['pid', 'stat', 'ppid', 'pgid', 'tpgid', 'lstart'].flatMap((name) => ['-o', `${name}=`]);
+  const { stdout } = await execa('ps', [...columns, ...which], { env: { LC_ALL: 'C', TZ: 'UTC' }, timeout: 5000 });
+  const rows = stdout.split('\n').map((line) => {
+    const [pid, ...fields] = line.trim().split(/\s+/);
+    const start = fields.slice(4).join(' ');
+    return [Number(pid), infoOf(fields, start, Date.parse(`${start} UTC`))] as const;
+  });
+  return new Map(rows);
+}
+
 export const psReader: ProcessReader = {
-  async read(pids) {
-    if (pids?.length === 0) return new Map();
-    // Our own pid is asked for too: ps fails alike when it finds none and when it is broken.
-    const which = pids ? ['-p', [process.pid, ...pids].join(',')] : ['-A'];
-    const columns = ['pid', 'stat', 'ppid', 'pgid', 'tpgid', 'lstart'].flatMap((name) => ['-o', `${name}=`]);
-    const { stdout } = await execa('ps', [...columns, ...which], { env: { LC_ALL: 'C', TZ: 'UTC' }, timeout: 5000 });
-    const rows = stdout.split('\n').map((line) => {
-      const [pid, ...fields] = line.trim().split(/\s+/);
-      const start = fields.slice(4).join(' ');
-      return [Number(pid), infoOf(fields, start, Date.parse(`${start} UTC`))] as const;
-    });
-    return new Map(rows);
-  },
+  read: readByPs,
   isRunning: takesSignals,
+  startedSince: async (time) =>
+    [...(await readByPs())].flatMap(([pid, info]) => (info && info.startedAt >= time ? pid : [])),
   async originOf(pid) {
     const ps = async (flags: string): Promise<string> =>
       (await execa('ps', [flags, '-o', 'command=', '-p', String(pid)], { timeout: 5000, reject: false })).stdout ?? '';

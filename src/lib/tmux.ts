@@ -1,7 +1,7 @@
 // The one place that runs tmux. Users' text reaches it on stdin, never as an argument.
 import { randomUUID } from 'node:crypto';
 import { execa } from 'execa';
-import { HttpError } from './errors.ts';
+import { HttpError, messageOf } from './errors.ts';
 import { findOnPath } from './executable.ts';
 import { oneLine } from './text.ts';
 
@@ -38,6 +38,7 @@ export interface Respawn {
 export type Key = 'Enter' | 'Escape' | 'C-u' | 'A';
 
 const TIMEOUT_MS = 5000;
+const NO_SERVER = /no server running|error connecting|server exited|no current target/;
 
 // A session's name may hold spaces, so it comes last.
 const PANE_FORMAT =
@@ -58,6 +59,12 @@ export class Tmux {
   async panes(): Promise<Pane[]> {
     const panes = linesOf(await this.#run(['list-panes', '-a', '-F', PANE_FORMAT])).map(parsePane);
     return panes.sort((a, b) => Number(b.target.attached) - Number(a.target.attached));
+  }
+
+  /** Undefined if that pane is gone, or the whole server. */
+  async find({ id, pid }: Pick<Pane, 'id' | 'pid'>): Promise<Pane | undefined> {
+    const panes = await this.panes().catch((error) => (NO_SERVER.test(messageOf(error)) ? [] : Promise.reject(error)));
+    return panes.find((pane) => pane.id === id && pane.pid === pid);
   }
 
   /** The one used last comes first. */
@@ -125,12 +132,13 @@ export class Tmux {
   }
 }
 
-/** Runs a command in a new session of the user's own tmux server, which is started if need be. The pane outlives it. */
+/** Runs a command in a new session of the user's own tmux server, which is started with `serverEnv` if need be. */
 export async function openSession(
   path: string | undefined,
   name: string,
   run: Respawn,
-): Promise<{ socket: string; id: string }> {
+  serverEnv: Record<string, string>,
+): Promise<{ socket: string; id: string; pid: number }> {
   const session = [
     '-d',
     '-s',
@@ -141,7 +149,7 @@ export async function openSession(
     '48',
     '-P',
     '-F',
-    '#{pane_id} #{socket_path}',
+    '#{pane_id} #{pane_pid} #{socket_path}',
     ...wordsFor(run),
   ];
   const script = [
@@ -149,10 +157,10 @@ export async function openSession(
     `set-option -p -t ${quote(`=${name}:`)} remain-on-exit on`,
     `set-option -t ${quote(`=${name}:`)} destroy-unattached off`,
   ];
-  const printed = await runTmux(path, ['start-server', ';', 'source-file', '-'], `${script.join(' ; ')}\n`, run.env);
-  const [, id, socket] = /^(%\d+) (.+)$/m.exec(printed) ?? [];
+  const printed = await runTmux(path, ['start-server', ';', 'source-file', '-'], `${script.join(' ; ')}\n`, serverEnv);
+  const [, id, pid, socket] = /^(%\d+) (\d+) (.+)$/m.exec(printed) ?? [];
   if (!id || !socket) throw new HttpError(409, `tmux did not start a session: ${oneLine(printed)}.`);
-  return { socket, id };
+  return { socket, id, pid: Number(pid) };
 }
 
 /** The directory is read as a format, in which # is special. */

@@ -105,8 +105,9 @@ export function createPoller(deps: Deps, modeSource: ModeSource): Poller {
       const tailer = sourceOf(session)?.tailer;
       tailer?.listAll();
       const named = session.attributes.transcriptPath;
-      // One under another folder than ours is not read, but its CLI can resume it.
-      return tailer?.find(session.id, named) ?? (named && statOf(named) ? named : undefined);
+      // One under another folder than ours is not read, but its CLI can resume it. Only a known process vouches for the path.
+      const isVouchedFor = named && session.attributes.process && statOf(named)?.isFile();
+      return tailer?.find(session.id, named) ?? (isVouchedFor ? named : undefined);
     },
     async start() {
       reconciling.emit();

@@ -1,6 +1,7 @@
 // What the user can do to a session. It is plain data, so that a hub can pass it on to the machine that runs the session.
 
 import type { JsonObject } from '../lib/json.ts';
+import { worksOnlyInBackground } from './activity.ts';
 import type { Session } from './session.ts';
 import type { CliTraits } from './view.ts';
 import type { SessionState } from './working-state.ts';
@@ -82,6 +83,9 @@ export function ruledOut(session: SessionState): Unavailable {
   return {
     ...(attributes.contained && { reload: 'This session runs in a sandbox, which a reload would leave.' }),
     ...(status.state === 'idle' && { interrupt: 'This session is idle: there is no turn to interrupt.' }),
+    ...(worksOnlyInBackground(session) && {
+      interrupt: 'Only subagents are running, in the background. Ask the agent to stop them.',
+    }),
     ...(hasNoTerminal(session) && { reload: noKeys, ...(!notes.hasMod && refusingToSpeak(noKeys)) }),
   };
 }

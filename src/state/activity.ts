@@ -41,6 +41,12 @@ function isAwaitedInBackground(session: SessionState): boolean {
 export const runningSubagents = (session: SessionState): Subagent[] =>
   session.subagents.filter((subagent) => isRunning(session, subagent));
 
+/** The main agent has ended its turn, and only its subagents go on. */
+export const worksOnlyInBackground = (session: SessionState): boolean =>
+  session.status.state === 'processing' &&
+  !inTurn(session) &&
+  runningSubagents(session).some(({ background }) => background);
+
 /** Whether something that an agent began at `at` can still be open. */
 export function isCurrent(
   session: SessionState,

@@ -3,7 +3,7 @@
 import { maskCredentials } from '../lib/sanitize.ts';
 import { oneLine } from '../lib/text.ts';
 import { hasNoTerminal } from './action.ts';
-import { lastOutcome, latest } from './activity.ts';
+import { lastOutcome, latest, worksOnlyInBackground } from './activity.ts';
 import { isSameProcess } from './lifecycle.ts';
 import { isLive, type RelayedSession, type Session } from './session.ts';
 import type { SessionView } from './view-schema.ts';
@@ -26,7 +26,7 @@ export function needOf(session: Session): SessionView['needs_you'] {
   if (state === 'waiting' || start?.status === 'asking') return 'request';
   if (state === 'ended')
     return start?.status === 'failed' && start.at > dismissedAt && !isCutOff(session) ? 'error' : null;
-  if (state !== 'idle') return null;
+  if (state !== 'idle' && !(session.question && worksOnlyInBackground(session))) return null;
   const [turn, { question, promptedAt }] = [lastOutcome(session), session];
   if (turn?.kind === 'error' && turn.at > dismissedAt) return 'error';
   return question && question.at > dismissedAt && question.at >= promptedAt.user ? 'question' : null;

@@ -1,10 +1,13 @@
-import { keepsCard } from './board.ts';
+import { isStarting, keepsCard } from './board.ts';
 import { isSameProcess } from './lifecycle.ts';
 import type { SessionState } from './working-state.ts';
 
 export type CorrelationMethod = 'session_id' | 'process' | 'working_directory' | 'created';
 
 type Correlation = { method: Exclude<CorrelationMethod, 'created'>; cardId: number } | { method: 'created' };
+
+const hasUndelivered = ({ notes: { prompts = [], dismissedAt = 0 }, status }: SessionState): boolean =>
+  dismissedAt < status.since && prompts.some((prompt) => prompt.status !== 'delivered');
 
 /** Finds a session its card. `cards` has each card's newest session. Two live sessions never share one. */
 export function correlate(session: SessionState, cards: ReadonlyMap<number, SessionState>): Correlation {
@@ -19,6 +22,11 @@ export function correlate(session: SessionState, cards: ReadonlyMap<number, Sess
     .sort(([, a], [, b]) => b.status.since - a.status.since);
   const ranBefore = vacant.find(([, other]) => isSameProcess(other.attributes.process, attributes.process));
   if (ranBefore) return { method: 'process', cardId: ranBefore[0] };
-  const neighbour = vacant.find(([, other]) => root !== null && (other.root === root || other.attributes.cwd === root));
+  // A prompt that did not arrive stays on its card, and was not meant for another process.
+  const isAnother = attributes.process !== undefined || isStarting(session);
+  const neighbour = vacant.find(
+    ([, other]) =>
+      root !== null && (other.root === root || other.attributes.cwd === root) && !(isAnother && hasUndelivered(other)),
+  );
   return neighbour ? { method: 'working_directory', cardId: neighbour[0] } : { method: 'created' };
 }

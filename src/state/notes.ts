@@ -49,7 +49,12 @@ export interface Start {
   prompt?: string;
   /** Absent for a resume. */
   task?: Omit<Task, 'prompt'>;
-  pane?: { socket: string; id: string };
+  /** A new tmux server gives out the same ids again, so the pid is part of its name. */
+  pane?: { socket: string; id: string; pid: number };
+  /** The command as it was given, which a running process may not show. */
+  record?: Omit<LaunchRecord, 'process'>;
+  /** What becomes its `detail` once it runs. */
+  caveat?: string;
   /** The process that it ran in before. */
   formerProcess?: ProcessId;
 }

@@ -103,7 +103,13 @@ export const SessionSchema = Type.Object({
     Type.Object({ path: Type.String(), session_id: Type.String(), agent_id: nullable(Type.Integer()) }),
   ),
   queued_prompts: Type.Array(
-    Type.Object({ id: Type.String(), text: Type.String(), status: Type.String(), detail: text }),
+    Type.Object({
+      id: Type.String(),
+      text: Type.String(),
+      status: Type.String(),
+      detail: text,
+      at: Type.Optional(Type.String({ description: 'When it came to this status' })),
+    }),
   ),
   unavailable: Type.Record(Type.String(), Type.String(), { description: 'Why an action cannot work, by action.' }),
   usage: UsageSchema,

@@ -95,7 +95,13 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
       session_id: it.sessionId,
       agent_id: it.cardId,
     })),
-    queued_prompts: (notes.prompts ?? []).map(({ id, text, status, detail }) => ({ id, text, status, detail })),
+    queued_prompts: (notes.prompts ?? []).map(({ id, text, status, detail, at }) => ({
+      id,
+      text,
+      status,
+      detail,
+      at: isoTime(at),
+    })),
     unavailable: unavailableActions(session, traits),
     usage: usageJson(session.usage),
     context:

@@ -15,7 +15,7 @@ const WORK = 'echo $$ > "$1.pid"; while [ -e work.sh ] && [ ! -e "$1.go" ]; do s
 const SCRIPTS = {
   Migrate: [{ text: 'There are two ways.\n\nWhich do you want, 1 or 2?' }],
   Build: [bash('sh work.sh build'), { text: 'Built.' }],
-  Deploy: [bash('sh work.sh deploy')],
+  Deploy: [{ tools: [...bash('sh work.sh deploy').tools, ['Read', { file_path: 'work.sh' }]] }],
   Package: [bash('sh work.sh package')],
   'Make the file': [touch('made')],
 };
@@ -85,7 +85,7 @@ test.each([
   expect(turns[0]).toMatchObject({
     prompt: 'Deploy',
     outcome: 'interrupted',
-    steps: [{ tool: 'Bash', outcome: 'interrupted' }],
+    steps: expect.arrayContaining([expect.objectContaining({ tool: 'Bash', outcome: 'interrupted' })]),
   });
 
   await card.getByText('More').last().click();
@@ -127,8 +127,10 @@ test.each([
   expect(exists('made')).toBe(true);
   expect(lastRequest().match(/And then rest/g)).toHaveLength(1);
 
-  // Claude Code quotes the command lines of hooks in what /compact prints.
-  expect(model.heard().match(/.{0,80}(half a thought|(?<!notify-)headspace).{0,80}/i)?.[0]).toBeUndefined();
+  // Claude Code quotes the command lines of hooks in what /compact prints, and the brief that follows it comes from a hook.
+  expect(
+    model.heard().match(/.{0,80}(half a thought|(?<!notify-)headspace(?!'s record)).{0,80}/i)?.[0],
+  ).toBeUndefined();
   if (terminal.screen) expect(terminal.screen()).toMatch(/❯\shalf a thought/);
 });
 
@@ -159,6 +161,25 @@ test('after Esc the mod is refused: tmux takes over, and with no tmux the card s
       status: 'failed',
       detail: 'After Esc, Claude Code takes prompts only from its terminal. Send one there first.',
     });
+});
+
+test('a prompt that waits does not follow a /clear from the terminal, nor pass to the next task in the folder', async () => {
+  const { claude, headspace, terminal, act, model, pidOf, finish } = await atDesk({ args: ARGS });
+  await act('prompt', { text: 'Build' });
+  await pidOf('build');
+  await act('prompt', { text: 'Now delete those' });
+  terminal.keys('-l', '/clear');
+  await until(() => terminal.screen().match(/❯\s\/clear/), 'the command');
+  terminal.keys('Enter');
+  await until(() => /queued/i.test(terminal.screen()), 'it to be queued');
+  finish('build');
+  const failed = [{ text: 'Now delete those', status: 'failed' }];
+  await expect.poll(headspace.agents).toMatchObject([{ prompt: null, queued_prompts: failed }]);
+  expect(model.heard()).not.toContain('Now delete those');
+
+  await headspace.act(`/api/sessions/${(await headspace.agents())[0].session_id}/end`);
+  await claude.open(ARGS);
+  await expect.poll(headspace.agents).toMatchObject([{ agent_id: 2, queued_prompts: [] }, { queued_prompts: failed }]);
 });
 
 test("an editor's session takes a prompt, and exits when the editor closes it", async () => {

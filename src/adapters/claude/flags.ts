@@ -34,6 +34,12 @@ export const FIRST_START_ONLY =
 export const WITHOUT_TERMINAL_ONLY =
   named(`-p --print --fallback-model --forward-subagent-text --include-hook-events --include-partial-messages --input-format
   --json-schema --max-budget-usd --max-turns --no-session-persistence --output-format --permission-prompt-tool --replay-user-messages`);
+/** These can only take something away. */
+export const FORBIDDING = named(
+  '--disallowedTools --disallowed-tools --restricted --safe-mode --strict-mcp-config --tools',
+);
+/** Limits that Claude Code keeps only under -p. */
+export const HEADLESS_LIMITS = named('--max-budget-usd --max-turns --permission-prompt-tool');
 /** Their values are paths, unless they are JSON. */
 export const TAKE_PATHS = named(
   '--add-dir --agents --append-system-prompt-file --mcp-config --plugin-dir --settings --system-prompt-file',

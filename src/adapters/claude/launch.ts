@@ -6,13 +6,23 @@ import { HttpError } from '../../lib/errors.ts';
 import { findOnPath, isExecutable } from '../../lib/executable.ts';
 import { shellWord } from '../../lib/shell.ts';
 import { versionAtLeast } from '../../lib/text.ts';
+import { isSameProcess } from '../../state/lifecycle.ts';
 import type { LaunchRecord } from '../../state/notes.ts';
 import type { SessionState } from '../../state/working-state.ts';
 import type { Launch } from '../adapter.ts';
-import { FIRST_START_ONLY, flagsIn, TAKE_PATHS, WITHOUT_TERMINAL_ONLY, wordsOf } from './flags.ts';
+import {
+  FIRST_START_ONLY,
+  FORBIDDING,
+  flagsIn,
+  HEADLESS_LIMITS,
+  TAKE_PATHS,
+  WITHOUT_TERMINAL_ONLY,
+  wordsOf,
+} from './flags.ts';
 import { folderOfTranscript } from './folders.ts';
 import { jobIdOf, jobOf, startedJob } from './jobs.ts';
 import { shownMode } from './steer/input-box.ts';
+import { modeAtExit } from './transcripts/exit-mode.ts';
 
 // No quoting protects a terminal from a pasted control character, or a reader from reordered text.
 const PASTABLE_PATH = /^\/[^\p{Cc}\p{Bidi_Control}]*$/u;
@@ -20,6 +30,8 @@ const PASTABLE_PATH = /^\/[^\p{Cc}\p{Bidi_Control}]*$/u;
 const INTERPRETER = /^(node|nodejs|bun|sh|bash|dash)$/;
 
 const ERASED = 'this version of Claude Code erases its command line';
+const NOT_SEEN =
+  'Headspace did not see its last start, so any flags of that, such as --disallowedTools, no longer hold.';
 // Claude Code cuts a longer name, and adds a hash.
 const LONGEST_FILED_NAME = 200;
 const NATIVE_SINCE = '2.1.113';
@@ -48,22 +60,39 @@ export const launch: Launch = {
     const directory = filedDirectory(session, transcript, record?.folders) ?? record?.folders[0];
     if (!directory) throw new HttpError(409, 'It is not known in which folder this session ran.');
     // A job keeps its own flags, and given any it starts a copy of the conversation.
-    const isJob = jobOf(session, transcript) !== undefined;
-    // Without a record nothing vouches for a looser mode.
-    const known = session.attributes.permissionMode;
-    const mode = record ? known : known === 'plan' ? known : 'default';
-    const kept = record && !isJob ? keptFlags(session, record, directory, false) : [];
-    const flags = isJob
-      ? []
-      : inMode(
-          kept.filter(([name = '']) => !WITHOUT_TERMINAL_ONLY.has(name)),
-          mode,
-        ).flatMap(wordsOf);
+    const isJob = session.attributes.detached !== false && jobOf(session, transcript) !== undefined;
+    // Without a record of its last run, nothing vouches for a looser mode or for a flag that allows something.
+    const isRecorded = isSameProcess(record?.process, session.attributes.process);
+    const known = modeAtExit(transcript) ?? session.attributes.permissionMode;
+    const mode = isRecorded || known === 'plan' ? known : 'default';
+    const recorded = record && !isJob ? keptFlags(session, record, directory, false) : [];
+    const kept = recorded.filter(
+      ([name = '']) => !WITHOUT_TERMINAL_ONLY.has(name) && (isRecorded || FORBIDDING.has(name)),
+    );
+    const flags = isJob ? [] : inMode(kept, mode).flatMap(wordsOf);
+    const lost = recorded.flatMap(([name = '']) => (HEADLESS_LIMITS.has(name) ? name : []));
+    const caveats = [
+      !isRecorded && !isJob && NOT_SEEN,
+      lost.length > 0 && `In a terminal it runs without ${lost.join(' and ')}.`,
+    ];
     const detaches = isJob || !hasTerminal;
     const program = programOf(isJob ? undefined : record, env);
     const command = [program, ...(detaches ? ['--bg'] : []), '--resume', session.id, ...flags, ...promptWords(prompt)];
-    return { command, directory, detaches, env: { CLAUDE_CONFIG_DIR: cliFolderOf(session, transcript, env.HOME) } };
+    const caveat = caveats.filter(Boolean).join(' ') || undefined;
+    return {
+      command,
+      directory,
+      detaches,
+      caveat,
+      env: { CLAUDE_CONFIG_DIR: cliFolderOf(session, transcript, env.HOME) },
+    };
   },
+
+  // A tmux server keeps the command line of the client that started it.
+  isResuming: ([program = '', ...words], id) =>
+    basename(program) !== 'tmux' &&
+    !words.includes('--fork-session') &&
+    words.some((word, at) => word === `--resume=${id}` || (['--resume', '-r'].includes(word) && words[at + 1] === id)),
 
   questionOn: (screen) =>
     /trust (this folder|the files in this folder)/i.test(screen)

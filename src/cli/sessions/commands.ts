@@ -5,7 +5,17 @@ const SESSION = "an agent's number, or a session's id";
 const PROMPT = 'the prompt, or - to read it from stdin';
 
 const command = (name: string, description: string): Command =>
-  new Command(name).description(description).option('--json', 'print the result as JSON');
+  new Command(name)
+    .description(description)
+    .option('--json', 'print the result as JSON')
+    .configureOutput({ outputError });
+
+/** Commander gives up before it has read all the options. */
+function outputError(text: string, write: (text: string) => void): void {
+  const message = text.replace(/^error: /, '').trim();
+  if (process.argv.includes('--json')) console.log(JSON.stringify({ status: 'error', message }));
+  write(text);
+}
 const about = (name: string, description: string): Command =>
   command(name, description).argument('<session>', SESSION).option('--machine <name>', "the session's machine");
 

@@ -22,7 +22,7 @@ export async function wait(name: string, flags: CommonFlags & { timeout?: string
   const deadline = Date.now() + seconds * 1000;
   let session = await sessionNamed(name, flags);
   let heardAt = Date.now();
-  // A prompt is confirmed a moment before its turn is reported, and a hub hears of both later. So a result must last.
+  // A hub hears of a queued prompt a moment after it has been accepted, so a result must last.
   let [result, before] = [resultOf(session), undefined as Result | undefined];
   while ((!result || result !== before) && Date.now() < deadline) {
     await sleep(LOOK_EVERY_MS);
@@ -40,13 +40,24 @@ export async function wait(name: string, flags: CommonFlags & { timeout?: string
   process.exitCode = EXIT_CODES[outcome];
 }
 
-function resultOf({ state, needs_you, launch, queued_prompts, stale }: SessionJson): Result | undefined {
+/** As when a session is restored after a crash in mid-turn. A shell command has no outcome. */
+const isUnfinished = ({ state, prompt, last_turn }: SessionJson): boolean =>
+  state === 'idle' && prompt !== null && !prompt.startsWith('!') && last_turn === null;
+
+/** A prompt that failed before the last turn has been seen to. */
+function undeliveredOf({ queued_prompts, last_turn }: SessionJson): SessionJson['queued_prompts'][number] | undefined {
+  const last = queued_prompts.at(-1);
+  return last?.status === 'failed' && (last.at ?? '') >= (last_turn?.at ?? '') ? last : undefined;
+}
+
+function resultOf(session: SessionJson): Result | undefined {
+  const { state, needs_you, launch, queued_prompts, stale } = session;
   if (stale || launch?.status === 'starting') return undefined;
   if (state === 'waiting' || launch?.status === 'asking') return 'needs_you';
   if (state === 'ended') return 'ended';
-  if (state !== 'idle' || queued_prompts.some(({ status }) => status === 'queued' || status === 'sent'))
+  if ((state !== 'idle' && !needs_you) || queued_prompts.some(({ status }) => status === 'queued' || status === 'sent'))
     return undefined;
-  return needs_you || queued_prompts.at(-1)?.status === 'failed' ? 'needs_you' : 'finished';
+  return needs_you || undeliveredOf(session) || isUnfinished(session) ? 'needs_you' : 'finished';
 }
 
 /** A session's own `last_turn` has only the start of it. */
@@ -58,13 +69,14 @@ async function lastReply(session: SessionJson): Promise<string> {
 }
 
 function reasonFor(session: SessionJson, result: Result): string {
-  const { agent_id, state, requests, launch, closing_question, last_turn, queued_prompts, cut_off } = session;
+  const { agent_id, state, requests, launch, closing_question, last_turn, cut_off } = session;
   if (result === 'timeout') return `Agent ${agent_id} is still ${session.stale ? 'offline' : state}.`;
-  if (result === 'ended') return launch?.detail ?? `Agent ${agent_id} ${cut_off ? 'was cut off' : 'has ended'}.`;
-  const [request, prompt] = [requests[0], queued_prompts.at(-1)];
-  const undelivered = prompt?.status === 'failed' ? `A prompt was not delivered. ${prompt.detail}` : undefined;
+  const problem = launch?.status === 'started' ? undefined : launch?.detail;
+  if (result === 'ended') return problem ?? `Agent ${agent_id} ${cut_off ? 'was cut off' : 'has ended'}.`;
+  const [request, prompt] = [requests[0], undeliveredOf(session)];
+  const undelivered = prompt && `A prompt was not delivered. ${prompt.detail}`;
   const what = request
     ? callLabel(request.tool_name, request.summary)
-    : (undelivered ?? launch?.detail ?? closing_question ?? last_turn?.message);
+    : (undelivered ?? problem ?? closing_question ?? last_turn?.message ?? 'Its last turn did not finish.');
   return `Agent ${agent_id} needs you: ${what}`;
 }

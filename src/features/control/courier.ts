@@ -21,11 +21,12 @@ export interface Delivery {
 }
 
 /** Nothing else may be sent before `handedOver`. */
-type Send = () => { handedOver: Promise<unknown>; delivery: Promise<Delivery> };
+type Send = () => { handedOver: Promise<unknown>; delivery: Promise<Delivery>; byMod?: boolean };
 
 export const MAYBE_ARRIVED = 'It was sent, but never confirmed. Look at the conversation before you send it again.';
 
 const REPORT_MS = 20_000;
+const LONGEST_STEP_MS = 3_600_000;
 const LOOK_EVERY_MS = 1000;
 const STOP_MS = 2000;
 
@@ -77,7 +78,7 @@ export class Courier {
     const { text, when, isCommand } = message;
     return () => {
       const result = this.#mods.give(session, { id: item.id, kind: isCommand ? 'command' : 'prompt', text, when });
-      return { handedOver: Promise.resolve(), delivery: result.then((it) => this.#deliveryOf(it)) };
+      return { handedOver: Promise.resolve(), delivery: result.then((it) => this.#deliveryOf(it)), byMod: true };
     };
   }
 
@@ -115,6 +116,8 @@ export class Courier {
     const confirm = async (): Promise<Delivery> => {
       // No hook reports a command. A prompt's report settles it in its queue.
       if (isCommand) return { status: 'delivered' };
+      // In a turn, the CLI holds it until the running tool has ended.
+      await waitUntil(clock, LONGEST_STEP_MS, () => item.status !== 'sent' || !inTurn(session()), LOOK_EVERY_MS);
       await waitUntil(clock, REPORT_MS, () => item.status !== 'sent', LOOK_EVERY_MS);
       return {
         status: 'unknown',

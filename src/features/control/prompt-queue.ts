@@ -4,6 +4,7 @@ import type { Cancel } from '../../lib/clock.ts';
 import { HttpError, messageOf } from '../../lib/errors.ts';
 import { maskCredentials } from '../../lib/sanitize.ts';
 import { clip } from '../../lib/text.ts';
+import { waitUntil } from '../../lib/wait.ts';
 import type { Message } from '../../state/action.ts';
 import type { SessionEvent } from '../../state/event.ts';
 import { factIn } from '../../state/facts.ts';
@@ -18,6 +19,7 @@ type Deps = Pick<Services, 'clock' | 'tracker' | 'runInBackground' | 'adapters'>
 const MOST_PROMPTS = 20;
 const SHOWN_LENGTH = 1000;
 const RETRY_MS = 1000;
+const REPORT_MS = 2000;
 const DELIVERED_SHOWN_MS = 60_000;
 // A file's time, which is a hook's, can trail the clock by a tick.
 const SKEW_MS = 50;
@@ -30,6 +32,8 @@ export class PromptQueue {
   readonly #courier: Courier;
   #session: SessionState;
   #items: QueuedPrompt[];
+  /** Those whose outcome is awaited from the mod, and whether the CLI has reported each meanwhile. */
+  readonly #withMod = new Map<QueuedPrompt, boolean>();
   #advancing: Promise<void> | undefined;
   #cancelTimer: Cancel = () => {};
   #stopped = false;
@@ -42,17 +46,23 @@ export class PromptQueue {
   }
 
   /** Nothing in it will change unless the user acts. */
-  get isSettled(): boolean {
+  get #isSettled(): boolean {
     return !this.#advancing && this.#items.every(({ status }) => status === 'failed');
+  }
+
+  get isOver(): boolean {
+    return !isLive(this.#session) && this.#isSettled;
   }
 
   /** With `replaced`, it takes the place of a prompt that failed. */
   async add(message: Message, replaced?: QueuedPrompt): Promise<string> {
     const others = this.#items.filter((other) => other !== replaced);
-    const spare =
-      others.length >= MOST_PROMPTS &&
-      (others.find(({ status }) => status === 'delivered') ?? others.find((other) => !isPending(other)));
-    if (spare === undefined) throw new HttpError(409, `This session has ${MOST_PROMPTS} prompts queued already.`);
+    const spare = others.length >= MOST_PROMPTS && others.find(({ status }) => status === 'delivered');
+    if (spare === undefined)
+      throw new HttpError(
+        409,
+        `This session has ${MOST_PROMPTS} prompts queued or failed already. Discard some first.`,
+      );
     const text = clip(maskCredentials(message.text), SHOWN_LENGTH);
     const item: QueuedPrompt = {
       id: randomUUID(),
@@ -90,8 +100,11 @@ export class PromptQueue {
     const moved = session.status !== this.#session.status;
     this.#session = session;
     const reported = event.trusted && factIn(event, 'turn-started')?.text;
-    const item = reported && this.#items.find((other) => this.#isReportOf(other, reported, event.at));
-    if (item) this.#mark(item, 'delivered');
+    const matches = reported ? this.#items.filter((other) => this.#isReportOf(other, reported, event.at)) : [];
+    const item = matches.find((other) => other.status === 'sent' && !this.#withMod.get(other)) ?? matches[0];
+    // A hook may yet block a prompt that has been reported, and the mod will tell.
+    if (item && this.#withMod.has(item)) this.#withMod.set(item, true);
+    else if (item) this.#mark(item, 'delivered');
     if (item || moved) this.#advance();
   }
 
@@ -101,6 +114,8 @@ export class PromptQueue {
     for (const item of this.#items.filter(isPending)) {
       if (!item.message) this.#fail(item, 'Headspace stopped before it was delivered.');
       else if (prompt && this.#isReportOf(item, prompt.text, prompt.at)) this.#mark(item, 'delivered');
+      // The mod would say again that it has refused it, but it has been typed since.
+      else if (item.status === 'sent' && item.refusedByMod) this.#fail(item, MAYBE_ARRIVED);
       else if (item.status === 'sent') this.#track(item, this.#courier.askAbout(item));
     }
     this.#advance();
@@ -112,7 +127,7 @@ export class PromptQueue {
     if (failed.length === 0) return;
     const moved = failed.map((item) => ({ ...item, sentAt: undefined }));
     await Promise.all([
-      successor.#publish([...moved, ...successor.#items].slice(-2 * MOST_PROMPTS)),
+      successor.#publish([...moved, ...successor.#items]),
       this.#publish(this.#items.filter((item) => !failed.includes(item))),
     ]);
   }
@@ -133,7 +148,7 @@ export class PromptQueue {
     this.#cancelTimer();
     this.#advancing = this.#step().finally(() => {
       this.#advancing = undefined;
-      if (!this.isSettled) this.#cancelTimer = this.#deps.clock.after(RETRY_MS, () => this.#advance());
+      if (!this.#isSettled) this.#cancelTimer = this.#deps.clock.after(RETRY_MS, () => this.#advance());
     });
     this.#deps.runInBackground(this.#advancing);
   }
@@ -165,9 +180,20 @@ export class PromptQueue {
       Object.assign(item, { status: 'queued', sentAt: undefined });
       throw error;
     });
-    const { handedOver, delivery } = send();
-    this.#track(item, delivery);
+    const { handedOver, delivery, byMod } = send();
+    this.#track(item, byMod && !message.isCommand ? this.#withReport(item, delivery) : delivery);
     await handedOver;
+  }
+
+  /** Until its turn is reported the session still looks idle, so a prompt stays `sent` for that moment. */
+  async #withReport(item: QueuedPrompt, delivery: Promise<Delivery>): Promise<Delivery> {
+    this.#withMod.set(item, false);
+    const result = await delivery;
+    if (result.status === 'delivered')
+      await waitUntil(this.#deps.clock, REPORT_MS, () => this.#withMod.get(item) === true);
+    const isReported = this.#withMod.get(item);
+    this.#withMod.delete(item);
+    return isReported && result.status !== 'failed' ? { status: 'delivered' } : result;
   }
 
   #track(item: QueuedPrompt, delivery: Promise<Delivery>): void {

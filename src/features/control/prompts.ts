@@ -44,7 +44,7 @@ export class Prompts {
     const hasFailed = !isLive(session) && session.notes.prompts?.some(({ status }) => status === 'failed');
     if (hasFailed || correlation === 'process' || correlation === 'working_directory') this.#passOn(session.cardId);
     // All that an ended session's settled queue knows is in its notes.
-    if (!isLive(session) && this.#queues.get(key)?.isSettled) this.#queues.delete(key);
+    if (!isLive(session)) for (const [other, queue] of this.#queues) if (queue.isOver) this.#queues.delete(other);
   }
 
   /** It runs once the board has caught up, lest a prompt go to a session that has been cleared meanwhile. */

@@ -3,7 +3,7 @@
 import { HttpError } from '../../lib/errors.ts';
 import { oneLine } from '../../lib/text.ts';
 import { type ActionOf, LONGEST_TITLE } from '../../state/action.ts';
-import { isStarting } from '../../state/board.ts';
+import { isStarting, needOf } from '../../state/board.ts';
 import { latestTimeIn } from '../../state/clock-change.ts';
 import type { Notes } from '../../state/notes.ts';
 import type { SessionState } from '../../state/working-state.ts';
@@ -23,7 +23,8 @@ export function triage(session: SessionState, action: ActionOf<'rename' | 'dismi
       if (state === 'waiting')
         throw new HttpError(409, 'This session waits for an answer. Answer or deny its request.');
       if (isStarting(session)) throw new HttpError(409, 'This session is still starting. End it instead.');
-      if (state === 'processing') throw new HttpError(409, 'This session is working, so there is nothing to dismiss.');
+      if (state === 'processing' && !needOf(session))
+        throw new HttpError(409, 'This session is working, so there is nothing to dismiss.');
       return { dismissedAt: at, seenAt: at, unreadAt: 0 };
   }
 }

@@ -2,6 +2,7 @@
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Services } from '../../adapters/adapters.ts';
+import { withFenceClosed } from '../../lib/markdown-blocks.ts';
 import { isoTime, oneLine } from '../../lib/text.ts';
 import { callLabel } from '../../state/facts.ts';
 import type { Session } from '../../state/session.ts';
@@ -68,7 +69,7 @@ function stepLines(step: Step): string[] {
   if (step.kind === 'queued') return [`You, meanwhile:\n\n${quoted(step.text)}`];
   if (step.kind === 'error') return [`The turn failed:\n\n${quoted(step.text)}`];
   if (step.kind === 'note') return step.entry.kind === 'headspace' ? [] : [`*${step.text}*`];
-  return [step.text.trim()];
+  return [withFenceClosed(step.text.trim())];
 }
 
 function subagentLines({ steps, report }: SubagentRun): string[] {

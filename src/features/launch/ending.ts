@@ -34,8 +34,12 @@ export class Ending {
     const where = session.notes.start?.pane;
     if (where && isStarting(session) && (!own || !isLive(session))) {
       const tmux = new Tmux(where.socket, env);
-      for (const pane of await tmux.panes()) if (pane.id === where.id) await tmux.close(pane);
-      return { confirmed: true };
+      const pane = await tmux.find(where);
+      if (pane) await tmux.close(pane);
+      const confirmed = await waitUntil(clock, EXIT_MS, () => !isStarting(tracker.state(session) ?? session));
+      // It has failed to start by the user's own wish, so it does not need them.
+      await tracker.applyFacts(session, { kind: 'noted', notes: { dismissedAt: clock.now() } });
+      return { confirmed };
     }
     if (!isLive(session)) throw new HttpError(409, HAS_ENDED);
     if (demo || !own || session.machineId !== machines.localId)

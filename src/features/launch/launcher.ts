@@ -26,6 +26,13 @@ export interface Launcher extends Service {
 const REVIEW_EVERY_MS = 60_000;
 const MOST_REVIEWED = 20;
 
+/** Then what is noted of Headspace's own start no longer holds. A reload stays in its pane. */
+function isStartedByHand({ notes: { start }, attributes }: SessionState, previous: SessionState | null): boolean {
+  if (!previous || isLive(previous)) return false;
+  const hasMoved = attributes.terminal?.tmuxPane !== previous.attributes.terminal?.tmuxPane;
+  return start?.status === 'failed' || (start?.status === 'started' && hasMoved);
+}
+
 /** Starts, resumes and ends this machine's sessions. */
 export function createLauncher(deps: Deps, lookout: Lookout): Launcher {
   const { tracker, clock, runInBackground } = deps;
@@ -36,7 +43,11 @@ export function createLauncher(deps: Deps, lookout: Lookout): Launcher {
   let cancels: Cancel[] = [];
 
   function follow({ session, previous }: OwnChange & { session: SessionState }): void {
-    if (isLive(session)) return;
+    if (isLive(session)) {
+      if (isStartedByHand(session, previous))
+        runInBackground(tracker.applyFacts(session, { kind: 'noted', notes: { start: undefined } }));
+      return;
+    }
     if (isLive(previous)) runInBackground(ending.noteIfStopped(session));
     if (isLive(previous) || session.notes.dismissedAt !== previous?.notes.dismissedAt)
       runInBackground(ending.reviewWorktree(session));

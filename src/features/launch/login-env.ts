@@ -14,9 +14,9 @@ type Variables = Record<string, string>;
 const PATIENCE_MS = 10_000;
 const KEPT_MS = 5000;
 const MARK = 'headspace-environment';
-// These tell of the terminal, the agent or the npm script that Headspace itself was started from.
+// These tell of the terminal, the agent or the npm script that Headspace itself was started from, or hold a hub's secret.
 const NOT_PASSED_ON =
-  /^(_|PWD|OLDPWD|SHLVL|TMUX|TMUX_PANE|TERM_(PROGRAM\w*|SESSION_ID)|ITERM_\w+|INVOCATION_ID|JOURNAL_STREAM|npm_\w+|CLAUDECODE|CLAUDE_(PID|PROJECT_DIR|ENV_FILE)|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|(CHILD_)?SESSION\w*))$/;
+  /^(_|PWD|OLDPWD|SHLVL|TMUX|TMUX_PANE|TERM_(PROGRAM\w*|SESSION_ID)|ITERM_\w+|INVOCATION_ID|JOURNAL_STREAM|npm_\w+|HEADSPACE_RELAY_\w+|CLAUDECODE|CLAUDE_(PID|PROJECT_DIR|ENV_FILE)|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|(CHILD_)?SESSION\w*))$/;
 
 const passedOn = (env: object): Variables =>
   Object.fromEntries(

@@ -117,18 +117,23 @@ export class NewTasks {
     if (worktree) await addWorktree(worktree, around.env);
     // Its name would be taken at the next try.
     const undo = async (): Promise<unknown> => worktree && removeWorktree(worktree, around.env).catch(() => undefined);
+    let detached: Awaited<ReturnType<Starter['detach']>> | undefined;
     try {
       const invocation = launch.start(
         { ...task, cwd: statOf(plan.directory) ? plan.directory : (worktree?.path ?? task.cwd) },
         around,
       );
-      const session = early ?? (await this.#adopt(plan, await this.#starter.detach(launch, invocation, around)));
+      let session = early;
+      if (!session) {
+        detached = await this.#starter.detach(launch, invocation, around);
+        session = await this.#adopt(plan, detached);
+      }
       if (worktree) await this.#deps.tracker.applyFacts(session, { kind: 'noted', notes: { worktree } });
       if (early) await this.#starter.inTerminal(session, invocation, around);
       this.#starter.watch(session, undo);
       return session;
     } catch (error) {
-      await undo();
+      if (!detached) await undo();
       throw error;
     }
   }

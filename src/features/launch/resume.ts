@@ -1,3 +1,4 @@
+import type { Launch } from '../../adapters/adapter.ts';
 import type { Services } from '../../adapters/adapters.ts';
 import { HttpError } from '../../lib/errors.ts';
 import { isStill, processes } from '../../lib/processes.ts';
@@ -13,6 +14,9 @@ export interface Lookout {
   /** Looks again at what runs on this machine. */
   reconcile(): Promise<void>;
 }
+
+// A CLI that has run for longer has told of its session.
+const UNREPORTED_MS = 10_000;
 
 const IS_LIVE = 'This session is running, and resuming it would fork the conversation.';
 
@@ -59,13 +63,9 @@ export class Resumer {
     const { tracker, adapters, clock } = this.#deps;
     const launch = adapters.need(known, 'launch');
     const [around] = await Promise.all([this.#starter.surroundings(), this.#lookout.reconcile()]);
-    const { process } = known.attributes;
-    const found = process && (await processes.read([process.pid])).get(process.pid);
+    const rival = await this.#rivalOf(known, launch);
     const session = tracker.state(known) ?? known;
-    // A process that has been told to end takes a moment, and one that has moved on to another conversation is no rival.
-    const lingers = process && session.end?.abrupt && isStill(process, found, session.lastActiveAt);
-    if (isLive(session) || lingers)
-      throw new HttpError(409, isLive(session) ? IS_LIVE : 'This session is still exiting. Try again in a moment.');
+    if (isLive(session) || rival) throw new HttpError(409, isLive(session) || !rival ? IS_LIVE : rival);
     const invocation = launch.resume(session, { transcript: this.#lookout.findTranscript(session), prompt }, around);
     checkFolder(invocation.directory);
 
@@ -76,8 +76,14 @@ export class Resumer {
       attach: null,
       task: undefined,
       pane: undefined,
+      record: undefined,
     } as const;
-    await this.#starter.note(session, { ...fresh, prompt, formerProcess: process });
+    await this.#starter.note(session, {
+      ...fresh,
+      prompt,
+      caveat: invocation.caveat,
+      formerProcess: session.attributes.process,
+    });
     if (invocation.detaches) {
       const { idPrefix, attach } = await this.#starter.detach(launch, invocation, around);
       if (!session.id.startsWith(idPrefix))
@@ -85,5 +91,20 @@ export class Resumer {
       await this.#starter.note(session, { attach });
     } else await this.#starter.inTerminal(session, invocation, around);
     this.#starter.watch(session);
+  }
+
+  /** Why a process may be running the session, whatever has been reported of it. */
+  async #rivalOf(
+    { id, attributes: { process: own }, lastActiveAt }: SessionState,
+    launch: Launch,
+  ): Promise<string | undefined> {
+    // A process that has moved on to another conversation is no rival.
+    const busy = this.#deps.tracker.states().flatMap((other) => (isLive(other) && other.attributes.process?.pid) || []);
+    if (own && !busy.includes(own.pid) && isStill(own, (await processes.read([own.pid])).get(own.pid), lastActiveAt))
+      return "This session's process still runs. If it is exiting, try again in a moment.";
+    for (const pid of await processes.startedSince(Date.now() - UNREPORTED_MS))
+      if (!busy.includes(pid) && launch.isResuming((await processes.originOf(pid)).args, id))
+        return 'This session is being resumed in a terminal.';
+    return undefined;
   }
 }

@@ -117,7 +117,10 @@ export class Starter {
       value === undefined ? ['-u', variable] : [],
     );
     const command = [...(unset.length > 0 ? ['/usr/bin/env', ...unset] : []), ...invocation.command];
-    const pane = await openSession(env.PATH, name, { ...invocation, command, env: environmentOf(invocation, around) });
+    const run = { ...invocation, command, env: environmentOf(invocation, around) };
+    const origin = { ...run, args: invocation.command, isSplitAtSpaces: false };
+    await this.note(session, { record: this.#deps.adapters.need(session, 'launch').record(origin) });
+    const pane = await openSession(env.PATH, name, run, around.env);
     const isUsual = /^(\/private)?\/tmp\/tmux-\d+\/default$/.test(pane.socket);
     await this.note(session, {
       pane,
@@ -151,11 +154,11 @@ export class Starter {
     await this.note(name, failed, ...ends);
   }
 
-  /** `whenFailed` undoes what was prepared for it. */
+  /** `whenFailed` undoes what was prepared for it. Only a pane shows for sure that it no longer runs. */
   watch(name: SessionName, whenFailed?: () => Promise<unknown>): void {
     const watched = this.#watch(name).catch(async (error) => {
       if (this.#isStopped) return;
-      await whenFailed?.();
+      if (this.#deps.tracker.state(name)?.notes.start?.pane) await whenFailed?.();
       await this.fail(name, error);
     });
     this.#deps.runInBackground(watched);
@@ -166,7 +169,8 @@ export class Starter {
     while (!this.#isStopped) {
       const where = tracker.state(name)?.notes.start?.pane;
       const tmux = where && new Tmux(where.socket, env);
-      const pane = (await tmux?.panes().catch(() => []))?.find(({ id }) => id === where?.id);
+      // Null if tmux does not answer, which says nothing of the pane.
+      const pane = where && (await tmux?.find(where).catch(() => null));
       const screen = (pane && (await tmux?.output(pane).catch(() => ''))) ?? '';
       const session = this.#isStopped ? undefined : tracker.state(name);
       const start = session?.notes.start;
@@ -176,7 +180,7 @@ export class Starter {
         if (pane) await (pane.dead ? tmux?.close(pane) : tmux?.closeOnExit(pane))?.catch(() => undefined);
         return this.note(name, {
           status: 'started',
-          detail: null,
+          detail: start.caveat ?? null,
           prompt: undefined,
           task: undefined,
           pane: undefined,
@@ -184,12 +188,14 @@ export class Starter {
       }
       const isSlow = clock.now() - start.at > SLOW_MS;
       if (pane?.dead) await tmux?.close(pane);
+      if (pane?.dead && launch?.questionOn(screen))
+        throw new HttpError(409, `${label} exited at the question in its terminal.`);
       if (pane?.dead)
         throw new HttpError(
           409,
           `${label} exited${isSlow ? '' : ' at once'}: ${lastWords(screen) || 'it printed nothing.'}`,
         );
-      if (where && !pane) throw new HttpError(409, 'Its terminal was closed before it had started.');
+      if (where && pane === undefined) throw new HttpError(409, 'Its terminal was closed before it had started.');
       if (isSlow && !where && !runsAnew(session, start)) throw new HttpError(409, `${label} was not seen to start.`);
       const asked =
         launch?.questionOn(screen) ?? (isSlow ? `${label} has not begun yet, and may be asking something.` : undefined);

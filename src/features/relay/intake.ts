@@ -20,7 +20,7 @@ import {
 } from './protocol.ts';
 import { shifted, shiftedView } from './shift-times.ts';
 
-type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'problems'>;
+type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'problems' | 'adapters'>;
 
 // The relay has cut strings at 64 KB. This leaves room for its marker.
 const LONGEST_STRING = 65 * 1024;
@@ -79,8 +79,12 @@ export class Intake {
       conflicts_with: sent.changes.conflicts_with.flatMap((id) => this.#cardFor(id) ?? []),
     };
     const conflicts = sent.display.conflicts.map((other) => ({ ...other, agent_id: this.#cardFor(other.agent_id) }));
+    // The user will paste this into a shell, so from a relay it is taken only in the usual form.
+    const [, program] = /^(\w+)(?: -S [\w./@-]+)? attach(?: -t)? \w[\w-]*$/.exec(sent.launch?.attach ?? '') ?? [];
+    const isPlain = program === 'tmux' || this.#deps.adapters.all.some(({ cli }) => cli === program);
     const view = {
       ...sent,
+      launch: sent.launch && { ...sent.launch, attach: isPlain ? sent.launch.attach : null },
       machine_id: machineId,
       agent_id: card,
       collisions,

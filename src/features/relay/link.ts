@@ -12,7 +12,7 @@ import { idOnHub, idOnRelay, relayIdOf } from './identity.ts';
 import { Intake } from './intake.ts';
 import { type Act, type Hello, type ItemReader, noControl, type Result, read, send } from './protocol.ts';
 
-type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'problems'>;
+type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'problems' | 'adapters'>;
 
 // A relay starts no action that is older than the first, and the second leaves it time to finish.
 const ACTION_LIFE_MS = 10_000;

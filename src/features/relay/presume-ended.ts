@@ -15,10 +15,16 @@ export function presumeEnded(
   seenAt = 0,
 ): void {
   const live = transaction.session(machineId, id);
-  if (!live || !isRelayed(live) || !isLive(live)) return;
+  if (!live || !isRelayed(live)) return;
   const { view } = live;
   const at = Math.max(live.lastActiveAt, seenAt);
   const marks = { delivery: 'backlog', trusted: true } as const;
+  if (!isLive(live)) {
+    const display = { ...view.display, dismissed_at: Math.max(now, view.display.since) };
+    if (view.cut_off || view.needs_you || view.launch)
+      transaction.mirror({ ...view, cut_off: false, needs_you: null, launch: null, display }, false, marks);
+    return;
+  }
   const endedView: SessionView = {
     ...view,
     ...{
@@ -26,6 +32,7 @@ export function presumeEnded(
       waiting_reason: null,
       needs_you: null,
       closing_question: null,
+      launch: null,
       source: 'timeout',
       confidence: 'low',
     },

@@ -16,6 +16,7 @@ export function shiftedView(view: SessionView, offset: number): SessionView {
     ended_at: ended_at && move(ended_at),
     launch: view.launch && { ...view.launch, at: move(view.launch.at) },
     last_turn: last_turn && { ...last_turn, at: move(last_turn.at) },
+    queued_prompts: view.queued_prompts.map((prompt) => ({ ...prompt, at: prompt.at && move(prompt.at) })),
     running_tools: view.running_tools.map((call) => ({ ...call, since: move(call.since) })),
     requests: view.requests.map((request) => ({ ...request, since: move(request.since) })),
     display: {

@@ -7,7 +7,8 @@ import { Type } from 'typebox';
 import { HttpError } from '../../lib/errors.ts';
 import { objectOf } from '../../lib/json.ts';
 import type { Action } from '../../state/action.ts';
-import { keptPrompt, needOf } from '../../state/board.ts';
+import { isCutOff, isStarting, keptPrompt, needOf } from '../../state/board.ts';
+import type { Session } from '../../state/session.ts';
 import { PromptSchema } from '../../state/task.ts';
 import { agentNumber } from '../../views/format.ts';
 import { taskChoices } from '../../views/new-task.ts';
@@ -26,9 +27,13 @@ export async function launchPageRoutes(http: Http, deps: PageParts): Promise<voi
     deps.perform(findSession(deps, request), action, originOf(request));
   const say = (reply: FastifyReply, words: string): unknown => send.fragment(reply, 'frame/toast', { words });
 
-  // A form sends the fields that were left empty too.
+  // A form sends the fields that were left empty too, and a space that nobody can see.
   http.addHook('preValidation', async (request) => {
-    request.body = Object.fromEntries(Object.entries(objectOf(request.body)).filter(([, value]) => value !== ''));
+    const fields = Object.entries(objectOf(request.body)).map(([name, value]) => [
+      name,
+      typeof value === 'string' ? value.trim() : value,
+    ]);
+    request.body = Object.fromEntries(fields.filter(([, value]) => value !== ''));
   });
 
   // These two are posts, since a prompt that was kept and the list of folders are for the key's holder.
@@ -73,6 +78,17 @@ export async function launchPageRoutes(http: Http, deps: PageParts): Promise<voi
     const { resumed, failed } = await deps.restore(originOf(request));
     const failures = failed.map(({ agent_id, message }) => ` Agent ${agentNumber(agent_id ?? 0)}: ${message}`);
     return say(reply, `Resumed ${resumed.length} of ${resumed.length + failed.length}.${failures.join('')}`);
+  });
+
+  http.post('/restore/dismiss', { schema: { hide: true } }, async (request, reply) => {
+    const isDue = (session: Session): boolean => isCutOff(session) && !isStarting(session);
+    await Promise.all(
+      tracker
+        .cards()
+        .filter(isDue)
+        .map((it) => deps.perform(it, { kind: 'dismiss' }, originOf(request))),
+    );
+    return say(reply, 'They can still be resumed from History.');
   });
 
   const asked = Type.Object({ confirmed: Type.Optional(Type.String()) });

@@ -4,7 +4,7 @@ import { clip, oneLine, relativePath } from '../../lib/text.ts';
 import { type Group, groupOf, isStarting, isUnread } from '../../state/board.ts';
 import { type CallOutcome, callLabel } from '../../state/facts.ts';
 import { folderName, projectNames } from '../../state/project.ts';
-import { isRelayed, type Session } from '../../state/session.ts';
+import type { Session } from '../../state/session.ts';
 import type { RequestView, SessionView } from '../../state/view-schema.ts';
 import type { Tone } from '../format.ts';
 import { markdown } from '../markdown.ts';
@@ -126,7 +126,7 @@ export function cardView(record: Session, project: string, deps: Deps, showsSour
       reply !== null && (reply.length > SHORT_REPLY.characters || reply.split('\n').length > SHORT_REPLY.lines),
     isUnread: isUnread(record),
     isStarting: isStarting(record),
-    attach: attachLine(record, session, adapters),
+    attach: session.launch?.attach ?? null,
 
     showsMachine: machines.all().length > 1,
   };
@@ -139,13 +139,6 @@ function stateLabel({ state, last_turn, cut_off, display }: SessionView, isComin
   return (state === 'idle' && last_turn?.outcome === 'error') || (state === 'ended' && display.failed_task)
     ? 'FAILED'
     : state.toUpperCase();
-}
-
-/** A relay must not be able to offer the user any command to copy. */
-function attachLine(record: Session, { launch }: SessionView, adapters: Deps['adapters']): string | null {
-  const [, program] = /^(\w+)(?: -S [\w./@-]+)? attach(?: -t)? \w[\w-]*$/.exec(launch?.attach ?? '') ?? [];
-  const isPlain = program === 'tmux' || adapters.all.some(({ cli }) => cli === program);
-  return !isRelayed(record) || isPlain ? (launch?.attach ?? null) : null;
 }
 
 function stepsOf({ running_tools, cwd, display }: SessionView): Omit<Step, 'icon'>[] {

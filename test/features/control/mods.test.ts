@@ -130,3 +130,51 @@ test('a retry reads as one until the model has answered', async () => {
   await report(app, 'PostToolUse', { tool_name: 'Read', tool_use_id: 'a' });
   expect(await board()).toContain('Thinking…');
 });
+
+test('a prompt that a hook blocks has failed, though it was reported', async () => {
+  const { app, mod, order } = await connected();
+  await prompt(app, 'The secret');
+  const { id } = await order;
+  await report(app, 'UserPromptSubmit', { prompt: 'The secret' });
+  mod.outcomes[id] = { status: 'failed', detail: 'no secrets' };
+  await mod.report();
+  await queueOf(app).toMatchObject([{ status: 'failed', detail: 'No secrets.' }]);
+  expect((await app.act(`/api/sessions/s/prompts/${id}/resend`)).status).toBe(200);
+});
+
+test('a prompt that was typed after the mod refused it is not typed again by the next server', async () => {
+  const { app, mod } = await connected();
+  const [text, at] = ['Deploy', Date.now()];
+  const typed = {
+    id: 'p',
+    text,
+    message: { text, when: 'next' },
+    status: 'sent',
+    refusedByMod: true,
+    detail: null,
+    at,
+    sentAt: at,
+  };
+  const { tracker } = app.parts;
+  await tracker.applyFacts(tracker.states()[0], { kind: 'noted', notes: { prompts: [typed] } });
+  await app.stop();
+  const next = await testApp({ user: app.user });
+  mod.outcomes.p = { status: 'refused' };
+  await mod.report();
+  await queueOf(next).toMatchObject([{ status: 'failed', detail: expect.stringContaining('never confirmed') }]);
+});
+
+test('a question is asked at once while subagents go on, which Interrupt would not stop', async () => {
+  const { app } = await connected();
+  await report(app, 'UserPromptSubmit', { prompt: 'Work' });
+  await report(app, 'SubagentStart', { agent_id: 'a', agent_type: 'Explore' });
+  const background_tasks = [{ id: 'a', type: 'subagent', status: 'running' }];
+  await report(app, 'Stop', { last_assistant_message: 'Started it. Which database do you want?', background_tasks });
+  expect(await app.session('s')).toMatchObject({
+    state: 'processing',
+    needs_you: 'question',
+    unavailable: { interrupt: expect.stringContaining('Only subagents') },
+  });
+  await app.act('/api/sessions/s/dismiss');
+  expect((await app.session('s')).needs_you).toBe(null);
+});

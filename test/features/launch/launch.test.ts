@@ -1,7 +1,9 @@
+import { spawn } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { removeWorktree } from '../../../src/features/launch/worktrees.ts';
+import { processes } from '../../../src/lib/processes.ts';
 import { repository } from '../../support/git.ts';
 import { addProgram } from '../../support/hooks.ts';
 import { transcriptLines } from '../../support/lines.ts';
@@ -61,7 +63,140 @@ test("a task gets the login shell's environment, a mode that asks, and its promp
   await next.act(`/api/sessions/${first.session_id}/end`);
   await expect
     .poll(next.agents)
-    .toMatchObject([{ state: 'ended', launch: { detail: 'Its terminal was closed before it had started.' } }]);
+    .toMatchObject([
+      { state: 'ended', needs_you: null, launch: { detail: 'Its terminal was closed before it had started.' } },
+    ]);
+});
+
+test("a new tmux server's pane with the same id is not taken for a task's", async () => {
+  const { user, tmux, ran } = userWith();
+  const app = await transcriptApp({ user });
+  await start(app, { cwd: '~', prompt: 'Work' });
+  await ran();
+  await until(async () => (await app.agents())[0].launch.attach, 'its pane');
+  await app.stop();
+  const server = Number(tmux('display', '-p', '#{pid}'));
+  tmux('kill-server');
+  await until(() => !processes.isRunning(server), 'tmux to end');
+  tmux('new-session', '-d', 'cat');
+  const next = await transcriptApp({ user });
+  await expect.poll(next.agents).toMatchObject([{ launch: { status: 'failed' } }]);
+  expect(tmux('list-panes', '-a', '-F', '#{pane_id}')).toBe('%0');
+});
+
+/** Session `id` has run in `origin`'s process, in the user's home, and has a transcript that ends in `last`. */
+async function ranOnce(app, id, origin, { notes = {}, last = [], reason = 'other', claudeFolder = '.claude' } = {}) {
+  const { tracker, machines } = app.parts;
+  const { home } = app.user;
+  const transcriptPath = join(home, claudeFolder, 'projects', home.replace(/\W/g, '-'), `${id}.jsonl`);
+  const lines = transcriptLines(() => Date.now() - 1000, home);
+  const seen = {
+    cli: 'claude',
+    machineId: machines.localId,
+    sessionId: id,
+    delivery: 'live',
+    trusted: true,
+    source: 'hook',
+  };
+  const facts = [
+    { kind: 'turn-started', author: 'user', text: 'Hello' },
+    { kind: 'noted', notes },
+  ];
+  const attributes = { ...origin, cwd: home, transcriptPath, permissionMode: 'acceptEdits' };
+  await tracker.submit({ ...seen, at: Date.now(), facts, attributes });
+  await tracker.submit({ ...seen, at: Date.now(), facts: [{ kind: 'ended', reason, abrupt: reason === 'other' }] });
+  appendTranscript(transcriptPath, [lines.prompt('Hello'), ...last]);
+}
+
+const FLAGS = [
+  ['--allowedTools', 'Bash'],
+  ['--disallowedTools', 'Write'],
+  ['--max-turns', '3'],
+];
+const recordOf = (process) => ({ process, program: 'claude', flags: FLAGS, folders: [], env: {} });
+const KEPT = ['--allowedTools', 'Bash', '--disallowedTools', 'Write', '--permission-mode'];
+const EXIT_IN_PLAN = [{ type: 'permission-mode', permissionMode: 'plan' }, { type: 'cost-state' }];
+
+test.each([
+  [
+    'with the flags and mode of its last run',
+    GONE.process,
+    [],
+    [...KEPT, 'acceptEdits'],
+    /^In a terminal it runs without --max-turns/,
+  ],
+  ['in the mode in which it exited', GONE.process, EXIT_IN_PLAN, [...KEPT, 'plan'], /--max-turns/],
+  [
+    'with only what an earlier run forbade',
+    { pid: 4_000_001, start: '1' },
+    [],
+    [...KEPT.slice(2), 'default'],
+    /did not see its last start/,
+  ],
+])('a session is resumed %s', async (_, process, last, flags, caveat) => {
+  const { user, ran } = userWith();
+  const app = await transcriptApp({ user });
+  await ranOnce(app, 's', GONE, { notes: { launch: recordOf(process) }, last });
+  await app.act('/api/sessions/s/resume');
+  expect((await ran()).slice(4)).toEqual(flags);
+  await report(app, 'SessionStart', { source: 'resume' });
+  await expect
+    .poll(async () => (await app.session('s')).launch)
+    .toMatchObject({ status: 'started', detail: expect.stringMatching(caveat) });
+});
+
+test('after /clear a process that has gone keeps its flags and its worktree', async () => {
+  const { user, ran } = userWith();
+  const app = await transcriptApp({ user });
+  const repo = repository(user, {});
+  const worktree = { path: repo.worktree('tax').path, branch: 'tax', from: repo.path };
+  await ranOnce(app, 'first', GONE, { notes: { launch: recordOf(GONE.process), worktree }, reason: 'clear' });
+  await ranOnce(app, 's', GONE);
+  expect((await app.act('/api/sessions/s/remove-worktree')).status).toBe(200);
+  await app.act('/api/sessions/s/resume');
+  expect((await ran()).slice(4)).toEqual([...KEPT, 'acceptEdits']);
+});
+
+test("one session's Claude folder does not become the tmux server's", async () => {
+  const { user, tmux, ran } = userWith();
+  const app = await transcriptApp({ user });
+  await ranOnce(app, 's', GONE, { claudeFolder: 'work-account' });
+  await app.act('/api/sessions/s/resume');
+  await ran();
+  expect(tmux('show-environment')).toContain('work-account');
+  expect(tmux('show-environment', '-g')).not.toContain('work-account');
+});
+
+test('a report with no token neither chooses where a resume runs, nor makes a running session fit for one', async () => {
+  const { user } = userWith();
+  const app = await transcriptApp({ user });
+  const transcript_path = join(user.root, 'theirs/projects', user.root.replace(/\W/g, '-'), 'theirs.jsonl');
+  appendTranscript(transcript_path, [{}]);
+  for (const hook_event_name of ['UserPromptSubmit', 'SessionEnd'])
+    await app.post('/hooks', { hook_event_name, session_id: 'theirs', cwd: user.root, transcript_path, prompt: 'Hi' });
+  const refusal = async (id) => (await (await app.act(`/api/sessions/${id}/resume`)).json()).message;
+  expect(await refusal('theirs')).toMatch(/transcript is not there/);
+
+  const own = { pid: process.pid, start: (await processes.read([process.pid])).get(process.pid).start };
+  await ranOnce(app, 's', { ...GONE, process: own }, { reason: 'logout' });
+  expect(await refusal('s')).toMatch(/still runs/);
+
+  await ranOnce(app, 'by-hand', GONE);
+  const byHand = spawn('sh', ['-c', 'read line', 'claude', '--resume', 'by-hand']);
+  onTestFinished(() => byHand.stdin.end());
+  expect(await refusal('by-hand')).toMatch(/being resumed in a terminal/);
+});
+
+test('a failed resume is forgotten once the user has resumed it by hand, and all that were cut off can be dismissed', async () => {
+  const app = await transcriptApp({ user: userWith('exit 1').user });
+  await ranOnce(app, 's', GONE);
+  await ranOnce(app, 'other', { ...GONE, process: { pid: 4_000_001, start: '1' } });
+  await app.act('/api/sessions/s/resume', { prompt: 'Never sent' });
+  await expect.poll(() => app.session('s')).toMatchObject({ launch: { status: 'failed' } });
+  await app.act('/restore/dismiss');
+  expect((await app.agents()).map(({ cut_off }) => cut_off)).toEqual([false, false]);
+  await report(app, 'SessionStart', { source: 'resume' });
+  await expect.poll(() => app.session('s')).toMatchObject({ launch: null, prompt: 'Hello' });
 });
 
 test.each([

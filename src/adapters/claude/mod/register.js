@@ -13,12 +13,16 @@ const QUICK_MS = 500;
 const RETRY_MS = 2000;
 const REFUSED_RETRY_MS = 60_000;
 const HEADLESS_POLL_MS = 1000;
-const USAGE_EVERY_MS = 3000;
+const USAGE_EVERY_MS = 500;
+// What the user typed during a turn, such as /clear, has run by then.
+const AFTER_TURN_MS = 500;
 const ORDERS_KEPT = 50;
 const STOP_STEPS = 40;
 const STOP_STEP_MS = 50;
 // How Claude Code words its refusals after Esc. Any other comes from a hook, which would refuse typed words too.
 const STOPPED = /session was stopped|removed from the queue/;
+
+const MOVED_ON = 'The session had moved on when it got there.';
 
 const instance = Math.random().toString(36).slice(2);
 /** @type {Map<string, { outcome: Outcome | null, isCommand: boolean }>} */
@@ -31,6 +35,7 @@ let isInteractive = false;
 let turnsBegun = 0;
 let isWatching = false;
 let isHeld = false;
+let turnsJustEnded = 0;
 let failures = 0;
 /** @type {{ session: string, since: number, before: number } | undefined} What the cost stood at before its first turn here. */
 let run;
@@ -81,7 +86,7 @@ async function accept($, order) {
   const isStale = (await $.clock.now()) > order.expiresAt || (await $.session.id()) !== order.session_id;
   orders.set(order.id, entry);
   for (const id of [...orders.keys()].slice(0, -ORDERS_KEPT)) orders.delete(id);
-  const done = isStale ? Promise.resolve('The session had moved on when it got there.') : obey($, order);
+  const done = isStale ? Promise.resolve(MOVED_ON) : obey($, order);
   void done.catch(String).then((refusal) => {
     entry.outcome ??= outcomeOf(refusal);
     return report($);
@@ -100,8 +105,11 @@ function outcomeOf(refusal) {
 }
 
 /** @type {($: Engine, order: Order) => Promise<string | undefined>} Resolves to why it was not done. */
-async function obey($, { kind, text = '', when }) {
+async function obey($, { kind, text = '', when, session_id }) {
   if (kind === 'interrupt') return interrupt($);
+  // In Claude Code's own queue it would wait behind a /clear, and then run in the new conversation.
+  while (when === 'next' && (mainTurn !== undefined || turnsJustEnded > 0)) await $.clock.sleep(STOP_STEP_MS);
+  if ((await $.session.id()) !== session_id) return MOVED_ON;
   if (kind === 'command') {
     const [, command = '', args = ''] = /^\/(\S+)\s*(.*)$/s.exec(text) ?? [];
     await $.command.run({ command, args });
@@ -118,13 +126,19 @@ async function obey($, { kind, text = '', when }) {
 async function interrupt($) {
   const turnId = mainTurn;
   if (turnId === undefined) return 'No turn is running, only background work.';
+  const earlier = await movedToBackground($);
   await $.turn.abort({ turnId });
   for (let step = 0; step < STOP_STEPS && mainTurn === turnId; step++) await $.clock.sleep(STOP_STEP_MS);
   // An abort moves a running command to the background, where Esc would end it.
-  const calls = (await $.session.messages()).findLast(({ toolUses }) => toolUses.length > 0)?.toolUses ?? [];
-  for (const { result } of calls)
-    if (result?.backgroundedByTurnAbort) await $.tool.call({ tool: 'TaskStop', task_id: result.backgroundTaskId });
+  for (const id of await movedToBackground($))
+    if (!earlier.includes(id)) await $.tool.call({ tool: 'TaskStop', task_id: id });
   return undefined;
+}
+
+/** @type {($: Engine) => Promise<string[]>} */
+async function movedToBackground($) {
+  const calls = (await $.session.messages()).flatMap(({ toolUses }) => toolUses);
+  return calls.flatMap(({ result }) => (result?.backgroundedByTurnAbort && result.backgroundTaskId) || []);
 }
 
 /** @type {($: Engine) => Promise<object>} */
@@ -188,7 +202,11 @@ export function register(on) {
     return next(event);
   });
 
-  on('turn.complete', (_, event, next) => {
+  on('turn.complete', ($, event, next) => {
+    if (isInteractive && event.turnId === mainTurn) {
+      turnsJustEnded++;
+      $.clock.after(AFTER_TURN_MS, () => turnsJustEnded--);
+    }
     turns.delete(event.turnId);
     failures = 0;
     if (event.turnId === mainTurn) mainTurn = undefined;

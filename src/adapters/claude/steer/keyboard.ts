@@ -22,7 +22,8 @@ const MOST_CLEARINGS = 200;
 
 export const steer: Steer = { byPane: true, mod: { advice }, prepare: sendable, isReportOf, ready, interrupt };
 
-function advice({ attributes: { version } }: SessionState): string {
+function advice({ attributes: { version }, notes }: SessionState): string {
+  if (notes.hasMod === false) return 'Its mod has stopped answering. If the session is suspended, continue it with fg.';
   return version && !versionAtLeast(version, FIRST_WITH_MODS)
     ? `Run it in tmux, or update Claude Code to ${FIRST_WITH_MODS} or later for Headspace's mod.`
     : `Headspace's mod reaches any terminal, but is not connected: run "${commandLine('install-hooks')}", and restart the session.`;
