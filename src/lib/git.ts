@@ -16,6 +16,8 @@ export interface GitOptions {
   allows?: number[];
   input?: string;
   env?: Variables;
+  /** Where it runs, if not in the checkout. */
+  folder?: string;
   /** Of input and output. With `latin1`, a file's name keeps its bytes whatever they are. */
   encoding?: 'utf8' | 'latin1';
   /** Output beyond this many bytes is left off. */
@@ -70,12 +72,21 @@ export class Git {
       GIT_CEILING_DIRECTORIES: dirname(folder),
     };
     const pattern = '^(filter\\..*\\.(clean|smudge|process|required)|merge\\..*\\.driver)$';
-    const named = await new Git(folder, env).run(['config', '-z', '--name-only', '--get-regexp', pattern], {
+    const named = await new Git(folder, env).run(['config', '-z', '--get-regexp', pattern], {
       allows: [1],
     });
+    const entries = fieldsOf(named.text).map((entry) => entry.split(/\n(.*)/s));
+    if (entries.some(([key]) => key?.includes('\ufffd')))
+      throw new HttpError(
+        409,
+        "This repository's config has a filter or driver whose name is not UTF-8, so it cannot be turned off.",
+      );
     // A merge driver that is `false` reports a conflict, which is all that is known without running it.
-    const offValue = (key: string): string => (key.endsWith('.required') || key.endsWith('.driver') ? 'false' : '');
-    const settings = [...NO_PROGRAMS, ...fieldsOf(named.text).map((key) => [key, offValue(key)])];
+    const turnedOff = ([key = '', value]: string[]): string[] => [
+      key,
+      key.endsWith('.driver') ? String(value === 'true') : key.endsWith('.required') ? 'false' : '',
+    ];
+    const settings = [...NO_PROGRAMS, ...entries.map(turnedOff)];
     const variables = settings.flatMap(([key, value], index) => [
       [`GIT_CONFIG_KEY_${index}`, key],
       [`GIT_CONFIG_VALUE_${index}`, value],
@@ -85,11 +96,11 @@ export class Git {
 
   async run(
     args: string[],
-    { allows = [], input = '', env, encoding = 'utf8', most = MOST_OUTPUT }: GitOptions = {},
+    { allows = [], input = '', env, folder = this.folder, encoding = 'utf8', most = MOST_OUTPUT }: GitOptions = {},
   ): Promise<GitOutput> {
     const git = findOnPath('git', this.#env.PATH);
     if (!git) throw new HttpError(409, "git is not on Headspace's PATH.");
-    const result = await execa(git, ['-C', this.folder, ...args], {
+    const result = await execa(git, ['-C', folder, ...args], {
       ...{
         input: Buffer.from(input, encoding),
         env: { ...this.#env, ...env },

@@ -2,7 +2,7 @@ import { objectOf } from '../lib/json.ts';
 import { bounded, upsert } from '../lib/lists.ts';
 import { sanitize } from '../lib/sanitize.ts';
 import { isCurrent, lastIdleAt, openCalls } from './activity.ts';
-import { isCheck } from './checks.ts';
+
 import type { Moment } from './event.ts';
 import type { CallFields, FactOf } from './facts.ts';
 import { closeRequestFor, isSameCall, pairRequestWith } from './requests.ts';
@@ -71,8 +71,9 @@ export function resumeCalls(before: SessionState, session: SessionState, at: num
 }
 
 function noteCheck(session: SessionState, { call, outcome }: FactOf<'call-ended'>, { at }: Moment): SessionState {
-  const hasRun = call.category === 'shell' && (outcome === 'ok' || outcome === 'failed');
-  if (!hasRun || at < (session.lastCheck?.at ?? 0) || !isCheck(call.subject)) return session;
+  const known = call.id === null ? undefined : findCall(session, call.id);
+  const hasRun = (call.isCheck ?? known?.isCheck) && (outcome === 'ok' || outcome === 'failed');
+  if (!hasRun || at < (session.lastCheck?.at ?? 0)) return session;
   return { ...session, lastCheck: { command: call.subject, failed: outcome === 'failed', at } };
 }
 
@@ -95,7 +96,7 @@ const findByInput = (session: SessionState, reported: CallFields, { subagentId }
   openCalls(session).find((call) => isSameCall(call, { ...reported, subagentId }));
 
 function newCall(
-  { id, tool, category, subject, fingerprint, server }: CallFields,
+  { id, tool, category, subject, fingerprint, server, isCheck }: CallFields,
   { at, source, subagentId }: Moment,
 ): ToolCall {
   return {
@@ -105,6 +106,7 @@ function newCall(
     subject,
     fingerprint,
     server,
+    isCheck,
     subagentId,
     source,
     at,

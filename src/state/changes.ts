@@ -12,6 +12,7 @@ export const ChangeSummarySchema = Type.Object({
   ...COUNTS,
   uncommitted: Type.Boolean(),
   ahead: count,
+  incomplete: Type.Boolean({ description: 'There are more changes than were counted.' }),
   conflicts_with: Type.Array(Type.Integer(), { description: 'The agents whose work may not merge with its own.' }),
 });
 

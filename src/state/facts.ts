@@ -34,6 +34,8 @@ export const CallSchema = Type.Object({
   paths: Optional(Type.Array(text)),
   /** The MCP server that has the tool. */
   server: Optional(text),
+  /** Its outcome is that of tests or a build. */
+  isCheck: Optional(flag),
   /** A subagent, a skill or a command is known by its own name, not by the tool that runs it. */
   runs: Optional(Type.Object({ kind: Type.Enum(['agent', 'skill', 'command']), name: text })),
 });

@@ -49,7 +49,8 @@ export interface Attributes {
   terminal?: { tmuxSocket: string | null; tmuxPane: string | null; terminalId: string | null };
 }
 
-export interface ToolCall extends Pick<CallFields, 'tool' | 'category' | 'subject' | 'fingerprint' | 'server'> {
+export interface ToolCall
+  extends Pick<CallFields, 'tool' | 'category' | 'subject' | 'fingerprint' | 'server' | 'isCheck'> {
   id: string;
   subagentId: string | null;
   source: Source;

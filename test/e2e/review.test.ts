@@ -6,6 +6,7 @@ import { textIn, useDashboard, visit } from '../support/dashboard.ts';
 import { desk } from '../support/desk.ts';
 import { repository } from '../support/git.ts';
 import { newUser } from '../support/user.ts';
+import { until } from '../support/wait.ts';
 
 const openPage = useDashboard();
 
@@ -22,7 +23,7 @@ test('what the real CLI changed by sed is in the diff, and a comment on it reach
     repository({ home: `${claude.project}/..`, env: claude.env }, { 'cart.js': CART });
     return claude.open(['--permission-mode', 'acceptEdits', '--allowedTools', 'Bash']);
   };
-  const { headspace, act, prompts, finished } = await desk({ Raise: [sed] }, { start });
+  const { headspace, id, act, prompts, finished } = await desk({ Raise: [sed] }, { start });
   await act('prompt', { text: 'Raise the rate' });
   await finished('Raise the rate');
   const page = await openPage(await headspace.signInLink());
@@ -30,9 +31,16 @@ test('what the real CLI changed by sed is in the diff, and a comment on it reach
 
   await numberOf(page, '0.21').click();
   await page.getByLabel('Your comment').fill('Why not 0.2?');
+  // The draft stays with the card, and goes to the conversation that is on it then.
+  await act('command', { command: 'clear' });
+  await until(
+    async () => (await headspace.agents()).some((it) => it.session_id !== id && !it.unavailable.prompt),
+    '/clear',
+  );
   await page.getByRole('button', { name: 'Send 1 comment' }).click();
   await expect.poll(() => prompts().join()).toContain('cart.js:1\n```diff\n+const rate = 0.21;\n```\nWhy not 0.2?');
   await expect.poll(() => page.locator('.comment').count()).toBe(0);
+  expect(await headspace.agents()).toHaveLength(1);
 });
 
 test('drafts outlast a reload and a changing diff, and a viewed tick only until its file changes', async () => {
@@ -68,8 +76,13 @@ test('drafts outlast a reload and a changing diff, and a viewed tick only until 
   expect(await page.getByLabel('Viewed: notes.md').isChecked()).toBe(true);
 
   await page.waitForFunction(() => performance.now() > 2000);
-  await turn(() => repo.write({ 'cart.js': `// VAT\n${changed.replace('0.21', '0.2')}`, 'notes.md': 'Three\n' }));
-  await places().toEqual(['cart.js:1, which has changed since', 'cart.js:5–6']);
+  await turn(() =>
+    repo.write({
+      'cart.js': `// VAT\n${changed.replace('0.21;', '0.2;\n{\nconst rate = 0.21;\n}')}`,
+      'notes.md': 'Three\n',
+    }),
+  );
+  await places().toEqual(['cart.js:1, which has changed since', 'cart.js:8–9']);
   expect(await page.locator('.diff .comment textarea').inputValue()).toBe('Name these');
   expect(await page.getByLabel('Viewed: notes.md').isChecked()).toBe(false);
 

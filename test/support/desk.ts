@@ -32,7 +32,11 @@ export async function desk(scripts: Record<string, Step[]>, options = {}) {
   const user = newUser({ env: { HEADSPACE_HOOKS_MOD: String(mod) } });
   const model = await scriptedModel(scripts);
   const claude = claudeCode(user, model, { version, env });
-  const headspace = product(user);
+  // A session that Headspace itself starts must reach the scripted model too, and nothing else.
+  const exported = Object.entries(claude.env).filter(([name]) =>
+    /^(ANTHROPIC|CLAUDE_CODE|DISABLE)_|_PROXY$/.test(name),
+  );
+  const headspace = product({ ...user, env: { ...user.env, ...Object.fromEntries(exported) } });
   writeFileSync(user.paths.claudeSettings, JSON.stringify(settings));
   await installHooks(user, { claudeVersion: version });
   if (inProjectToo) {

@@ -4,6 +4,7 @@ import { digest } from '../../lib/digest.ts';
 import { isObject, type JsonObject, objectOf, objectsOf, textOf } from '../../lib/json.ts';
 import { labelOf, oneLine } from '../../lib/text.ts';
 import { type CallFields, type Category, UNNAMED_TOOL } from '../../state/facts.ts';
+import { isCheck } from '../checks.ts';
 
 export const QUESTION_TOOL = 'AskUserQuestion';
 const PLAN_TOOL = 'ExitPlanMode';
@@ -48,6 +49,7 @@ export function callOf({ tool_name, tool_input, tool_use_id }: JsonObject): Call
     paths: path === undefined ? undefined : [path],
     server: serverOf(tool),
     runs: runBy(tool, input),
+    isCheck: (category === 'shell' && isCheck(textOf(input.command) ?? '')) || undefined,
   };
 }
 

@@ -84,6 +84,22 @@ export async function headAt(git: Git, at: number): Promise<string | null> {
   );
 }
 
+/** Whether HEAD has taken in commits from elsewhere since a time. */
+export async function hasTakenIn(git: Git, at: number): Promise<boolean> {
+  const log = await git.ask(
+    'log',
+    '--walk-reflogs',
+    `--max-count=${REFLOG_READ}`,
+    '--date=unix',
+    '--format=%gd %gs',
+    'HEAD',
+    '--',
+  );
+  return [...log.matchAll(/^\S*@\{(\d+)\} (?:pull|merge|rebase)/gm)].some(
+    ([, time]) => Number(time) >= Math.floor(at / 1000),
+  );
+}
+
 /** `onMain` also holds while the main branch is being rebased. */
 export async function baseOf(
   git: Git,

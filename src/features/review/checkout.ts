@@ -55,11 +55,13 @@ export async function lookAt(git: Git, startCommit: string | null): Promise<Look
     operation === 'rebase' ? orAbsent(() => readFileSync(join(own, marker, 'head-name'), 'utf8')) : undefined;
   const onMain = (branch ?? rebased?.trim().replace('refs/heads/', '')) === main?.name;
   const based = await baseOf(git, position, onMain, startCommit);
+  // On the main branch, what has been pulled or pushed is not ahead.
+  const behind = [based.base, ...(onMain ? (main?.tips.slice(1) ?? []) : [])].flatMap((commit) =>
+    commit ? `^${commit}` : [],
+  );
   const [[all, uncommitted], ahead] = await Promise.all([
     differencesFrom(git, [based.base, head]),
-    head && head !== based.base
-      ? git.ask('rev-list', '--count', head, ...(based.base ? [`^${based.base}`] : []), '--')
-      : 0,
+    head && head !== based.base ? git.ask('rev-list', '--count', head, ...behind, '--') : 0,
   ]);
   return {
     ...position,

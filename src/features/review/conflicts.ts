@@ -1,5 +1,7 @@
 // Whether the work of a repository's live sessions would merge.
 
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { fieldsOf, Git } from '../../lib/git.ts';
 import type { Conflict } from '../../state/changes.ts';
 import type { MainBranch } from './base.ts';
@@ -17,12 +19,12 @@ export interface Work {
 
 const PATHS_NAMED = 10;
 const CONFLICTS_SHOWN = 10;
-const MERGES_KEPT = 2000;
+const ANSWERS_KEPT = 2000;
 const MOST_PATHS = 1000;
 
 export class ConflictFinder {
-  /** By pair of commits, which always merge in the same way. */
-  readonly #merges = new Map<string, string[]>();
+  /** What git has said of pairs of commits, which never changes. */
+  readonly #answers = new Map<string, string[]>();
 
   /** `all` are the sessions of one repository, and `git` is in any of its checkouts. */
   async conflictsOf(git: Git, work: Work, all: Work[]): Promise<Conflict[]> {
@@ -42,37 +44,66 @@ export class ConflictFinder {
     add({ agent_id: null, branch: work.main?.name ?? null }, 'commits', [...withMain]);
 
     for (const other of all.filter(({ checkout }) => checkout !== work.checkout)) {
-      const committed = await this.#unmergeable(git, work.head, other.head);
-      const overlaps = (path: string): boolean =>
-        other.changed.has(path) && (work.uncommitted.has(path) || other.uncommitted.has(path));
+      // A file that one of them has only from the main branch is no conflict between the two.
+      const shared = [...work.changed].filter((path) => other.changed.has(path));
+      if (shared.length === 0) continue;
+      const committed = (await this.#unmergeable(git, work.head, other.head)).filter((path) => shared.includes(path));
+      const uncommitted = [];
+      for (const path of shared.filter((one) => !committed.includes(one)))
+        if ((await this.#wouldMeet(git, path, work, other)) || (await this.#wouldMeet(git, path, other, work)))
+          uncommitted.push(path);
       add({ agent_id: other.cardId, branch: null }, 'commits', committed);
-      add(
-        { agent_id: other.cardId, branch: null },
-        'uncommitted',
-        [...work.changed].filter((path) => overlaps(path) && !committed.includes(path)),
-      );
+      add({ agent_id: other.cardId, branch: null }, 'uncommitted', uncommitted);
     }
     return conflicts.slice(0, CONFLICTS_SHOWN);
+  }
+
+  /** Whether our uncommitted change of a file would meet a change of theirs that we do not have yet. */
+  async #wouldMeet(git: Git, path: string, ours: Work, theirs: Work): Promise<boolean> {
+    if (!ours.uncommitted.has(path)) return false;
+    if (theirs.uncommitted.has(path) || !ours.head || !theirs.head) return true;
+    const args = ['diff-tree', '-r', '-z', '--name-only', '--merge-base', ours.head, theirs.head];
+    const ask = async (): Promise<string[]> =>
+      fieldsOf((await git.run(args, { allows: [128] })).text).slice(0, MOST_PATHS);
+    return (await this.#remembered(args.join(), ask)).includes(path);
   }
 
   async #unmergeable(git: Git, ours: string | null, theirs: string | null): Promise<string[]> {
     if (!ours || !theirs || ours === theirs) return [];
     const pair = [ours, theirs].sort();
-    const paths = this.#merges.get(pair.join()) ?? (await tryMerge(git, pair));
-    if (this.#merges.size >= MERGES_KEPT) this.#merges.clear();
-    this.#merges.set(pair.join(), paths);
-    return paths;
+    return this.#remembered(pair.join(), () => tryMerge(git, pair));
+  }
+
+  async #remembered(question: string, ask: () => Promise<string[] | undefined>): Promise<string[]> {
+    const paths = this.#answers.get(question) ?? (await ask());
+    if (this.#answers.size >= ANSWERS_KEPT) this.#answers.clear();
+    if (paths) this.#answers.set(question, paths);
+    return paths ?? [];
   }
 }
 
-/** Unrelated histories, and a git before 2.38, give no answer. */
-function tryMerge(git: Git, commits: string[]): Promise<string[]> {
+/** Unrelated histories, objects that a partial clone lacks, and a git before 2.38 give no answer. */
+function tryMerge(git: Git, commits: string[]): Promise<string[] | undefined> {
   return Git.withScratch(async (folder) => {
-    const objects = await git.ask('rev-parse', '--path-format=absolute', '--git-path', 'objects');
-    // The trees and blobs of the merge are written to the first of these.
-    const env = { GIT_OBJECT_DIRECTORY: folder, GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(objects) };
+    const [objects, own] = await Promise.all([
+      git.ask('rev-parse', '--path-format=absolute', '--git-path', 'objects'),
+      git.ask('rev-parse', '--absolute-git-dir'),
+    ]);
+    // The merge writes objects, and for a driver files in the work tree. Of the real one it needs only the attributes.
+    const env = {
+      GIT_DIR: own,
+      GIT_WORK_TREE: folder,
+      GIT_OBJECT_DIRECTORY: folder,
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(objects),
+    };
+    const attributes = await git.run(['cat-file', 'blob', `${commits[0]}:.gitattributes`], { allows: [128] });
+    await writeFile(join(folder, '.gitattributes'), attributes.text);
     const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ...commits];
-    const { text, code } = await git.run(args, { env, allows: [1, 128, 129] });
-    return code === 1 ? [...new Set(fieldsOf(text).slice(1, MOST_PATHS))] : [];
+    const { text, code } = await git.run(args, { env, folder, allows: [1, 128, 129] });
+    // A file that is in a folder's way is named with its commit.
+    const paths = fieldsOf(text)
+      .slice(1, MOST_PATHS)
+      .map((path) => path.replace(/~[\da-f]{40,}$/, ''));
+    return code > 1 ? undefined : [...new Set(paths)];
   });
 }

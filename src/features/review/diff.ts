@@ -11,6 +11,8 @@ export type Difference = Omit<ChangedFile, 'written_by_session' | 'version'> & {
 
 export interface Differences {
   files: Difference[];
+  /** The untracked folders that are repositories of their own. */
+  nested: string[];
   /** There are more than these. */
   isCut: boolean;
 }
@@ -44,7 +46,7 @@ const nameOf = (bytes: string): string => Buffer.from(bytes, 'latin1').toString(
 function withUntracked<Result>(
   git: Git,
   paths: string[],
-  work: (diff: Diff, isCut: boolean) => Promise<Result>,
+  work: (diff: Diff, isCut: boolean, nested: string[]) => Promise<Result>,
 ): Promise<Result> {
   return Git.withScratch(async (folder) => {
     const [places, others] = await Promise.all([
@@ -73,20 +75,21 @@ function withUntracked<Result>(
         ...options,
         env,
       });
-    return work(diff, others.isCut || untracked.length > MOST_UNTRACKED);
+    const nested = fieldsOf(others.text).filter((name) => name.endsWith('/'));
+    return work(diff, others.isCut || untracked.length > MOST_UNTRACKED, nested.map(nameOf));
   });
 }
 
 /** The differences from each of several commits. */
 export function differencesFrom(git: Git, bases: (string | null)[]): Promise<Differences[]> {
-  return withUntracked(git, [], async (diff, lacksUntracked) => {
+  return withUntracked(git, [], async (diff, lacksUntracked, nested) => {
     const found = new Map<string | null, Differences>();
     for (const base of new Set(bases)) {
       const { text, isCut } = await diff(base, ['-z', '--raw', '--numstat', '--no-abbrev'], {
         ...BYTES,
         most: LONGEST_LIST,
       });
-      found.set(base, { files: parse(fieldsOf(text)), isCut: isCut || lacksUntracked });
+      found.set(base, { files: parse(fieldsOf(text)), nested, isCut: isCut || lacksUntracked });
     }
     return bases.map((base) => found.get(base) as Differences);
   });
@@ -148,12 +151,29 @@ export async function described(git: Git, files: Difference[]): Promise<Omit<Cha
   );
 }
 
+/** The files that the user's own git would put through a program before it compared them. */
+export async function filteredAmong(git: Git, files: Difference[]): Promise<string[]> {
+  const input = files.map(({ path }) => `${path}\0`).join('');
+  const said = input ? fieldsOf((await git.run(['check-attr', '-z', '--stdin', 'filter'], { input })).text) : [];
+  return files
+    .filter((_, index) => !['unspecified', 'unset'].includes(said[3 * index + 2] ?? ''))
+    .map(({ path }) => path);
+}
+
 export function patchOf(git: Git, { base, path, from }: PatchQuestion): Promise<Patch> {
   return withUntracked(git, from ? [from, path] : [path], async (diff) => {
-    const { text, isCut } = await diff(base ?? null, ['--unified=3', '--inter-hunk-context=0'], {
+    const { text, isCut } = await diff(base ?? null, ['--unified=3', '--inter-hunk-context=0', '--dst-prefix=b/'], {
       most: LONGEST_PATCH,
     });
-    const lines = text.split('\n').slice(0, -1);
+    // A file that has become a folder names all that is in it too. git quotes an unusual name.
+    const isItsOwn = (part: string): boolean =>
+      [` b/${path}`, '"'].some((end) => part.split('\n', 1)[0]?.endsWith(end));
+    const lines = text
+      .split(/(?<=\n)(?=diff --git )/)
+      .filter(isItsOwn)
+      .join('')
+      .split('\n')
+      .slice(0, -1);
     return { text: lines.slice(0, MOST_PATCH_LINES).join('\n'), isCut: isCut || lines.length > MOST_PATCH_LINES };
   });
 }

@@ -1,13 +1,21 @@
 // A look at a checkout, as the Changes page and the API give it.
 
 import { join } from 'node:path';
+import { statOf } from '../../lib/files.ts';
 import type { Git } from '../../lib/git.ts';
 import type { Changes } from '../../state/changes.ts';
+import { isLive } from '../../state/session.ts';
 import type { SessionState } from '../../state/working-state.ts';
+import { hasTakenIn } from './base.ts';
 import { type Look, totalsOf } from './checkout.ts';
-import { described } from './diff.ts';
+import { described, filteredAmong } from './diff.ts';
 
 const MOST_LISTED = 1000;
+
+const MOST_NAMED = 5;
+
+const someOf = (paths: string[]): string =>
+  paths.slice(0, MOST_NAMED).join(', ') + (paths.length > MOST_NAMED ? ` and ${paths.length - MOST_NAMED} more` : '');
 
 /** `sharers` are the cards of the other sessions that have worked in the same checkout. */
 export async function listingOf(
@@ -20,7 +28,15 @@ export async function listingOf(
   const differences = uncommittedOnly ? look.uncommitted : look.all;
   const totals = totalsOf(differences);
   const written = new Set(session.files.map(({ path }) => path));
-  const files = await described(git, differences.files.slice(0, MOST_LISTED));
+  // Thousands of new files are seldom the work, and must not crowd out the edits.
+  const edits = differences.files.toSorted((a, b) => Number(a.status === 'added') - Number(b.status === 'added'));
+  const listed = totals.files > MOST_LISTED ? edits.slice(0, MOST_LISTED) : differences.files;
+  const isSinceStart = !uncommittedOnly && look.base_kind === 'session_start';
+  const [files, filtered, hasOthers] = await Promise.all([
+    described(git, listed),
+    filteredAmong(git, listed),
+    isSinceStart && look.head !== look.base && hasTakenIn(git, session.startedAt),
+  ]);
 
   const incomplete = differences.isCut || totals.files > files.length;
   const notes = [
@@ -30,6 +46,13 @@ export async function listingOf(
     !uncommittedOnly &&
       look.base_kind === 'head' &&
       'The commit at which this session began is no longer in this history.',
+    !isLive(session) && 'This session has ended, and this is its checkout as it is now.',
+    isSinceStart && isLive(session) && session.end && 'This includes whatever changed before the session was resumed.',
+    hasOthers && 'This includes commits that came in by a pull, a merge or a rebase.',
+    differences.nested.length > 0 && `Left out, as repositories of their own: ${someOf(differences.nested)}.`,
+    statOf(join(git.folder, '.gitmodules')) && 'What is not committed inside a submodule is left out.',
+    filtered.length > 0 &&
+      `A filter, as of Git LFS, was not run, so these may differ less than it seems: ${someOf(filtered)}.`,
     incomplete &&
       `This is cut short: only the first ${files.length.toLocaleString('en')} of ${differences.isCut ? 'over ' : ''}${totals.files.toLocaleString('en')} files are listed.`,
   ];

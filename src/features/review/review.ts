@@ -69,8 +69,8 @@ export class Reviewer implements Service, ChangeReader {
 
   readonly changes: ChangeReader['changes'] = (name, uncommittedOnly) =>
     this.#reads.pass(async () => {
-      const { git, look, session } = await this.#read(name);
-      this.#schedule(name);
+      const { git, look, session } = await this.#read(name, true);
+      if (isLive(session)) this.#schedule(name);
       return listingOf(git, look, session, this.#sharersOf(session, git.folder), uncommittedOnly);
     });
 
@@ -113,14 +113,17 @@ export class Reviewer implements Service, ChangeReader {
   async #workOff(): Promise<void> {
     for (const [id, name] of this.#due) {
       this.#due.delete(id);
-      const root = this.#work.get(id)?.root;
-      const read = await this.#read(name).catch((error) => this.#forget(name, error));
-      if (read && isLive(read.session)) await this.#compare(read.git, this.#work.get(id)?.root);
-      else if (root) await this.#compare(undefined, root);
+      const formerRoot = this.#work.get(id)?.root;
+      await this.#read(name).catch((error) => this.#forget(name, error));
+      for (const root of new Set([formerRoot, this.#work.get(id)?.root]))
+        if (root)
+          await this.#compare(root).catch((err) =>
+            this.#deps.log.warn({ err, root }, 'Conflicts could not be checked'),
+          );
     }
   }
 
-  async #read(name: SessionName): Promise<{ git: Git; look: Look; session: SessionState }> {
+  async #read(name: SessionName, isViewed = false): Promise<{ git: Git; look: Look; session: SessionState }> {
     const { env } = this.#deps;
     const [review, git] = await Promise.all([
       this.#beginningOf(this.#own(name)),
@@ -129,7 +132,7 @@ export class Reviewer implements Service, ChangeReader {
     const look = await lookAt(git, review.startCommit);
     const session = this.#own(name);
     const { head, main, onMain, all, uncommitted, ahead } = look;
-    const summary = { ...totalsOf(all), uncommitted: uncommitted.files.length > 0, ahead };
+    const summary = { ...totalsOf(all), uncommitted: uncommitted.files.length > 0, ahead, incomplete: all.isCut };
     const pathsIn = ({ files }: Look['all']): Set<string> =>
       new Set(files.flatMap(({ path, renamed_from }) => [path, ...(renamed_from ? [renamed_from] : [])]));
     const root = repositoryOf(git.folder)?.root ?? git.folder;
@@ -142,7 +145,9 @@ export class Reviewer implements Service, ChangeReader {
     };
     if (isLive(session))
       this.#work.set(session.id, { ...work, cardId: session.cardId ?? 0, root, readAt: performance.now(), tips: main });
-    else this.#work.delete(session.id);
+    else if (!isViewed) this.#work.delete(session.id);
+    // What is done on the main branch after a session's end is not its work.
+    if (isViewed && onMain && !isLive(session) && review.summary) return { git, look, session };
 
     await this.#note(name, { ...review, summary, conflicts: isLive(session) ? session.notes.review?.conflicts : [] });
     return { git, look, session: this.#own(name) };
@@ -157,20 +162,23 @@ export class Reviewer implements Service, ChangeReader {
   }
 
   /** Works out the conflicts of every live session in a repository again. */
-  async #compare(given: Git | undefined, root: string | undefined): Promise<void> {
+  async #compare(root: string): Promise<void> {
     const { tracker, machines, env } = this.#deps;
-    for (const id of this.#work.keys())
-      if (!isLive(tracker.state({ machineId: machines.localId, id }))) this.#work.delete(id);
-    const all = [...this.#work].filter(([, work]) => work.root === root);
-    const [first] = all;
-    if (!first) return;
-    const git = given ?? (await Git.reading(first[1].checkout, env));
-    // The main branch has moved for all of them, if it has for the one that was read last.
-    const main = all.toSorted(([, a], [, b]) => b.readAt - a.readAt).map(([, work]) => work.tips)[0];
+    const named = (id: string): SessionName => ({ machineId: machines.localId, id });
+    const all = [...this.#work].filter(
+      ([id, work]) => work.root === root && isLive(tracker.state(named(id))) && statOf(join(work.checkout, '.git')),
+    );
+    const [latest] = all.map(([, work]) => work).sort((a, b) => b.readAt - a.readAt);
+    if (!latest) return;
+    const git = await Git.reading(latest.checkout, env);
+    const main = latest.tips;
     for (const [id, work] of all) {
+      // The main branch has moved for all of them, and their bases may have too.
+      if (!isDeepStrictEqual(work.tips, main) && work.readAt < latest.readAt && work.tips?.name === main?.name)
+        this.#schedule(named(id));
       const others = all.map(([, other]) => other);
       const conflicts = await this.#conflicts.conflictsOf(git, { ...work, main: work.main && main }, others);
-      await this.#note({ machineId: machines.localId, id }, { conflicts });
+      await this.#note(named(id), { conflicts });
     }
   }
 
@@ -229,7 +237,7 @@ export class Reviewer implements Service, ChangeReader {
     const overlaps = (other: SessionState): boolean => isLive(other) || other.lastActiveAt > session.startedAt;
     const others = this.#deps.tracker
       .states()
-      .filter((other) => other.id !== session.id && other.notes.review?.checkout === checkout);
+      .filter((other) => other.cardId !== session.cardId && other.notes.review?.checkout === checkout);
     return others
       .filter(overlaps)
       .flatMap(({ cardId }) => cardId ?? [])

@@ -63,10 +63,16 @@ export async function changesPageRoutes(http: Http, deps: PageParts): Promise<vo
     return { session: present.view(session), changes, layout, isCutShort, files: await Promise.all(files) };
   }
 
+  /** The page belongs to a card, whose session changes at /clear. */
+  function sessionOn({ agent_id }: { agent_id: number }): Session {
+    const session = tracker.card(agent_id);
+    if (!session) throw new HttpError(404, `There is no agent ${agent_id}.`);
+    return session;
+  }
+
   const page = { ...send.options, schema: { hide: true, params: AgentParams, querystring: View } };
   http.get('/agents/:agent_id/changes', page, async ({ params, query, caller }, reply) => {
-    const session = tracker.card(params.agent_id);
-    if (!session) throw new HttpError(404, `There is no agent ${params.agent_id}.`);
+    const session = sessionOn(params);
     const list = hasGrant(caller, 'act') && (await listView(session, query));
     const data = { session: present.view(session), scope: query.scope, list };
     return send.page(reply.code(caller.credential ? 200 : 401), {
@@ -78,8 +84,11 @@ export async function changesPageRoutes(http: Http, deps: PageParts): Promise<vo
     });
   });
 
-  http.post('/sessions/:session_id/changes', { schema: { ...schema, body: View } }, async (request, reply) =>
-    send.fragment(reply, 'review/list', await listView(findSession(deps, request), request.body)),
+  http.post(
+    '/agents/:agent_id/changes',
+    { schema: { hide: true, params: AgentParams, body: View } },
+    async (request, reply) =>
+      send.fragment(reply, 'review/list', await listView(sessionOn(request.params), request.body)),
   );
 
   const PatchForm = Type.Object({ ...PatchQuestionSchema.properties, layout: Layout });
@@ -93,15 +102,23 @@ export async function changesPageRoutes(http: Http, deps: PageParts): Promise<vo
   });
 
   http.post(
-    '/sessions/:session_id/comments',
-    { schema: { ...schema, body: Type.Object({ comments: Type.String() }) } },
+    '/agents/:agent_id/comments',
+    {
+      schema: {
+        hide: true,
+        params: AgentParams,
+        body: Type.Object({ comments: Type.String(), resumes: Optional(Type.String()) }),
+      },
+    },
     async (request, reply) => {
       const { comments } = parseObject(request.body.comments) ?? {};
       const fault = checkComments(comments);
       if (fault) throw fault;
-      const [session, text] = [findSession(deps, request), promptFor(comments as Static<typeof CommentsSchema>)];
+      const [session, text] = [sessionOn(request.params), promptFor(comments as Static<typeof CommentsSchema>)];
       if (text.length > LONGEST_TEXT)
         throw new HttpError(400, 'These comments are too long for one prompt. Delete some, and send those afterwards.');
+      if (!isLive(session) && request.body.resumes !== session.id)
+        throw new HttpError(409, 'This session has ended. Reload the page to resume it with your comments.');
       await deps.perform(
         session,
         isLive(session) ? { kind: 'prompt', text } : { kind: 'resume', prompt: text },

@@ -2,6 +2,7 @@
 
 import { createRequire } from 'node:module';
 import { basename, extname } from 'node:path';
+import { createContext, Script } from 'node:vm';
 import type { HLJSApi } from 'highlight.js';
 
 /** A run of text, and the class that colours it. */
@@ -17,6 +18,10 @@ const LANGUAGES = new Map(
 );
 const ENTITIES: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>', '&quot;': '"', '&#x27;': "'" };
 
+const ALWAYS_QUICK = 1000;
+const PATIENCE_MS = 40;
+const timed = createContext();
+
 export type Highlighter = (lines: string[]) => Token[][];
 
 export const plain: Highlighter = (lines) => lines.map((line) => [[line, '']]);
@@ -28,7 +33,25 @@ export function highlighterFor(path: string): Highlighter {
   const library: HLJSApi = require('highlight.js/lib/core');
   if (!library.getLanguage(language))
     library.registerLanguage(language, require(`highlight.js/lib/languages/${language}`));
-  return (lines) => tokensIn(library.highlight(lines.join('\n'), { language, ignoreIllegals: true }).value);
+  const colour = (text: string): Token[][] =>
+    tokensIn(library.highlight(text, { language, ignoreIllegals: true }).value);
+  // The first use compiles the language, which must not be stopped halfway.
+  colour('');
+  let isTooSlow = false;
+  return (lines) => {
+    const text = lines.join('\n');
+    if (text.length < ALWAYS_QUICK) return colour(text);
+    try {
+      // Some grammars take seconds over long lines, and only a script's timeout can stop a regular expression.
+      if (!isTooSlow)
+        return new Script('run()').runInContext(Object.assign(timed, { run: () => colour(text) }), {
+          timeout: PATIENCE_MS,
+        });
+    } catch {
+      isTooSlow = true;
+    }
+    return plain(lines);
+  };
 }
 
 /** The library gives nested spans that run across lines. A token takes the class of its innermost. */

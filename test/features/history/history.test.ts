@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { marked } from '../../../src/features/history/passage.ts';
+import { withFenceClosed } from '../../../src/lib/markdown-blocks.ts';
 import { dayOf } from '../../../src/state/usage.ts';
 import { FakeClock } from '../../support/clock.ts';
 import { transcriptLines } from '../../support/lines.ts';
@@ -76,6 +77,13 @@ test.each([
   ['see src/cart.js (a+', 'cart.js (a+', ['see src/', 'cart.js', ' (', 'a', '+']],
 ])('in %j, %j is marked', (passage, search, parts) => {
   expect(marked(passage, search)).toEqual(parts);
+});
+
+test.each([
+  ['```js\nopen', '```js\nopen\n```'],
+  ['~~~\nclosed\n~~~', '~~~\nclosed\n~~~'],
+])('in an export, %j takes in nothing that follows it', (reply, exported) => {
+  expect(withFenceClosed(reply)).toBe(exported);
 });
 
 test('a conversation is exported whole and in order', async () => {

@@ -1,4 +1,14 @@
-import { chmodSync, existsSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  chmodSync,
+  existsSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { FakeClock } from '../../support/clock.ts';
@@ -97,14 +107,20 @@ test('no program that the config names is run, by a diff or by a trial merge', a
     'diff.external diff.d.textconv diff.d.command filter.f.clean filter.f.smudge filter.f.process merge.m.driver core.fsmonitor core.pager pager.diff';
   for (const key of keys.split(' ')) repo.git('config', key, program);
   for (const key of ['filter.f.required', 'merge.renormalize', 'core.splitIndex']) repo.git('config', key, 'true');
-  const before = contentsOf(repo.path);
+  const [before, changedAt] = [contentsOf(repo.path), statSync(tree.path).mtimeMs];
 
   await begin(app, tree.path);
   expect(listed(await changesOf(app))).toEqual(['modified a.txt +1 -1', 'added new.txt +1 -0']);
   expect(await patch('a.txt')).toMatch(/removed.*>a<.*added.*>d</s);
   await expect.poll(() => app.page('/')).toMatch(/Conflicts with main: a\.txt/);
-  expect(existsSync(ran)).toBe(false);
   expect(contentsOf(repo.path)).toEqual(before);
+  // A file that came and went would show in its folder's time.
+  expect(statSync(tree.path).mtimeMs).toBe(changedAt);
+
+  appendFileSync(join(repo.path, '.git/config'), `[filter "caf\xe9"]\nclean = ${program}\n`, 'latin1');
+  writeFileSync(join(tree.path, '.gitattributes'), '* filter=caf\xe9\n', 'latin1');
+  expect((await changesOf(app)).message).toMatch(/not UTF-8/);
+  expect(existsSync(ran)).toBe(false);
 });
 
 test.each(['main', 'production'])(
@@ -231,6 +247,25 @@ test('where git cannot or may not be run, the reason is given and the card has n
   expect((await changesOf(next, '', 'late')).message).toBe("git is not on Headspace's PATH.");
 });
 
+test('a file that has become a folder shows its own lines, and a repository within is named', async () => {
+  const { repo, app, patch, at } = await inRepository({ foo: 'the file\n' });
+  const { hook } = await begin(app, repo.path);
+  await hook('SessionEnd');
+  await expect.poll(() => app.session('s')).toMatchObject({ state: 'ended' });
+  rmSync(at('foo'));
+  repo.write({ 'foo/bar': 'the folder\n', 'app/a': '' });
+  repo.git('-C', 'app', 'init', '-q');
+  expect((await patch('foo')).match(/the \w+/g)).toEqual(['the file']);
+  expect((await changesOf(app)).notes).toEqual([
+    'This session has ended, and this is its checkout as it is now.',
+    'Left out, as repositories of their own: app/.',
+  ]);
+  const comments = JSON.stringify({
+    comments: [{ path: 'foo', side: 'old', from: 1, to: 1, quote: [], text: 'Why?' }],
+  });
+  expect(await (await app.act('/agents/1/comments', { comments })).text()).toContain('Reload the page to resume it');
+});
+
 test('a diff needs the token, and a cookie is not enough', async () => {
   const { repo, app } = await inRepository({});
   await begin(app, repo.path);
@@ -240,8 +275,8 @@ test('a diff needs the token, and a cookie is not enough', async () => {
   for (const headers of [{}, { cookie }]) {
     expect(await (await fetch(`${app.url}/agents/1/changes`, { headers })).text()).not.toMatch(/a\.txt|the source/);
     expect((await fetch(`${app.url}/api/sessions/s/changes`, { headers })).status).toBe(401);
-    for (const route of ['changes', 'patch'])
-      expect((await app.post(`/sessions/s/${route}`, { path: 'a.txt' }, headers)).status).toBe(401);
+    for (const route of ['/agents/1/changes', '/agents/1/comments', '/sessions/s/patch'])
+      expect((await app.post(route, { path: 'a.txt' }, headers)).status).toBe(401);
   }
   expect(await (await withToken(app, '/agents/1/changes')).text()).toContain('the source');
 });

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { isCheck } from '../../../src/state/checks.ts';
+import { isCheck } from '../../../src/adapters/checks.ts';
 import { repository } from '../../support/git.ts';
 import { bash } from '../../support/requests.ts';
 import { transcriptApp } from '../../support/transcripts.ts';
 import { newUser } from '../../support/user.ts';
-import { begin, contentsOf } from './support.ts';
+import { begin, changesOf, contentsOf } from './support.ts';
 
 const FILE = Array.from({ length: 20 }, (_, n) => `line ${n}\n`).join('');
 
@@ -42,6 +42,35 @@ test('two agents are warned of uncommitted work in one file, and then only if th
   await expect.poll(() => app.page('/')).toMatch(/Conflicts with main: cart\.js/);
 });
 
+test('what an agent has only from the main branch is no conflict with another, and a merge shows on the merged card', async () => {
+  const user = newUser();
+  const repo = repository(user, { 'a.js': 'a\n', 'b.js': 'b\n' });
+  const [tax, gone] = [repo.worktree('tax'), repo.worktree('gone')];
+  const app = await transcriptApp({ user });
+  await begin(app, gone.path, 'gone');
+  repo.git('worktree', 'remove', gone.path);
+  const [onMain, old] = [await begin(app, repo.path, 'main'), await begin(app, tax.path, 'old')];
+  await old.turn(() => tax.commit({ 'a.js': 'tax\n' }));
+  await onMain.turn(() => repo.commit({ 'a.js': 'main\n', 'b.js': 'main\n' }));
+  const sale = repo.worktree('sale');
+  const fresh = await begin(app, sale.path, 'fresh');
+  await fresh.turn(() => sale.write({ 'b.js': 'sale\n' }));
+  const changesOn = (id) => expect.poll(async () => (await app.session(id)).changes);
+  await changesOn('fresh').toMatchObject({ files: 1 });
+  await old.turn(() => tax.write({ 'c.js': 'c\n' }));
+  await changesOn('old').toMatchObject({ files: 2, conflicts_with: [2] });
+  await changesOn('main').toMatchObject({ conflicts_with: [3] });
+  await changesOn('fresh').toMatchObject({ conflicts_with: [] });
+
+  await fresh.turn(() => sale.commit());
+  await changesOn('fresh').toMatchObject({ ahead: 1 });
+  await onMain.turn(() => repo.git('merge', '-q', 'sale'));
+  await changesOn('fresh').toMatchObject({ ahead: 0, files: 0 });
+  expect((await changesOf(app, '', 'main')).notes).toEqual([
+    'This includes commits that came in by a pull, a merge or a rebase.',
+  ]);
+});
+
 test("a card tells of the turn's last test command if it failed, and of a pull request that the session opened", async () => {
   const user = newUser();
   const app = await transcriptApp({ user });
@@ -52,6 +81,8 @@ test("a card tells of the turn's last test command if it failed, and of a pull r
   await turn(async () => {
     await run('PostToolUse', 'npm run build');
     await run('PostToolUseFailure', 'cd api && npm test', { error: 'Exit code 1' });
+    await run('PostToolUse', 'npm test | tail');
+    await run('PostToolUse', 'npm test', { tool_response: { backgroundTaskId: 'b' } });
     await run('PostToolUse', 'git push && gh pr create --fill', { tool_response: { stdout: `${URL}12\n` } });
     await run('PostToolUse', 'gh pr list', { tool_response: { stdout: `${URL}3\n` } });
   });
@@ -72,7 +103,9 @@ test.each([
     'scripts/test',
     'sh test.sh',
     'node --test',
-    'timeout 60 npx vitest run | tail',
+    'set -o pipefail; timeout 60 npx vitest run | tail',
+    "# Run what's there\ncd api\nnpm test 2>&1\n",
+    '(cd api && npm test) && echo done',
   ].map((line) => [line, true]),
   ...[
     'test -f a',
@@ -83,6 +116,12 @@ test.each([
     'ls build',
     'go mod tidy',
     'echo pytest',
+    'npm test 2>&1 | tail',
+    'npm test; echo done',
+    'npm test || true',
+    'npm test &',
+    'make clean',
+    "cat > notes <<'END'\nmake\nEND",
   ].map((line) => [line, false]),
 ])('%s runs tests or a build: %s', (line, expected) => {
   expect(isCheck(line)).toBe(expected);

@@ -42,6 +42,8 @@ export function callSucceeded(payload: JsonObject, basis: CallEnded['basis']): F
   const [input, response] = [objectOf(payload.tool_input), objectOf(payload.tool_response)];
   const end = ended(payload, response.backgroundedByTurnAbort ? 'interrupted' : 'ok', basis, payload.tool_response);
   const { call } = end;
+  // It has only been moved to the background, so its result is still open.
+  if (response.backgroundTaskId) call.isCheck = false;
   if (call.category === 'delegate') return [end, ...delegationFacts(call, input, response)];
   if (call.category === 'plan' || call.category === 'question')
     return [end, ...decisions(call, { ...input, ...response })];

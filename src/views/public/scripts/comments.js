@@ -3,7 +3,7 @@ import { all, on, one, setText } from './dom.js';
 import { kept } from './kept.js';
 import { shortcut } from './keyboard.js';
 
-/** @typedef {{ id: string, path: string, side: 'old' | 'new', from: number, to: number, quote: string[], isOutdated?: boolean, text: string }} Draft */
+/** @typedef {{ id: string, path: string, side: 'old' | 'new', from: number, to: number, quote: string[], around: (string | null)[], isOutdated?: boolean, text: string }} Draft */
 
 /** @type {import('./kept.js').Kept<Draft[]>} */
 const drafts = kept('comments', []);
@@ -28,15 +28,22 @@ const fileNamed = (path) => all('.file').find(({ dataset }) => dataset.path === 
 /** @param {Draft[]} list */
 const written = (list) => list.filter(({ text }) => text.trim());
 
-/** @type {(draft: Draft, file: Element) => HTMLElement[]} The nearest lines that still read as those that it quotes. */
-function locate({ side, from, quote }, file) {
+/** @type {(cells: HTMLElement[], from: number, to: number) => (string | null)[]} The lines before and after, where they are shown. */
+const linesAround = (cells, from, to) =>
+  [from - 1, to + 1].map((number) => cells.find((cell) => numberOf(cell) === number)?.textContent ?? null);
+
+/** @type {(draft: Draft, file: Element) => HTMLElement[]} Many lines read alike, so it moves only with its neighbours. */
+function locate({ side, from, quote, around }, file) {
   const cells = linesOf(file, side);
   const texts = cells.map(({ textContent }) => textContent);
-  const starts = cells.flatMap((cell, at) =>
-    quote.every((line, index) => texts[at + index] === line.slice(1))
-      ? { at, away: Math.abs(numberOf(cell) - from) }
-      : [],
-  );
+  const starts = cells.flatMap((cell, at) => {
+    if (!quote.every((line, index) => texts[at + index] === line.slice(1))) return [];
+    const number = numberOf(cell);
+    const hasMovedHere =
+      quoteOf(cell) === quote[0] &&
+      linesAround(cells, number, number + quote.length - 1).every((text, index) => text === around[index]);
+    return number === from || hasMovedHere ? { at, away: Math.abs(number - from) } : [];
+  });
   const [best] = starts.sort((a, b) => a.away - b.away);
   return best ? cells.slice(best.at, best.at + quote.length) : [];
 }
@@ -76,8 +83,9 @@ function show() {
     const cells = file ? locate(draft, file) : [];
     const [first, last] = [cells[0], cells.at(-1)];
     if (first && last) Object.assign(draft, { from: numberOf(first), to: numberOf(last) });
-    // A file that is yet to load may still have them.
-    if (first || (file && one('.file-lines', file))) draft.isOutdated = !first;
+    // They may still be in a file that is yet to load, or among what is committed.
+    const isAllShown = !one('[name=scope]:checked') && (file ? one('.file-lines', file) : one('#files'));
+    if (first || isAllShown) draft.isOutdated = !first;
     for (const cell of cells) cell.dataset.commented = '';
     const box = boxOf(draft);
     if (last) putUnder(box, last);
@@ -102,17 +110,26 @@ function save(list) {
 function commentOn(cell, extending) {
   const file = /** @type {HTMLElement} */ (cell.closest('.file'));
   const [list, path, side, number] = [drafts.get(), file.dataset.path ?? '', sideOf(cell), numberOf(cell)];
+  const cells = linesOf(file, side);
+  /** @type {(draft?: Draft) => HTMLElement[]} */
+  const span = ({ from, to } = /** @type {Draft} */ ({ from: number, to: number })) =>
+    cells.filter((line) => numberOf(line) >= Math.min(from, number) && numberOf(line) <= Math.max(to, number));
+  /** @param {Draft} draft */
+  const hasNoGap = (draft) => span(draft).length === Math.max(draft.to, number) - Math.min(draft.from, number) + 1;
   const open = list.find(
-    (draft) => draft.id === latest && draft.path === path && draft.side === side && (extending || !draft.text),
+    (draft) =>
+      draft.id === latest &&
+      draft.path === path &&
+      draft.side === side &&
+      (extending || !draft.text) &&
+      hasNoGap(draft),
   );
   const [from, to] = [Math.min(open?.from ?? number, number), Math.max(open?.to ?? number, number)];
-  const quote = linesOf(file, side)
-    .filter((line) => numberOf(line) >= from && numberOf(line) <= to)
-    .map(quoteOf);
+  const [quote, around] = [span(open).map(quoteOf), linesAround(cells, from, to)];
   latest = open?.id ?? `${Date.now()}-${Math.random()}`;
   drafts.set([
     ...written(list).filter((draft) => draft !== open),
-    { id: latest, path, side, from, to, quote, text: open?.text ?? '' },
+    { id: latest, path, side, from, to, quote, around, text: open?.text ?? '' },
   ]);
   show();
   one('textarea', boxes.get(latest))?.focus();

@@ -27,6 +27,9 @@ function refresh() {
 
 split.checked = localStorage.getItem(LAYOUT) === 'on' && split.checkVisibility();
 split.addEventListener('change', () => localStorage.setItem(LAYOUT, split.checked ? 'on' : 'off'));
+on('change', '[name=scope]', (box) =>
+  history.replaceState(null, '', box.matches(':checked') ? '?scope=uncommitted' : location.pathname),
+);
 view.addEventListener('refresh', () => {
   isStale = true;
 });

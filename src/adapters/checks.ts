@@ -13,9 +13,21 @@ const RUNNERS = [
 const SCRIPT = String.raw`(?:\S*/(?:run[_-])?${JOB}(?:\.\w+)?|(?:run[_-])?${JOB}\.sh)`;
 const CHECK = new RegExp(`^${WRAPPERS}(?:(?:\\S*/)?(?:${RUNNERS.join('|')})|${SCRIPT})(?: |$)`);
 
-/** `line` is a command on one line, as a call's subject has it. */
-export const isCheck = (line: string): boolean =>
-  line
-    .replace(/"[^"]*"|'[^']*'/g, '""')
-    .split(/&&|\|\|?|[;()]/)
-    .some((command) => CHECK.test(command.trim()));
+const CHECKS_NOTHING = / (?:clean|--version|--help|--watch)(?: |$)/;
+const LONGEST_COMMAND = 4000;
+
+/** Only where the exit code is the check's own. After `npm test | tail` it says nothing of the tests. */
+export function isCheck(script: string): boolean {
+  if (script.length > LONGEST_COMMAND) return false;
+  const bare = script
+    .replace(/<<-? ?['"]?(\w+)['"]?[\s\S]*?\n\s*\1$|"[^"]*"|'[^']*'|(?:^|\s)#.*/gm, '')
+    .replace(/\\\n|\d?>&\d|&>|[()]/g, ' ')
+    .replace(/(&&|\|)\s+/g, '$1')
+    .replace(/[;\s]+$/, '');
+  const decisive = bare.split(/\|\||[;\n]|(?<!&)&(?!&)/).at(-1) ?? '';
+  return decisive
+    .split('&&')
+    .flatMap((pipeline) => pipeline.split('|').slice(script.includes('pipefail') ? 0 : -1))
+    .map((command) => command.trim().replace(/\s+/g, ' '))
+    .some((command) => CHECK.test(command) && !CHECKS_NOTHING.test(command));
+}
