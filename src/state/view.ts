@@ -178,7 +178,10 @@ function displayOf(session: SessionState, traits: CliTraits): SessionView['displ
     })),
     file_changes: Object.fromEntries(changes.flatMap(([id, change]) => (change === undefined ? [] : [[id, change]]))),
     plan_modes: traits.planModes,
-    needs_restart: sendsNoHooks(session) && (prompt?.at ?? 0) > (traits.hooksInstalledAt() ?? Infinity) + PICK_UP_MS,
+    needs_restart:
+      isLive(session) &&
+      sendsNoHooks(session) &&
+      (prompt?.at ?? 0) > (traits.hooksInstalledAt() ?? Infinity) + PICK_UP_MS,
     waiting_calls: requests.flatMap(({ callId }) => callId ?? []),
     tmux: notes.tmux,
     in_tmux: Boolean(attributes.terminal?.tmuxPane),

@@ -4,7 +4,7 @@ import type { Services } from '../../adapters/adapters.ts';
 import { isConversation, titleOf } from '../../state/board.ts';
 import { projectNames } from '../../state/project.ts';
 import { isLive, type Session, sessionKey } from '../../state/session.ts';
-import type { ConversationFilter, Position } from '../../store/conversations.ts';
+import type { ConversationFilter, Hit, Position } from '../../store/conversations.ts';
 import { idAt } from '../../store/event-log.ts';
 import { searchable } from '../../store/search-words.ts';
 import { passageIn, wordsOf } from './passage.ts';
@@ -27,7 +27,6 @@ interface Found {
   session: Session;
   /** Its place in the results, as an event's id. */
   rank: number;
-  eventId?: number;
 }
 
 const START = 9e15;
@@ -100,28 +99,33 @@ function searchIn(
     .map((session) => ({ session, rank: rankOf(session) }))
     .filter(({ rank }) => rank < before);
 
-  const seen = new Map<string, string>();
-  let [reached, count] = [Math.min(before, filter.until === undefined ? START : idAt(filter.until)), 0];
-  for (let step = 0; step < MOST_STEPS && reached > 0 && count <= limit; step++) {
-    const hits = queries.hits(expression, [...seen.values()].slice(-MOST_SKIPPED), reached, HITS_PER_STEP);
+  // Each session's latest hit.
+  const seen = new Map<string, Hit>();
+  let reached = Math.min(before, filter.until === undefined ? START : idAt(filter.until));
+  const isFull = (): boolean => found.filter(({ rank }) => rank >= reached).length > limit;
+  for (let step = 0; step < MOST_STEPS && reached > 0 && !isFull(); step++) {
+    const skipped = [...seen.values()].slice(-MOST_SKIPPED).map(({ id }) => id);
+    const hits = queries.hits(expression, skipped, reached, HITS_PER_STEP);
     for (const hit of hits) {
-      if (count > limit) break;
+      if (isFull()) break;
       reached = hit.eventId;
-      const session = seen.has(sessionKey(hit)) ? undefined : deps.tracker.session(hit.machineId, hit.id);
-      seen.set(sessionKey(hit), hit.id);
+      if (seen.has(sessionKey(hit))) continue;
+      seen.set(sessionKey(hit), hit);
+      const session = deps.tracker.session(hit.machineId, hit.id);
       if (!session || !fits(session, filter) || isTitled(session)) continue;
       // It was on an earlier page.
       if (before !== START && queries.latestHit(expression, hit, before) !== undefined) continue;
-      count = found.push({ session, rank: hit.eventId, eventId: hit.eventId }) - titled.length;
+      found.push({ session, rank: hit.eventId });
     }
-    if (hits.length < HITS_PER_STEP && count <= limit) reached = 0;
+    if (hits.length < HITS_PER_STEP && !isFull()) reached = 0;
   }
 
   const sure = found.filter(({ rank }) => rank >= reached).sort((a, b) => b.rank - a.rank);
   const page = sure.slice(0, limit);
   const next = sure.length > limit ? page.at(-1)?.rank : reached;
   return {
-    conversations: page.map(({ session, eventId = queries.latestHit(expression, session) }) => {
+    conversations: page.map(({ session }) => {
+      const eventId = seen.get(sessionKey(session))?.eventId ?? queries.latestHit(expression, session);
       const event = eventId === undefined ? undefined : events.get(eventId);
       const texts = event ? [...(event.words ?? []), event.summary] : [titleOf(session) ?? ''];
       return {
