@@ -108,6 +108,7 @@ function disown(session: SessionState, key: string, at: number): SessionState {
   return {
     ...session,
     prompt: isIt(prompt) ? formerPrompt : prompt,
+    promptedAt: isIt(prompt) ? { ...session.promptedAt, user: formerPrompt?.at ?? 0 } : session.promptedAt,
     firstPrompt: isIt(firstPrompt) ? null : firstPrompt,
     scheduled: bounded([...scheduled.filter((other) => other.key !== key), { key, at }], SCHEDULED_KEPT),
   };

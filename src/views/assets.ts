@@ -18,6 +18,14 @@ export function locateAsset(name: string): [name: string, root: string] {
   return borrowed ? [basename(borrowed), dirname(borrowed)] : [name, PUBLIC];
 }
 
+const STYLES = 'base components agent board card control feed frame history insights launch request review story'.split(
+  ' ',
+);
+
+/** As one sheet, since each small file's request and headers would outweigh it. */
+export const allStyles = (): string =>
+  STYLES.map((name) => readFileSync(join(PUBLIC, 'styles', `${name}.css`), 'utf8')).join('');
+
 let version: string | undefined;
 
 /** It is part of each asset's address and changes with any of them, so browsers may keep them for ever. */

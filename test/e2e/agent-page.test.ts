@@ -99,7 +99,7 @@ test('it stays current, and keeps open rows, whole outputs, focus and the select
     expect.stringContaining('make'),
     'First',
   ]);
-  await expect.poll(() => page.locator('.turn-time').first().innerText()).toMatch(/^\d\d:\d\d:\d\d$/);
+  await expect.poll(() => page.locator('.turn-time').last().innerText()).toMatch(/^\d\d:\d\d:\d\d$/);
 
   await report(app, 'SessionEnd');
   await report(app, 'UserPromptSubmit', { session_id: 'next', prompt: 'After a clear' });

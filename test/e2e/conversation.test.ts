@@ -182,6 +182,20 @@ test('a prompt that waits does not follow a /clear from the terminal, nor pass t
   await expect.poll(headspace.agents).toMatchObject([{ agent_id: 2, queued_prompts: [] }, { queued_prompts: failed }]);
 });
 
+test("a reply that the user's own hook blocks has failed, and leaves the question open", async () => {
+  const command = 'if grep -q SECRET; then echo no secrets >&2; exit 2; fi';
+  const settings = { hooks: { UserPromptSubmit: [{ hooks: [{ type: 'command', command }] }] } };
+  const { act, session, finished } = await desk(SCRIPTS, { settings });
+  await act('prompt', { text: 'Migrate' });
+  await finished('Migrate');
+  await act('prompt', { text: 'The SECRET one' });
+  await expect.poll(session).toMatchObject({
+    needs_you: 'question',
+    prompt: 'Migrate',
+    queued_prompts: [{ status: 'delivered' }, { status: 'failed', detail: expect.stringMatching(/no secrets/i) }],
+  });
+});
+
 test("an editor's session takes a prompt, and exits when the editor closes it", async () => {
   const { terminal, act, finished, prompts } = await desk({}, { start: (claude) => claude.embedded() });
   await act('prompt', { text: 'Say hello' });

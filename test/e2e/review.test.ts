@@ -68,7 +68,9 @@ test('drafts outlast a reload and a changing diff, and a viewed tick only until 
   await page.getByLabel('Viewed: notes.md').check();
   expect((await new AxeBuilder({ page }).analyze()).violations).toEqual([]);
 
-  await page.getByLabel('Side by side').check();
+  await page.locator('h1').click();
+  for (const key of ['n', 's']) await page.keyboard.press(key);
+  await textIn(page.locator('.diff.split td:focus')).toBe('const rate = 0.19;');
   await page.reload();
   await page.locator('.diff.split').first().waitFor();
   const places = () => expect.poll(async () => (await page.locator('[data-place]').allInnerTexts()).sort());

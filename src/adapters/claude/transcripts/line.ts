@@ -33,6 +33,7 @@ const NOT_A_PROMPT = /^\s*<(command-(name|message|args)|local-command-\w+|bash-(
 const PROMPT_COMMAND =
   /^\s*<command-message>[^<]*<\/command-message>\s*<command-name>\/?([^<]+)<\/command-name>(?:\s*<command-args>([\s\S]*)<\/command-args>)?/;
 const SHELL_COMMAND = /^\s*<bash-input>([\s\S]*)<\/bash-input>\s*$/;
+const BLOCKED_PROMPT = /\n\nOriginal prompt: ([\s\S]+)$/;
 const EXIT_COMMAND = /^\s*<command-name>\/(exit|quit)</;
 const TURN_IS_OVER: Fact = { kind: 'turn-ended', outcome: null };
 const SEEMS_OVER: Fact = { kind: 'ended', reason: null, presumed: true };
@@ -147,6 +148,11 @@ function assistantLine(line: JsonObject, inSubagent: boolean): Meaning {
 }
 
 function systemLine(line: JsonObject): Meaning {
+  // A prompt that a hook has blocked was reported as the user's, but has answered nothing.
+  const blocked =
+    objectOf(line.promptSubmitEnding).promptKept === false && BLOCKED_PROMPT.exec(textOf(line.content) ?? '')?.[1];
+  if (blocked)
+    return { facts: [{ kind: 'turn-started', author: 'system', text: blocked, isLocal: true }, TURN_IS_OVER] };
   if (line.subtype === 'turn_duration' || line.preventContinuation === true) return { facts: [TURN_IS_OVER] };
   if (line.subtype === 'api_error') return { facts: [{ kind: 'retrying', count: amountOf(line.retryAttempt) ?? 1 }] };
   if (line.subtype !== 'compact_boundary') return {};

@@ -8,8 +8,14 @@ const end = one('.agent-now:has(.card)');
 const overhang = () => (end?.getBoundingClientRect().bottom ?? 0) + MARGIN_PX - innerHeight;
 let follows = !location.hash;
 
+let lastHeight = 0;
+
 function keepUp() {
-  if (follows && overhang() > 0) scrollBy(0, overhang());
+  // After /clear the conversation is suddenly short, and on a phone the details below it would fill the screen.
+  const height = end?.parentElement?.offsetHeight ?? 0;
+  const hasShrunk = height < lastHeight - NEAR_PX;
+  lastHeight = height;
+  if (follows && (overhang() > 0 || hasShrunk)) scrollBy(0, overhang());
 }
 
 if (end) {

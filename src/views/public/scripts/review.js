@@ -92,7 +92,21 @@ const CHANGE = 'tr:not(:has(.added, .removed), .comment-row) + tr > :is(.added, 
 shortcut('n', () => moveTo(nearest(CHANGE, 1)));
 shortcut('p', () => moveTo(nearest(CHANGE, -1)));
 shortcut('x', () => one('.viewed input', document.activeElement?.closest('.file') ?? document.head)?.click());
-shortcut('s', () => split.checkVisibility() && split.click());
+/** @type {{ line: string, was: Element } | undefined} Where the keyboard was before the layout changed. */
+let place;
+shortcut('s', () => {
+  const was = one('td.line:focus');
+  place = was
+    ? { line: `#${was.closest('.file')?.id} td.${was.classList[1]}[data-n="${was.dataset.n}"]`, was }
+    : undefined;
+  if (split.checkVisibility()) split.click();
+});
+document.addEventListener('htmx:after:swap', () => {
+  const cell = place && !place.was.isConnected && one(place.line);
+  if (!cell) return;
+  place = undefined;
+  moveTo(cell);
+});
 on('keydown', 'td.line', (cell, event) => {
   const across = {
     ArrowLeft: cell.previousElementSibling?.previousElementSibling,
