@@ -54,7 +54,7 @@ export async function* changes(scope: Scope): AsyncGenerator<Figure> {
       });
     await post('/hooks', { hook_event_name: 'SessionStart', session_id: 'reviewed', cwd: git.folder });
     const link = (await (await post('/api/sign-in-links', {})).json()) as { url: string };
-    const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+    const page = await browser.newPage({ viewport: { width: 1440, height: 900 }, bypassCSP: true });
     await page.goto(link.url);
     await page.waitForFunction('localStorage.length > 0');
 

@@ -13,17 +13,19 @@ import { type Home, installHooks, newHome, startHeadspace } from './support/serv
 
 const CLAUDE = shippedFile('test/clis/node_modules/@anthropic-ai/claude-code/bin/claude.exe');
 const KEY = 'sk-ant-not-a-key-only-this-benchmark-sees-it';
-const ROUNDS = 25;
+const ROUNDS = 15;
 const MODS = 30;
 
 export async function* mod(scope: Scope): AsyncGenerator<Figure> {
   const url = await startModel(scope);
   const [withMod, without] = [await userWith(scope, url, true), await userWith(scope, url, false)];
+  const withEmpty = await userWith(scope, url, true);
+  writeFileSync(join(withEmpty.paths.mod, 'hooks/register.js'), 'export function register() {}\n');
   const tmux = (home: Home, ...args: string[]): Promise<{ stdout: string }> =>
     execa('tmux', ['-S', join(home.root, 'tmux.sock'), ...args], { env: home.env, extendEnv: false, reject: false });
   const open = (home: Home): Promise<unknown> =>
     tmux(home, 'new-session', '-d', '-c', join(home.root, 'shop'), CLAUDE, '--permission-mode', 'default');
-  scope.defer(() => Promise.all([withMod, without].map((home) => tmux(home, 'kill-server'))));
+  scope.defer(() => Promise.all([withMod, without, withEmpty].map((home) => tmux(home, 'kill-server'))));
 
   const runs = {
     "Claude Code's start, to its input box": async (home: Home): Promise<number> => {
@@ -48,16 +50,17 @@ export async function* mod(scope: Scope): AsyncGenerator<Figure> {
       ),
   };
   for (const [name, run] of Object.entries(runs)) {
-    const [ours, bare]: [number[], number[]] = [[], []];
+    const [ours, bare, empty]: [number[], number[], number[]] = [[], [], []];
     for (let round = 0; round < ROUNDS; round++) {
       ours.push(await run(withMod));
       bare.push(await run(without));
+      empty.push(await run(withEmpty));
     }
     const ratio = median(ours) / median(bare);
     yield {
       name: `${name}, with the mod`,
       measured: `${ms(median(ours))}, ${ratio.toFixed(2)} ×`,
-      baseline: `hooks alone ${ms(median(bare))}`,
+      baseline: `hooks alone ${ms(median(bare))}; an empty mod ${ms(median(empty))}`,
       target: '≤ 1.05 ×',
       met: ratio <= 1.05,
     };
