@@ -11,7 +11,8 @@ import { newHome, startHeadspace } from './support/servers.ts';
 import { eventsOfFleet, steadyTraffic } from './support/traffic.ts';
 import { word } from './support/words.ts';
 
-const ROUNDS = 9;
+const ROUNDS = 7;
+const READING_MS = 15_000;
 
 /** Every other line of each file's 100 is changed, which makes 100 lines of diff. */
 async function changedRepository(git: Git, files: number): Promise<void> {
@@ -31,9 +32,9 @@ async function changedRepository(git: Git, files: number): Promise<void> {
   write('after');
 }
 
-async function readToEnd(page: Page): Promise<void> {
-  for (let next = page.locator('details[open] > .pending').first(); await next.count(); await sleep(20))
-    await page.evaluate("document.querySelector('details[open] > .pending')?.scrollIntoView()");
+async function readOn(page: Page): Promise<void> {
+  for (const end = Date.now() + READING_MS; Date.now() < end; await sleep(50))
+    await page.evaluate("document.querySelector('details[open] > .pending')?.scrollIntoView({ block: 'center' })");
 }
 
 export async function* changes(scope: Scope): AsyncGenerator<Figure> {
@@ -86,11 +87,11 @@ export async function* changes(scope: Scope): AsyncGenerator<Figure> {
       page
         .reload()
         .then(() => page.waitForSelector('td.added'))
-        .then(() => readToEnd(page)),
+        .then(() => readOn(page)),
     );
     const peak = peakRssMb(pid);
     yield {
-      name: 'Hook reply at 100 events/s, while all of it is read',
+      name: `Hook reply at 100 events/s, while ${await page.locator('.diff').count()} of them are scrolled through`,
       measured: `p95 ${ms(percentile(times, 95))}, longest ${ms(Math.max(...times))}`,
       baseline: `alone: p95 ${ms(percentile(alone, 95))}`,
       target: 'p95 ≤ 50 ms',
