@@ -50,6 +50,7 @@ test('from the page, a prompt of many lines arrives whole, and a turn is interru
   await page.getByRole('dialog').getByRole('button', { name: 'Reload' }).click();
   await expect.poll(async () => (await session()).pid).not.toBe(terminal.pid);
   await expect.poll(session).toMatchObject({ state: 'idle' });
+  await page.getByRole('dialog').waitFor({ state: 'hidden' });
   await card.locator('.reply').waitFor({ state: 'attached' });
   await send('Go on');
   await terminal.see(/Back again/);

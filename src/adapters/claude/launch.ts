@@ -6,6 +6,7 @@ import { HttpError } from '../../lib/errors.ts';
 import { findOnPath, isExecutable } from '../../lib/executable.ts';
 import { shellWord } from '../../lib/shell.ts';
 import { versionAtLeast } from '../../lib/text.ts';
+import { inTurn } from '../../state/activity.ts';
 import { isSameProcess } from '../../state/lifecycle.ts';
 import type { LaunchRecord } from '../../state/notes.ts';
 import type { SessionState } from '../../state/working-state.ts';
@@ -137,7 +138,7 @@ export const launch: Launch = {
     const kept = keptFlags(session, record, directory, isUnwritten);
     const mode = shownMode(screen) ?? session.attributes.permissionMode;
     // No hook reports Shift+Tab, so the mode of the last one may be looser than the present one.
-    if (!shownMode(screen) && session.status.state === 'idle' && LOOSE_MODES.includes(mode))
+    if (!shownMode(screen) && !inTurn(session) && session.status.state !== 'waiting' && LOOSE_MODES.includes(mode))
       throw new HttpError(
         409,
         "This session's permission mode cannot be read off its screen. Close what is open there, and try again.",
