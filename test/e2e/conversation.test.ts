@@ -81,8 +81,8 @@ test.each([
   await expect
     .poll(session)
     .toMatchObject({ state: 'idle', last_turn: { outcome: 'interrupted' }, background_tasks: [] });
-  const { turns } = await headspace.get(`/api/sessions/${(await session()).session_id}/turns`);
-  expect(turns[0]).toMatchObject({
+  const lastTurn = async () => (await headspace.get(`/api/sessions/${(await session()).session_id}/turns`)).turns[0];
+  await expect.poll(lastTurn).toMatchObject({
     prompt: 'Deploy',
     outcome: 'interrupted',
     steps: expect.arrayContaining([expect.objectContaining({ tool: 'Bash', outcome: 'interrupted' })]),
