@@ -86,8 +86,8 @@ test('the gauge follows the last main reply, and drops a window that proves too 
   expect((await write('s1', [prompt('Go')])).context).toBeNull();
   expect((await write('s1', [using(150_000)])).context).toEqual(assumed);
 
-  const synthetic = reply('No response requested.', { model: '<synthetic>', usage: { output_tokens: 0 } });
   await write('s1', [using(5000)], 's1/subagents/agent-a1.jsonl');
+  const synthetic = reply('No response requested.', { model: '<synthetic>', usage: { output_tokens: 0 } });
   expect((await write('s1', [synthetic])).context).toEqual(assumed);
   expect((await write('s1', [using(300_000)])).context).toMatchObject({ window: 1_000_000, window_known: false });
 

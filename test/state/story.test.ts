@@ -86,11 +86,14 @@ test.each([
   ['<tool_use_error>Permission to use Write has been denied.</tool_use_error>', {}],
 ])('a call that was refused with %j reads as denied everywhere', async (content, marks) => {
   const app = await transcriptApp();
-  const refusal = line('user', {
-    ...marks,
-    message: { content: [{ type: 'tool_result', tool_use_id: 'w', content, is_error: true }] },
-  });
-  await app.write('s', [prompt('Go'), call('w', 'Write', { file_path: '/work/shop/a', content: 'x\ny' }), refusal]);
+  await app.write('s', [
+    prompt('Go'),
+    call('w', 'Write', { file_path: '/work/shop/a', content: 'x\ny' }),
+    line('user', {
+      ...marks,
+      message: { content: [{ type: 'tool_result', tool_use_id: 'w', content, is_error: true }] },
+    }),
+  ]);
   expect(await app.turns('s')).toMatchObject([{ steps: [{ tool: 'Write', outcome: 'denied' }] }]);
   for (const path of ['/', '/agents/1', '/logging']) {
     const page = await app.page(path);
