@@ -1,4 +1,4 @@
-// The one place that runs git.
+// The one place that runs git. Starting a process holds up the server for some milliseconds, so callers ask sparingly.
 
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -32,6 +32,7 @@ export interface GitOutput {
 
 const TIMEOUT_MS = 60_000;
 const MOST_OUTPUT = 16 * 1024 * 1024;
+const FORMAT_KEY = 'extensions.objectformat';
 
 // A repository's own config can name each of these, and an agent can write that config.
 const NO_PROGRAMS = [
@@ -48,11 +49,14 @@ const NO_PROGRAMS = [
 /** git in one folder. Every failure is a 409 that quotes git. */
 export class Git {
   readonly folder: string;
+  /** The hash that names the repository's objects. */
+  readonly objectFormat: string;
   readonly #env: Variables;
 
   /** This runs as the user's own git would, hooks and all. */
-  constructor(folder: string, env: Variables) {
+  constructor(folder: string, env: Variables, objectFormat = 'sha1') {
     this.folder = folder;
+    this.objectFormat = objectFormat;
     this.#env = env;
   }
 
@@ -71,7 +75,7 @@ export class Git {
       GIT_WORK_TREE: folder,
       GIT_CEILING_DIRECTORIES: dirname(folder),
     };
-    const pattern = '^(filter\\..*\\.(clean|smudge|process|required)|merge\\..*\\.driver)$';
+    const pattern = `^(filter\\..*\\.(clean|smudge|process|required)|merge\\..*\\.driver|${FORMAT_KEY})$`;
     const named = await new Git(folder, env).run(['config', '-z', '--get-regexp', pattern], {
       allows: [1],
     });
@@ -86,12 +90,17 @@ export class Git {
       key,
       key.endsWith('.driver') ? String(value === 'true') : key.endsWith('.required') ? 'false' : '',
     ];
-    const settings = [...NO_PROGRAMS, ...entries.map(turnedOff)];
+    const [, format] = entries.find(([key]) => key === FORMAT_KEY) ?? [];
+    const settings = [...NO_PROGRAMS, ...entries.filter(([key]) => key !== FORMAT_KEY).map(turnedOff)];
     const variables = settings.flatMap(([key, value], index) => [
       [`GIT_CONFIG_KEY_${index}`, key],
       [`GIT_CONFIG_VALUE_${index}`, value],
     ]);
-    return new Git(folder, { ...env, ...Object.fromEntries(variables), GIT_CONFIG_COUNT: String(settings.length) });
+    return new Git(
+      folder,
+      { ...env, ...Object.fromEntries(variables), GIT_CONFIG_COUNT: String(settings.length) },
+      format,
+    );
   }
 
   async run(
@@ -101,14 +110,14 @@ export class Git {
     const git = findOnPath('git', this.#env.PATH);
     if (!git) throw new HttpError(409, "git is not on Headspace's PATH.");
     const result = await execa(git, ['-C', folder, ...args], {
-      ...{
-        input: Buffer.from(input, encoding),
-        env: { ...this.#env, ...env },
-        extendEnv: false,
-        reject: false,
-        stripFinalNewline: false,
-      },
-      ...{ encoding: 'buffer', timeout: TIMEOUT_MS, maxBuffer: most },
+      ...(input ? { input: Buffer.from(input, encoding) } : { stdin: 'ignore' }),
+      env: { ...this.#env, ...env },
+      extendEnv: false,
+      reject: false,
+      stripFinalNewline: false,
+      encoding: 'buffer',
+      timeout: TIMEOUT_MS,
+      maxBuffer: most,
     } as const);
     const { exitCode: code = -1, isMaxBuffer: isCut } = result;
     if (!result.failed || isCut || allows.includes(code))

@@ -26,6 +26,10 @@ export function repositoryOf(directory: string): Repository | null {
   return null;
 }
 
+/** Where git keeps a checkout's own index and state. */
+export const gitFolderOf = (checkout: string): string =>
+  pointerIn(join(checkout, '.git'), 'gitdir: ') ?? join(checkout, '.git');
+
 /** The path that a small file names after `prefix`. */
 function pointerIn(file: string, prefix: string): string | undefined {
   const stats = statOf(file);

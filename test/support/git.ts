@@ -28,10 +28,10 @@ function checkout(user: User, path: string) {
 }
 
 /** With `files`, it has a first commit of them. */
-export function repository(user: User, files?: object, { name = 'shop', branch = 'main' } = {}) {
+export function repository(user: User, files?: object, { name = 'shop', branch = 'main', hash = 'sha1' } = {}) {
   mkdirSync(join(user.home, name), { recursive: true });
   const repo = checkout(user, join(user.home, name));
-  repo.git('init', '-q', '-b', branch);
+  repo.git('init', '-q', '-b', branch, '--object-format', hash);
   if (files) repo.commit(files);
   return repo;
 }

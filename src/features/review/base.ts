@@ -24,13 +24,13 @@ export const headOf = async (git: Git): Promise<string | null> =>
   (await git.ask('rev-parse', '--verify', '--quiet', 'HEAD')) || null;
 
 export async function positionOf(git: Git): Promise<Position> {
-  const format = '--format=%(refname) %(objectname) %(symref)';
-  const [head, ref, listed] = await Promise.all([
-    headOf(git),
-    git.ask('symbolic-ref', '--quiet', 'HEAD'),
-    git.ask('for-each-ref', format, 'refs/heads', 'refs/remotes'),
-  ]);
+  const format = '--format=%(refname) %(objectname) %(symref) %(HEAD)';
+  const listed = await git.ask('for-each-ref', format, 'refs/heads', 'refs/remotes');
   const refs = listed.split('\n').map((line) => line.split(' '));
+  // No branch is marked while HEAD is detached, or before the first commit.
+  const [ref, head = null] =
+    refs.find(([, , , mark]) => mark === '*') ??
+    (await Promise.all([git.ask('symbolic-ref', '--quiet', 'HEAD'), headOf(git)]));
   const commitOf = new Map(refs.map(([name, commit]) => [name, commit]));
   const named = (name: string, remote = 'origin'): MainBranch | undefined => {
     const tips = [`refs/heads/${name}`, `refs/remotes/${remote}/${name}`].flatMap((one) => commitOf.get(one) ?? []);
@@ -44,7 +44,7 @@ export async function positionOf(git: Git): Promise<Position> {
     (told && named(told, remote)) ||
     USUAL_NAMES.map((name) => named(name)).find(Boolean) ||
     named(await firstBranch(git));
-  return { head, branch: ref.replace('refs/heads/', '') || null, main };
+  return { head, branch: ref?.replace('refs/heads/', '') || null, main };
 }
 
 /** Where no remote and no usual name tells, it is the branch that had the first commit, or else the main checkout's. */
@@ -107,9 +107,11 @@ export async function baseOf(
   onMain: boolean,
   startCommit: string | null,
 ): Promise<Pick<Changes, 'base' | 'base_kind'>> {
-  const mergeBase = head && main && !onMain && (await git.ask('merge-base', head, ...main.tips));
+  const mergeBase =
+    head && main && !onMain && (main.tips.includes(head) ? head : await git.ask('merge-base', head, ...main.tips));
   if (mergeBase) return { base: mergeBase, base_kind: 'merge_base' };
   if (!head || !startCommit) return { base: null, base_kind: 'session_start' };
+  if (head === startCommit) return { base: head, base_kind: 'session_start' };
   // History may have been rewritten since, and the commit even collected.
   const { text } = await git.run(['merge-base', head, startCommit], { allows: [1, 128] });
   return text ? { base: text.trim(), base_kind: 'session_start' } : { base: head, base_kind: 'head' };

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { HttpError } from '../../lib/errors.ts';
 import { orAbsent, statOf } from '../../lib/files.ts';
 import type { Git } from '../../lib/git.ts';
-import { repositoryOf } from '../../lib/repository.ts';
+import { gitFolderOf, repositoryOf } from '../../lib/repository.ts';
 import type { Changes } from '../../state/changes.ts';
 import type { SessionState } from '../../state/working-state.ts';
 import { baseOf, type Position, positionOf } from './base.ts';
@@ -48,7 +48,7 @@ export function checkoutOf({ attributes, notes, repository: own }: SessionState)
 }
 
 export async function lookAt(git: Git, startCommit: string | null): Promise<Look> {
-  const [position, own] = await Promise.all([positionOf(git), git.ask('rev-parse', '--absolute-git-dir')]);
+  const [position, own] = [await positionOf(git), gitFolderOf(git.folder)];
   const { head, branch, main } = position;
   const [marker = '', operation] = Object.entries(OPERATIONS).find(([name]) => existsSync(join(own, name))) ?? [];
   const rebased =

@@ -3,6 +3,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fieldsOf, Git } from '../../lib/git.ts';
+import { gitFolderOf } from '../../lib/repository.ts';
 import type { Conflict } from '../../state/changes.ts';
 import type { MainBranch } from './base.ts';
 
@@ -17,6 +18,9 @@ export interface Work {
   uncommitted: Set<string>;
 }
 
+/** Most answers are remembered, and then need no git. */
+type LazyGit = () => Promise<Git>;
+
 const PATHS_NAMED = 10;
 const CONFLICTS_SHOWN = 10;
 const ANSWERS_KEPT = 2000;
@@ -27,7 +31,7 @@ export class ConflictFinder {
   readonly #answers = new Map<string, string[]>();
 
   /** `all` are the sessions of one repository, and `git` is in any of its checkouts. */
-  async conflictsOf(git: Git, work: Work, all: Work[]): Promise<Conflict[]> {
+  async conflictsOf(git: LazyGit, work: Work, all: Work[]): Promise<Conflict[]> {
     const conflicts: Conflict[] = [];
     const add = (other: Pick<Conflict, 'agent_id' | 'branch'>, kind: Conflict['kind'], paths: string[]): void => {
       if (paths.length > 0)
@@ -59,19 +63,19 @@ export class ConflictFinder {
   }
 
   /** Whether our uncommitted change of a file would meet a change of theirs that we do not have yet. */
-  async #wouldMeet(git: Git, path: string, ours: Work, theirs: Work): Promise<boolean> {
+  async #wouldMeet(git: LazyGit, path: string, ours: Work, theirs: Work): Promise<boolean> {
     if (!ours.uncommitted.has(path)) return false;
     if (theirs.uncommitted.has(path) || !ours.head || !theirs.head) return true;
     const args = ['diff-tree', '-r', '-z', '--name-only', '--merge-base', ours.head, theirs.head];
     const ask = async (): Promise<string[]> =>
-      fieldsOf((await git.run(args, { allows: [128] })).text).slice(0, MOST_PATHS);
+      fieldsOf((await (await git()).run(args, { allows: [128] })).text).slice(0, MOST_PATHS);
     return (await this.#remembered(args.join(), ask)).includes(path);
   }
 
-  async #unmergeable(git: Git, ours: string | null, theirs: string | null): Promise<string[]> {
+  async #unmergeable(git: LazyGit, ours: string | null, theirs: string | null): Promise<string[]> {
     if (!ours || !theirs || ours === theirs) return [];
     const pair = [ours, theirs].sort();
-    return this.#remembered(pair.join(), () => tryMerge(git, pair));
+    return this.#remembered(pair.join(), async () => tryMerge(await git(), pair));
   }
 
   async #remembered(question: string, ask: () => Promise<string[] | undefined>): Promise<string[]> {
@@ -85,13 +89,10 @@ export class ConflictFinder {
 /** Unrelated histories, objects that a partial clone lacks, and a git before 2.38 give no answer. */
 function tryMerge(git: Git, commits: string[]): Promise<string[] | undefined> {
   return Git.withScratch(async (folder) => {
-    const [objects, own] = await Promise.all([
-      git.ask('rev-parse', '--path-format=absolute', '--git-path', 'objects'),
-      git.ask('rev-parse', '--absolute-git-dir'),
-    ]);
+    const objects = await git.ask('rev-parse', '--path-format=absolute', '--git-path', 'objects');
     // The merge writes objects, and for a driver files in the work tree. Of the real one it needs only the attributes.
     const env = {
-      GIT_DIR: own,
+      GIT_DIR: gitFolderOf(git.folder),
       GIT_WORK_TREE: folder,
       GIT_OBJECT_DIRECTORY: folder,
       GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(objects),

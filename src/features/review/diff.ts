@@ -1,10 +1,11 @@
 // How a checkout differs from a commit. git is given a copy of the index, in which untracked files stand too.
 
 import { hash } from 'node:crypto';
-import { copyFile, lstat, stat, utimes } from 'node:fs/promises';
+import { copyFile, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
-import { digest } from '../../lib/digest.ts';
+
 import { fieldsOf, Git, type GitOptions, type GitOutput } from '../../lib/git.ts';
+import { gitFolderOf } from '../../lib/repository.ts';
 import type { ChangedFile, Patch, PatchQuestion } from '../../state/changes.ts';
 
 export type Difference = Omit<ChangedFile, 'written_by_session' | 'version'> & { oldBlob: string };
@@ -49,12 +50,12 @@ function withUntracked<Result>(
   work: (diff: Diff, isCut: boolean, nested: string[]) => Promise<Result>,
 ): Promise<Result> {
   return Git.withScratch(async (folder) => {
-    const [places, others] = await Promise.all([
-      git.ask('rev-parse', '--show-object-format', '--path-format=absolute', '--git-path', 'index'),
-      git.run(['ls-files', '-z', '--others', '--exclude-standard', '--', ...paths], { ...BYTES, most: LONGEST_LIST }),
-    ]);
-    const [format = 'sha1', index = ''] = places.split(/\n(.*)/s);
-    const emptyObject = (type: string): string => hash(format, `${type} 0\0`);
+    const others = await git.run(['ls-files', '-z', '--others', '--exclude-standard', '--', ...paths], {
+      ...BYTES,
+      most: LONGEST_LIST,
+    });
+    const index = join(gitFolderOf(git.folder), 'index');
+    const emptyObject = (type: string): string => hash(git.objectFormat, `${type} 0\0`);
     const env = { GIT_INDEX_FILE: join(folder, 'index') };
     const original = await stat(index).catch(() => undefined);
     if (original) {
@@ -131,33 +132,6 @@ function parse(fields: string[]): Difference[] {
     }
   }
   return [...files.values()];
-}
-
-/** Adds what only a listing needs: whether the repository calls a file generated, and its version. */
-export async function described(git: Git, files: Difference[]): Promise<Omit<ChangedFile, 'written_by_session'>[]> {
-  const input = files.map(({ path }) => `${path}\0`).join('');
-  const attributes = input
-    ? fieldsOf((await git.run(['check-attr', '-z', '--stdin', 'linguist-generated'], { input })).text)
-    : [];
-  return Promise.all(
-    files.map(async ({ oldBlob, ...file }, index) => {
-      const stats = await lstat(join(git.folder, file.path)).catch(() => undefined);
-      const said = attributes[3 * index + 2] ?? '';
-      const isText = file.kind === 'text' || file.kind === 'generated';
-      const kind =
-        isText && said !== 'unspecified' ? (said === 'set' || said === 'true' ? 'generated' : 'text') : file.kind;
-      return { ...file, kind, version: digest([oldBlob, stats?.mode, stats?.size, stats?.mtimeMs]) };
-    }),
-  );
-}
-
-/** The files that the user's own git would put through a program before it compared them. */
-export async function filteredAmong(git: Git, files: Difference[]): Promise<string[]> {
-  const input = files.map(({ path }) => `${path}\0`).join('');
-  const said = input ? fieldsOf((await git.run(['check-attr', '-z', '--stdin', 'filter'], { input })).text) : [];
-  return files
-    .filter((_, index) => !['unspecified', 'unset'].includes(said[3 * index + 2] ?? ''))
-    .map(({ path }) => path);
 }
 
 export function patchOf(git: Git, { base, path, from }: PatchQuestion): Promise<Patch> {

@@ -1,14 +1,16 @@
 // A look at a checkout, as the Changes page and the API give it.
 
+import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import { statOf } from '../../lib/files.ts';
-import type { Git } from '../../lib/git.ts';
-import type { Changes } from '../../state/changes.ts';
+import { digest } from '../../lib/digest.ts';
+import { orAbsent, statOf } from '../../lib/files.ts';
+import { fieldsOf, type Git } from '../../lib/git.ts';
+import type { ChangedFile, Changes } from '../../state/changes.ts';
 import { isLive } from '../../state/session.ts';
 import type { SessionState } from '../../state/working-state.ts';
 import { hasTakenIn } from './base.ts';
 import { type Look, totalsOf } from './checkout.ts';
-import { described, filteredAmong } from './diff.ts';
+import type { Difference } from './diff.ts';
 
 const MOST_LISTED = 1000;
 
@@ -16,6 +18,34 @@ const MOST_NAMED = 5;
 
 const someOf = (paths: string[]): string =>
   paths.slice(0, MOST_NAMED).join(', ') + (paths.length > MOST_NAMED ? ` and ${paths.length - MOST_NAMED} more` : '');
+
+/**
+ * Adds each file's version, and whether the repository calls it generated.
+ * `filtered` are those that the user's own git would put through a program before it compared them.
+ */
+async function described(
+  git: Git,
+  differences: Difference[],
+): Promise<{ files: Omit<ChangedFile, 'written_by_session'>[]; filtered: string[] }> {
+  const input = differences.map(({ path }) => `${path}\0`).join('');
+  const args = ['check-attr', '-z', '--stdin', 'linguist-generated', 'filter'];
+  // Each answer is a path, an attribute's name and its value.
+  const answers = input ? fieldsOf((await git.run(args, { input })).text) : [];
+  const filtered: string[] = [];
+  const files = differences.map(({ oldBlob, ...file }, index) => {
+    const [, , generated = '', , , filter = ''] = answers.slice(6 * index, 6 * index + 6);
+    if (filter !== 'unspecified' && filter !== 'unset') filtered.push(file.path);
+    const isTold = (file.kind === 'text' || file.kind === 'generated') && generated !== 'unspecified';
+    const told = generated === 'set' || generated === 'true' ? 'generated' : 'text';
+    const stats = orAbsent(() => lstatSync(join(git.folder, file.path)));
+    return {
+      ...file,
+      kind: isTold ? told : file.kind,
+      version: digest([oldBlob, stats?.mode, stats?.size, stats?.mtimeMs]),
+    } as const;
+  });
+  return { files, filtered };
+}
 
 /** `sharers` are the cards of the other sessions that have worked in the same checkout. */
 export async function listingOf(
@@ -32,9 +62,8 @@ export async function listingOf(
   const edits = differences.files.toSorted((a, b) => Number(a.status === 'added') - Number(b.status === 'added'));
   const listed = totals.files > MOST_LISTED ? edits.slice(0, MOST_LISTED) : differences.files;
   const isSinceStart = !uncommittedOnly && look.base_kind === 'session_start';
-  const [files, filtered, hasOthers] = await Promise.all([
+  const [{ files, filtered }, hasOthers] = await Promise.all([
     described(git, listed),
-    filteredAmong(git, listed),
     isSinceStart && look.head !== look.base && hasTakenIn(git, session.startedAt),
   ]);
 

@@ -40,6 +40,8 @@ export class Reviewer implements Service, ChangeReader {
   readonly #work = new Map<string, Work & { root: string; readAt: number; tips: MainBranch | undefined }>();
   readonly #beginnings = new Map<string, Promise<Review>>();
   readonly #due = new Map<string, SessionName>();
+  /** The repositories whose conflicts are to be worked out again. */
+  readonly #dueRoots = new Set<string>();
   #working: Promise<void> | undefined;
   #cancels: Cancel[] = [];
   #cancelTimer: Cancel | undefined;
@@ -57,6 +59,7 @@ export class Reviewer implements Service, ChangeReader {
     for (const cancel of this.#cancels.splice(0)) cancel();
     this.#cancelTimer?.();
     this.#due.clear();
+    this.#dueRoots.clear();
     await this.#working;
   }
 
@@ -70,7 +73,7 @@ export class Reviewer implements Service, ChangeReader {
   readonly changes: ChangeReader['changes'] = (name, uncommittedOnly) =>
     this.#reads.pass(async () => {
       const { git, look, session } = await this.#read(name, true);
-      if (isLive(session)) this.#schedule(name);
+      this.#compareSoon(name);
       return listingOf(git, look, session, this.#sharersOf(session, git.folder), uncommittedOnly);
     });
 
@@ -100,10 +103,21 @@ export class Reviewer implements Service, ChangeReader {
     if (this.#cancels.length === 0 || machineId !== this.#deps.machines.localId) return;
     if (!this.#deps.tracker.state({ id, machineId })?.attributes.cwd) return;
     this.#due.set(id, { id, machineId });
+    this.#wake();
+  }
+
+  #compareSoon({ id }: SessionName): void {
+    const root = this.#work.get(id)?.root;
+    if (!root || this.#cancels.length === 0) return;
+    this.#dueRoots.add(root);
+    this.#wake();
+  }
+
+  #wake(): void {
     this.#cancelTimer ??= systemClock.after(AFTER_TURN_MS, () => {
       this.#working = this.#workOff().finally(() => {
         this.#working = this.#cancelTimer = undefined;
-        for (const name of this.#due.values()) this.#schedule(name);
+        if (this.#due.size + this.#dueRoots.size > 0) this.#wake();
       });
       this.#deps.runInBackground(this.#working);
     });
@@ -111,15 +125,17 @@ export class Reviewer implements Service, ChangeReader {
 
   /** One at a time, so that thirty turns that end together do not take the agents' cores. */
   async #workOff(): Promise<void> {
-    for (const [id, name] of this.#due) {
-      this.#due.delete(id);
-      const formerRoot = this.#work.get(id)?.root;
+    const [name] = this.#due.values();
+    if (name) {
+      this.#due.delete(name.id);
+      // It may have left the repository that it was in.
+      this.#compareSoon(name);
       await this.#read(name).catch((error) => this.#forget(name, error));
-      for (const root of new Set([formerRoot, this.#work.get(id)?.root]))
-        if (root)
-          await this.#compare(root).catch((err) =>
-            this.#deps.log.warn({ err, root }, 'Conflicts could not be checked'),
-          );
+      this.#compareSoon(name);
+    }
+    for (const root of this.#dueRoots) {
+      this.#dueRoots.delete(root);
+      await this.#compare(root).catch((err) => this.#deps.log.warn({ err, root }, 'Conflicts could not be checked'));
     }
   }
 
@@ -170,7 +186,8 @@ export class Reviewer implements Service, ChangeReader {
     );
     const [latest] = all.map(([, work]) => work).sort((a, b) => b.readAt - a.readAt);
     if (!latest) return;
-    const git = await Git.reading(latest.checkout, env);
+    let reading: Promise<Git> | undefined;
+    const git = (): Promise<Git> => (reading ??= Git.reading(latest.checkout, env));
     const main = latest.tips;
     for (const [id, work] of all) {
       // The main branch has moved for all of them, and their bases may have too.

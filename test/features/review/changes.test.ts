@@ -211,6 +211,14 @@ test('a repository with no commits, and a rebase in progress, are named as such'
   expect(contentsOf(repo.path)).toEqual(before);
 });
 
+test('a repository whose objects are named by SHA-256 is read too', async () => {
+  const { repo, app, patch } = await inRepository({ 'a.txt': 'a\n' }, { hash: 'sha256' });
+  await begin(app, repo.path);
+  repo.write({ 'a.txt': 'b\n', 'new.txt': 'fresh\n' });
+  expect(listed(await changesOf(app))).toEqual(['modified a.txt +1 -1', 'added new.txt +1 -0']);
+  expect(await patch('new.txt')).toContain('fresh');
+});
+
 test('a checkout that is shared or was dirty says so, and marks what this session wrote', async () => {
   const { repo, app, at } = await inRepository({});
   repo.write({ 'mine.txt': "the user's\n" });

@@ -114,6 +114,7 @@ on('keydown', 'td.line', (cell, event) => {
   }[event.key];
   const step = /** @type {1 | -1 | undefined} */ ({ ArrowDown: 1, ArrowUp: -1 }[event.key]);
   if (step) event.preventDefault();
-  if (step) moveTo(nearest('td.line', step));
+  if (step)
+    moveTo(nearest(cell.matches('.split :not(:last-child)') ? '.line:not(:last-child)' : '.line:last-child', step));
   else if (across instanceof HTMLElement && across.matches('.line')) moveTo(across);
 });
