@@ -1,27 +1,15 @@
-// How Claude Code is started, on a new conversation or on one that it has had.
-
-import { existsSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { HttpError } from '../../lib/errors.ts';
 import { findOnPath, isExecutable } from '../../lib/executable.ts';
 import { shellWord } from '../../lib/shell.ts';
-import { versionAtLeast } from '../../lib/text.ts';
 import { inTurn } from '../../state/activity.ts';
 import { isSameProcess } from '../../state/lifecycle.ts';
 import type { LaunchRecord } from '../../state/notes.ts';
-import type { SessionState } from '../../state/working-state.ts';
 import type { Launch } from '../adapter.ts';
-import {
-  FIRST_START_ONLY,
-  FORBIDDING,
-  flagsIn,
-  HEADLESS_LIMITS,
-  TAKE_PATHS,
-  WITHOUT_TERMINAL_ONLY,
-  wordsOf,
-} from './flags.ts';
-import { folderOfTranscript } from './folders.ts';
+import { FORBIDDING, flagsIn, HEADLESS_LIMITS, WITHOUT_TERMINAL_ONLY, wordsOf } from './flags.ts';
 import { jobIdOf, jobOf, startedJob } from './jobs.ts';
+import { ERASED, inMode, keptFlags } from './kept-flags.ts';
+import { cliFolderOf, filedDirectory, resumeDirectory } from './resume-folders.ts';
 import { shownMode } from './steer/input-box.ts';
 import { modeAtExit } from './transcripts/exit-mode.ts';
 
@@ -30,12 +18,8 @@ const PASTABLE_PATH = /^\/[^\p{Cc}\p{Bidi_Control}]*$/u;
 
 const INTERPRETER = /^(node|nodejs|bun|sh|bash|dash)$/;
 
-const ERASED = 'this version of Claude Code erases its command line';
 const NOT_SEEN =
   'Headspace did not see its last start, so any flags of that, such as --disallowedTools, no longer hold.';
-// Claude Code cuts a longer name, and adds a hash.
-const LONGEST_FILED_NAME = 200;
-const NATIVE_SINCE = '2.1.113';
 const LOOSE_MODES: unknown[] = ['acceptEdits', 'auto', 'bypassPermissions'];
 
 export const launch: Launch = {
@@ -161,92 +145,9 @@ export const launch: Launch = {
   },
 };
 
-/** What CLAUDE_CONFIG_DIR must be for a session to be found. Naming the usual folder would move its other files. */
-function cliFolderOf({ notes }: SessionState, transcript: string | undefined, home?: string): string | undefined {
-  const folder = folderOfTranscript(transcript);
-  const isUsual = folder === undefined || (home ? folder === join(home, '.claude') : basename(folder) === '.claude');
-  return notes.launch?.env.CLAUDE_CONFIG_DIR ?? (isUsual ? undefined : folder);
-}
-
 /** A single word could be taken for a subcommand, such as `update`, even after `--`. */
 const promptWords = (prompt: string | undefined): string[] =>
   prompt ? ['--', /^[a-z-]+$/.test(prompt) ? `${prompt} ` : prompt] : [];
-
-/**
- * Where `claude --resume` finds a session. Claude Code files its transcript under the directory that it began in,
- * or the worktree that it has moved to, whatever `cd` has done since.
- */
-function filedDirectory(
-  { root, attributes }: SessionState,
-  transcript: string,
-  others: (string | undefined)[] = [],
-): string | undefined {
-  const filedUnder = basename(dirname(transcript)).slice(0, LONGEST_FILED_NAME);
-  const isIt = (directory: string): boolean =>
-    directory.replace(/[^A-Za-z0-9]/g, '-').slice(0, LONGEST_FILED_NAME) === filedUnder;
-  return [root, attributes.cwd, ...others].filter((directory) => typeof directory === 'string').find(isIt);
-}
-
-const resumeDirectory = (session: SessionState, transcript = '', another?: string): string | undefined =>
-  filedDirectory(session, transcript, [another]) ?? session.root ?? session.attributes.cwd ?? another;
-
-/** The flags of its first start that hold for another. Throws a 409 if they are not known. */
-function keptFlags(
-  session: SessionState,
-  record: LaunchRecord,
-  directory: string | undefined,
-  isUnwritten: boolean,
-): string[][] {
-  const runsOnNode = !versionAtLeast(session.attributes.version ?? '0.0.0', NATIVE_SINCE);
-  const flags = record.mayBeErased && runsOnNode ? { unreadable: ERASED } : record.flags;
-  if (!Array.isArray(flags))
-    throw new HttpError(
-      409,
-      `This session's flags cannot be read: ${flags.unreadable}. Without them it could be allowed more than it is now, so restart it in its terminal.`,
-    );
-  // A resume keeps the session's name, which the user may have changed since.
-  const isOutdated = (flag: string[]): boolean =>
-    flag[0] === '--name' || flag[0] === '-n' || isFormerModel(flag, session);
-  return flags
-    .filter((flag) => !FIRST_START_ONLY.has(flag[0] ?? '') && (isUnwritten || !isOutdated(flag)))
-    .map((flag) => withFullPaths(flag, record.folders, directory));
-}
-
-/** A resume keeps the session's model, which /model may have changed. A name such as opusplan stands for several. */
-function isFormerModel([name, value = '']: string[], { attributes: { model } }: SessionState): boolean {
-  const named = /^(?:opus|sonnet|haiku|claude-[\w.-]+)(?=\[|$)/.exec(value)?.[0];
-  return (
-    name === '--model' &&
-    named !== undefined &&
-    model?.startsWith('claude-') === true &&
-    !model.includes(named.replace(/-latest$/, ''))
-  );
-}
-
-/** The user may have changed the mode since the start, and it is the present one that they expect. */
-function inMode(flags: string[][], mode: string | undefined): string[][] {
-  if (mode === undefined) return flags;
-  const others = flags
-    .filter(([name]) => name !== '--permission-mode')
-    .map((flag) =>
-      flag[0] === '--dangerously-skip-permissions' && mode !== 'bypassPermissions'
-        ? ['--allow-dangerously-skip-permissions']
-        : flag,
-    );
-  return [...others, ['--permission-mode', mode]];
-}
-
-/** A relative path meant the folder of the first start. One that is gone would make Claude Code exit, or lose a rule. */
-function withFullPaths([name = '', ...values]: string[], folders: string[], directory: string | undefined): string[] {
-  if (!TAKE_PATHS.has(name)) return [name, ...values];
-  const paths = values.map((value) => {
-    if (/^\s*[{~]/.test(value)) return value;
-    const from = folders.find((folder) => existsSync(resolve(folder, value)));
-    if (!from) throw new HttpError(409, `This session was started with ${name} and a path that is no longer there.`);
-    return from === directory ? value : resolve(from, value);
-  });
-  return [name, ...paths];
-}
 
 /** A name is looked up again, so that a reload picks up an update. A shell alias, as for a local install, is not on the PATH. */
 function programOf(record: LaunchRecord | undefined, env: Record<string, string>): string {
