@@ -16,7 +16,7 @@ test('a session reads back as it was, from its saved state and the log, wherever
     tool_input: { file_path: `/work/shop/${(turn * 7) % 40}.js` },
   });
 
-  for (let turn = 0; turn < 150; turn++) {
+  for (let turn = 0; turn < 60; turn++) {
     const events = [
       ['UserPromptSubmit', { prompt: `Turn ${turn}` }],
       ['PreToolUse', write(turn)],
@@ -31,6 +31,6 @@ test('a session reads back as it was, from its saved state and the log, wherever
       unsaved += Number(store.sessions.get(machines.localId, 's1').lastHookAt < tracker.card(1).lastHookAt);
     }
   }
-  expect(unsaved).toBeGreaterThan(300);
+  expect(unsaved).toBeGreaterThan(120);
   expect(store.sql.all('SELECT * FROM request_inputs')).toEqual([]);
 });

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { removeWorktree } from '../../../src/features/launch/worktrees.ts';
@@ -7,29 +7,13 @@ import { processes } from '../../../src/lib/processes.ts';
 import { repository } from '../../support/git.ts';
 import { addProgram } from '../../support/hooks.ts';
 import { transcriptLines } from '../../support/lines.ts';
-import { ownTmux } from '../../support/own-tmux.ts';
 import { report } from '../../support/requests.ts';
 import { appendTranscript } from '../../support/stand-in.ts';
 import { transcriptApp } from '../../support/transcripts.ts';
 import { newUser } from '../../support/user.ts';
 import { until } from '../../support/wait.ts';
 import { pair } from '../relay/support.ts';
-
-/** A user whose `claude` notes its folder and arguments, and then runs `rest`. */
-function userWith(rest = 'exec cat') {
-  const user = newUser({ env: { SHELL: '/bin/sh' } });
-  const tmux = ownTmux(user);
-  addProgram(user, 'claude', `printf '%s\\0' "$PWD" "$SECRET" "$@" > ~/ran.tmp; mv ~/ran.tmp ~/ran; ${rest}`);
-  writeFileSync(join(user.home, '.profile'), 'export SECRET=from-the-profile\n');
-  const file = join(user.home, 'ran');
-  const ran = () =>
-    until(() => existsSync(file) && readFileSync(file, 'utf8').split('\0').slice(0, -1), 'claude to run');
-  return { user, tmux, ran };
-}
-
-const start = async (app, task) => (await app.act('/api/sessions', task)).json();
-// No process has this pid and start.
-const GONE = { process: { pid: 4_000_000, start: '1' }, entrypoint: 'cli' };
+import { GONE, ranOnce, start, userWith } from './support.ts';
 
 test("a task gets the login shell's environment, a mode that asks, and its prompt as one argument", async () => {
   const { user, tmux, ran } = userWith();
@@ -83,30 +67,6 @@ test("a new tmux server's pane with the same id is not taken for a task's", asyn
   await expect.poll(next.agents).toMatchObject([{ launch: { status: 'failed' } }]);
   expect(tmux('list-panes', '-a', '-F', '#{pane_id}')).toBe('%0');
 });
-
-/** Session `id` has run in `origin`'s process, in the user's home, and has a transcript that ends in `last`. */
-async function ranOnce(app, id, origin, { notes = {}, last = [], reason = 'other', claudeFolder = '.claude' } = {}) {
-  const { tracker, machines } = app.parts;
-  const { home } = app.user;
-  const transcriptPath = join(home, claudeFolder, 'projects', home.replace(/\W/g, '-'), `${id}.jsonl`);
-  const lines = transcriptLines(() => Date.now() - 1000, home);
-  const seen = {
-    cli: 'claude',
-    machineId: machines.localId,
-    sessionId: id,
-    delivery: 'live',
-    trusted: true,
-    source: 'hook',
-  };
-  const facts = [
-    { kind: 'turn-started', author: 'user', text: 'Hello' },
-    { kind: 'noted', notes },
-  ];
-  const attributes = { ...origin, cwd: home, transcriptPath, permissionMode: 'acceptEdits' };
-  await tracker.submit({ ...seen, at: Date.now(), facts, attributes });
-  await tracker.submit({ ...seen, at: Date.now(), facts: [{ kind: 'ended', reason, abrupt: reason === 'other' }] });
-  appendTranscript(transcriptPath, [lines.prompt('Hello'), ...last]);
-}
 
 const FLAGS = [
   ['--allowedTools', 'Bash'],
@@ -353,4 +313,50 @@ test.each([true, false])('through a hub, with relay.allow_control %s', async (al
   await expect.poll(() => relay.get('/api/away')).toEqual({ away: true });
   tunnel.cut();
   await expect.poll(() => relay.get('/api/away')).toEqual({ away: false });
+});
+
+test('a tmux that does not answer for a while fails no start', async () => {
+  const { user, ran } = userWith();
+  const [silent, asked] = [join(user.home, 'silent'), join(user.home, 'asked')];
+  addProgram(user, 'tmux', `[ ! -e '${silent}' ] || { printf . >> '${asked}'; exit 1; }; exec tmux "$@"`);
+  const app = await transcriptApp({ user });
+  const { session_id } = await start(app, { cwd: '~', prompt: 'Work' });
+  await ran();
+  await until(async () => (await app.session(session_id)).launch.attach, 'its terminal');
+  writeFileSync(silent, '');
+  await until(() => existsSync(asked) && readFileSync(asked).length > 2, 'three questions');
+  rmSync(silent);
+  await report(app, 'UserPromptSubmit', { session_id, prompt: 'Work' });
+  await expect
+    .poll(() => app.session(session_id))
+    .toMatchObject({ state: 'processing', launch: { status: 'started' } });
+});
+
+test('a task is resumed with the flags that it was given, though its process does not show them', async () => {
+  const { user, tmux, ran } = userWith();
+  const app = await transcriptApp({ user });
+  const { session_id } = await start(app, { cwd: '~', prompt: 'Hello', model: 'opus' });
+  await ran();
+  rmSync(join(user.home, 'ran'));
+  const pid = Number(tmux('list-panes', '-a', '-F', '#{pane_pid}'));
+  const origin = { ...GONE, process: { pid, start: (await processes.read([pid])).get(pid).start } };
+  await ranOnce(app, session_id, origin, {
+    async whileLive() {
+      await until(async () => (await app.session(session_id)).launch.status === 'started', 'the start');
+      process.kill(pid);
+      await until(() => tmux('list-panes', '-a') === '', 'its end');
+    },
+  });
+  await app.act(`/api/sessions/${session_id}/resume`);
+  expect((await ran()).slice(4)).toEqual(['--model', 'opus', '--permission-mode', 'acceptEdits']);
+});
+
+test('a card that was cut off on a relay can be dismissed while that is offline', async () => {
+  const { hub, relay, tunnel } = await pair();
+  await ranOnce(relay, 's', GONE);
+  await expect.poll(hub.agents).toMatchObject([{ cut_off: true }]);
+  tunnel.cut();
+  await until(() => hub.parts.machines.all().some(({ online }) => !online), 'the relay to be offline');
+  await hub.act('/restore/dismiss');
+  expect(await hub.agents()).toMatchObject([{ state: 'ended', cut_off: false }]);
 });

@@ -1,0 +1,36 @@
+import { expect, test } from 'vitest';
+import { GONE, ranOnce } from '../features/launch/support.ts';
+import { product } from '../support/product.ts';
+import { standIn } from '../support/stand-in.ts';
+import { transcriptApp } from '../support/transcripts.ts';
+
+async function jsonFrom(user, ...args: string[]) {
+  const { exitCode, stdout } = await product(user).run([...args, '--json']);
+  return { exitCode, ...JSON.parse(stdout) };
+}
+
+test('wait does not call a turn finished that a crash cut short', async () => {
+  const app = await transcriptApp();
+  await ranOnce(app, 's', GONE);
+  expect(await jsonFrom(app.user, 'wait', '1')).toMatchObject({ exitCode: 3, message: 'Agent 1 was cut off.' });
+  const { receive, machines } = app.parts;
+  await receive({
+    name: 'SessionStart',
+    payload: { session_id: 's', source: 'resume' },
+    machineId: machines.localId,
+    trusted: true,
+    origin: { process: (await standIn(app.user)).process },
+  });
+  expect(await jsonFrom(app.user, 'wait', '1')).toMatchObject({
+    exitCode: 2,
+    message: 'Agent 1 needs you: Its last turn did not finish.',
+  });
+});
+
+test('a mistake on the command line is JSON too', async () => {
+  expect(await jsonFrom(undefined, 'send')).toEqual({
+    exitCode: 1,
+    status: 'error',
+    message: "missing required argument 'session'",
+  });
+});
