@@ -8,7 +8,8 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 20_000, interval: 25 } },
-    maxWorkers: 2,
+    // Tests wait for other programs much of the time, so one more than a small machine has cores.
+    maxWorkers: 3,
     // Loading the source anew for each file would take a sixth of the run.
     isolate: false,
     unstubEnvs: true,
