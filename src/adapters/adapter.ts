@@ -154,6 +154,8 @@ export interface TranscriptLine {
   attributes?: Attributes;
   replies?: ReportedReply[];
   cost?: Omit<CostReport, 'at'>;
+  /** A fork has taken it over from another session. */
+  isCopy?: boolean;
 }
 
 export type WatchHost = Pick<Core, 'tracker' | 'machines' | 'clock' | 'runInBackground'> & { watchers: Watchers };
@@ -202,6 +204,8 @@ export interface Invocation {
   env?: Environment;
   /** It leaves the session with the CLI's own supervisor, and exits. Otherwise it needs a terminal. */
   detaches: boolean;
+  /** The id under which the supervisor has this session already, if that is not the start of its own. */
+  job?: string;
   /** What the user should know of how it will run. */
   caveat?: string;
 }

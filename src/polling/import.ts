@@ -1,5 +1,7 @@
+import type { TranscriptLine } from '../adapters/adapter.ts';
 import type { Services } from '../adapters/adapters.ts';
 import { DAY_MS } from '../lib/clock.ts';
+import { groupBy } from '../lib/lists.ts';
 import { PRUNED_FOR_SIZE, WHOLE_SINCE } from '../store/retention.ts';
 import { allTranscripts } from './all-transcripts.ts';
 import { firstIn, hasTranscripts, type TranscriptAdapter, type TranscriptFile } from './transcript-files.ts';
@@ -29,6 +31,8 @@ interface Found {
 
 const FAULTS_KEPT = 1000;
 
+const startOf = ({ files }: Found): number => files[0]?.firstAt ?? 0;
+
 /** Reads every transcript that has unread lines into history and usage. It can be stopped and repeated at any point. */
 export async function importTranscripts(
   deps: Deps,
@@ -43,12 +47,11 @@ export async function importTranscripts(
   const found = await findAll(deps, onFault);
   await rewindForGaps(deps, found, keptSince);
 
-  const startOf = ({ files }: Found): number => files[0]?.firstAt ?? 0;
-  const unread = found
-    .map((session) => ({ ...session, bytes: session.files.reduce((sum, file) => sum + reader.unreadBytes(file), 0) }))
-    .filter(({ bytes }) => bytes > 0)
-    // Oldest first, so that what a fork repeats is credited to its parent.
-    .sort((a, b) => (a.files[0]?.createdAt ?? 0) - (b.files[0]?.createdAt ?? 0));
+  const unread = await parentsFirst(
+    found
+      .map((session) => ({ ...session, bytes: session.files.reduce((sum, file) => sum + reader.unreadBytes(file), 0) }))
+      .filter(({ bytes }) => bytes > 0),
+  );
   const progress: ImportProgress = {
     sessions: unread.length,
     sessionsDone: 0,
@@ -72,6 +75,26 @@ export async function importTranscripts(
   }
   if (unlisted > 0) faults.push(`${unlisted} more files were skipped, or read only in part.`);
   onProgress({ ...progress, faults, finished: true });
+}
+
+/** What a fork repeats is credited to whichever is read first. The two begin alike, and a copied file's own time tells nothing. */
+async function parentsFirst<Session extends Found>(sessions: Session[]): Promise<Session[]> {
+  const ownSince = new Map<Found, number>();
+  const byStart = groupBy(sessions, (session) => String(startOf(session)));
+  for (const session of [...byStart.values()].filter((alike) => alike.length > 1).flat()) {
+    const [file] = session.files;
+    if (!file) continue;
+    const read = session.adapter.transcripts.reader({ ...file, memo: {}, callStart: () => undefined });
+    const ownAt = (line?: TranscriptLine): number | undefined =>
+      line?.replies?.length && !line.isCopy ? line.at : undefined;
+    ownSince.set(session, (await firstIn(file.path, (line) => ownAt(read(line))).catch(() => undefined)) ?? Infinity);
+  }
+  return sessions.toSorted(
+    (a, b) =>
+      startOf(a) - startOf(b) ||
+      (ownSince.get(a) ?? 0) - (ownSince.get(b) ?? 0) ||
+      (a.files[0]?.createdAt ?? 0) - (b.files[0]?.createdAt ?? 0),
+  );
 }
 
 /** Events before `keptSince` would be pruned again at once. */

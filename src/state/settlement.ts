@@ -7,12 +7,33 @@ export interface Part {
   unpriced: number;
   /** What the CLI's figure has added to `cost`, or taken from it. */
   adjustment: number;
+  tokens: number;
+}
+
+const sumOf = (parts: Part[], field: keyof Part): number => parts.reduce((all, part) => all + part[field], 0);
+
+/** How much of a figure is for these parts, when it also covers others. */
+export function shareOf(parts: Part[], { total, tokens }: { total: number; tokens: number | null }): number {
+  if (sumOf(parts, 'unpriced') === 0) return sumOf(parts, 'cost');
+  return tokens === null ? total : (total * sumOf(parts, 'tokens')) / tokens;
+}
+
+/** A run that was killed is in no figure. One that covers fewer tokens than we have counted therefore lowers nothing. */
+export function settle(
+  parts: Part[],
+  figure: { cost: number; tokens: number },
+): { adjustments: number[]; coversAll: boolean } {
+  const coversAll = figure.tokens >= sumOf(parts, 'tokens');
+  const isShort = !coversAll && figure.cost < sumOf(parts, 'cost') + sumOf(parts, 'adjustment');
+  return {
+    adjustments: isShort ? parts.map(({ adjustment }) => adjustment) : adjustmentsFor(parts, figure.cost),
+    coversAll,
+  };
 }
 
 /** The adjustment of each part, oldest first, that brings their sum to `total`. A part that was right stays as it is. */
 export function adjustmentsFor(parts: Part[], total: number): number[] {
-  const sum = (field: keyof Part): number => parts.reduce((all, part) => all + part[field], 0);
-  const [priced, unpriced] = [sum('cost'), sum('unpriced')];
+  const [priced, unpriced] = [sumOf(parts, 'cost'), sumOf(parts, 'unpriced')];
   let left = total - priced;
   if (left < 0) return parts.map(({ cost }) => (left * cost) / priced);
   if (unpriced > 0) return parts.map((part) => (left * part.unpriced) / unpriced);

@@ -66,6 +66,7 @@ function inSlots(days: [DayRow, ...DayRow[]], replies: ReplyRow[]): UsageRow[] {
     cost: row.knownCost,
     unpriced: row.cost === null ? tokenCount(row) : 0,
     adjustment: 0,
+    tokens: tokenCount(row),
   }));
   const adjustments = adjustmentsFor(parts, before.cost);
   return slots.map((row, index) => {

@@ -2,7 +2,7 @@ import type { Price } from '../config/schema.ts';
 import { groupBy } from '../lib/lists.ts';
 import { folderName } from '../state/project.ts';
 import type { Session, SessionName } from '../state/session.ts';
-import { adjustmentsFor, type Part } from '../state/settlement.ts';
+import { type Part, settle, shareOf } from '../state/settlement.ts';
 import {
   type CostReport,
   dayOf,
@@ -17,6 +17,7 @@ import {
   totalOf,
   type Usage,
 } from '../state/usage.ts';
+import { CostReports } from './cost-reports.ts';
 import type { Added, ReplyStore } from './replies.ts';
 import type { Sql } from './sql.ts';
 import { adding, SUMS, selectUsage, type UsageRow } from './usage-rows.ts';
@@ -55,12 +56,14 @@ const INTO_USAGE = `INTO usage (session_id, machine_id, subagent_id, model, slot
 export class UsageStore {
   readonly #sql: Sql;
   readonly #replies: ReplyStore;
+  readonly #reports: CostReports;
   /** Its prices can be replaced while the server runs. */
   readonly #pricing: { prices: Record<string, Price> };
 
   constructor(sql: Sql, replies: ReplyStore, pricing: { prices: Record<string, Price> }) {
     this.#sql = sql;
     this.#replies = replies;
+    this.#reports = new CostReports(sql);
     this.#pricing = pricing;
   }
 
@@ -80,13 +83,15 @@ export class UsageStore {
   settleCost(session: Spender, report: CostReport): void {
     const { id: sessionId, machineId } = session;
     for (const [model, total] of Object.entries(report.costs)) {
-      if (!this.#noteReport(session, report.lineage, model, total) && !report.again) continue;
       const which = `WHERE ${OF_SESSION} AND model = ?`;
       const partsOf = (): (Part & { slot: number; subagentId: string })[] =>
         this.#sql.all(
-          `SELECT slot, subagent_id AS subagentId, cost, unpriced, adjustment FROM usage ${which} AND (slot <= ? OR slot = ?) ORDER BY slot, subagent_id DESC`,
+          `SELECT slot, subagent_id AS subagentId, cost, unpriced, adjustment, input + output + cache_read + cache_write AS tokens
+           FROM usage ${which} AND (slot <= ? OR slot = ?) ORDER BY slot, subagent_id DESC`,
           ...[sessionId, machineId, model, slotOf(report.at), this.#untimedSlot(session, report.at)],
         );
+      const figure = { sessionId, lineage: report.lineage, model, total, tokens: report.tokens?.[model] || null };
+      if (!this.#reports.add(figure, shareOf(partsOf(), figure)) && !report.again) continue;
       // A model may have been used for side requests alone.
       if (partsOf().length === 0)
         this.#add(
@@ -104,9 +109,9 @@ export class UsageStore {
           session,
         );
       const parts = partsOf();
-      const adjustments = adjustmentsFor(parts, this.#ownCost(session, model));
+      const { adjustments, coversAll } = settle(parts, this.#reports.ownOf(sessionId, model));
       for (const [index, { slot, subagentId }] of parts.entries()) {
-        const update = `UPDATE usage SET adjustment = ?, settled = unpriced ${which} AND slot = ? AND subagent_id = ?`;
+        const update = `UPDATE usage SET adjustment = ?, settled = ${coversAll ? 'unpriced' : 'settled'} ${which} AND slot = ? AND subagent_id = ?`;
         this.#sql.run(update, adjustments[index] ?? 0, sessionId, machineId, model, slot, subagentId);
       }
     }
@@ -171,20 +176,5 @@ export class UsageStore {
       ...[added.sessionId, added.machineId, added.subagentId, added.model, slotOf(added.at), projectPath],
       ...[...TOKEN_KINDS.map((kind) => added[kind]), added.cost, added.unpriced, added.incomplete],
     );
-  }
-
-  /** False if it was known. What a fork's figure took over from its parent is fixed by the session's first report. */
-  #noteReport({ id }: Spender, lineage: number, model: string, total: number): boolean {
-    const insert = `INSERT OR IGNORE INTO cost_reports (lineage, model, total, session_id, inherited)
-      SELECT ?1, ?2, ?3, ?4, coalesce(max(iif(session_id = ?4, inherited, NULL)), max(iif(total <= ?3, total, NULL)), 0)
-      FROM cost_reports WHERE lineage = ?1 AND model = ?2`;
-    return this.#sql.run(insert, lineage, model, total, id).changes > 0;
-  }
-
-  /** A resume that could not restore the running figure starts a new lineage, so a session can have several. */
-  #ownCost({ id }: Spender, model: string): number {
-    const query = `SELECT total(cost) AS cost FROM (
-      SELECT max(total - inherited) AS cost FROM cost_reports WHERE session_id = ? AND model = ? GROUP BY lineage)`;
-    return this.#sql.get<{ cost: number }>(query, id, model)?.cost ?? 0;
   }
 }

@@ -37,6 +37,50 @@ describe("the CLI's figure at exit", () => {
     expect(await costByDay(app)).toEqual(days);
   });
 
+  const covering = (dollars: number, outputTokens: number, model = OPUS, startTime = 1) => ({
+    type: 'cost-state',
+    startTime,
+    modelUsage: { [model]: { costUSD: dollars, outputTokens } },
+  });
+
+  test('takes nothing from a run that was killed, and so is in no figure', async () => {
+    const app = await transcriptApp();
+    await app.write('s', [reply('Exits', costing(0.4)), covering(0.5, 17_000)]);
+    await app.write('s', [reply('Is killed', costing(0.4))]);
+    const { usage } = await app.write('s', [reply('Exits', costing(0.2)), covering(0.7, 25_000)]);
+    expect(usage.cost_usd).toBe(1.1);
+
+    const unlisted = { model: 'house-model', usage: { output_tokens: 100 } };
+    const other = await app.write('t', [
+      reply('Is killed', unlisted),
+      reply('Exits', unlisted),
+      covering(3, 100, 'house-model', 2),
+    ]);
+    expect(other.usage).toMatchObject({ cost_usd: null, known_cost_usd: 3 });
+  });
+
+  test.each([
+    ['in one import', [0.4, 0.4]],
+    ['while it ran', [0, 0.8]],
+  ])('counts once when a fork is read before its parent, %s', async (how, costs) => {
+    const app = await transcriptApp();
+    const past = [
+      linesAt('2026-12-20T10:00').prompt('Go'),
+      { ...linesAt('2026-12-20T10:01').reply('One', costing(0.4)), session_id: 'parent' },
+    ];
+    const fork = [
+      ...past,
+      { ...linesAt('2026-12-20T11:00').reply('Two', costing(0.4)), session_id: 'fork' },
+      covering(0.8, 32_000),
+    ];
+    if (how === 'while it ran') await app.write('fork', fork);
+    else appendTranscript(app.fileOf('fork.jsonl'), fork, Date.now() - 3_600_000);
+    appendTranscript(app.fileOf('parent.jsonl'), [...past, covering(0.4, 16_000)]);
+    await app.runImport();
+    const { groups } = await app.get('/api/usage?by=session');
+    expect(['parent', 'fork'].map((id) => groups.find(({ session }) => session === id)?.cost_usd ?? 0)).toEqual(costs);
+  });
+
   test('leaves the day of an earlier exit alone, and counts a subagent once', async () => {
     const app = await transcriptApp();
     const [first, second] = [linesAt('2026-11-01T12:00'), linesAt('2026-11-03T12:00')];

@@ -4,6 +4,7 @@ import { amountOf, type JsonObject, objectOf, objectsOf, textOf } from '../../..
 import { labelOf } from '../../../lib/text.ts';
 import type { Fact } from '../../../state/facts.ts';
 import type { Attributes } from '../../../state/working-state.ts';
+import type { TranscriptLine } from '../../adapter.ts';
 import { withTraits } from '../attributes.ts';
 import { textBlocks, textIn } from '../tools.ts';
 import { costIn } from './usage.ts';
@@ -24,10 +25,12 @@ export interface Meaning {
   tentativeReply?: string;
   /** Text that is not known to end its turn. */
   text?: string;
-  cost?: { lineage: number; costs: Record<string, number> };
+  cost?: TranscriptLine['cost'];
 }
 
 const INTERRUPT_MARKER = '[Request interrupted by user';
+// What a resume writes for a call that was open at a crash. It is marked as a denial, though nobody gave one.
+const CUT_SHORT = /^\[Tool call (interrupted|stopped)\b/;
 const NOT_A_PROMPT = /^\s*<(command-(name|message|args)|local-command-\w+|bash-(input|stdout|stderr))>/;
 // A command that goes to the model has its message first. One that Claude Code runs by itself, such as /clear, has its name first.
 const PROMPT_COMMAND =
@@ -117,7 +120,8 @@ function typedAs(text: string): JsonObject | undefined {
 function resultEvent({ tool_use_id, content, is_error }: JsonObject, line: JsonObject): HookShaped {
   if (!is_error) return { name: 'PostToolUse', payload: { tool_use_id, tool_response: line.toolUseResult ?? content } };
   const isDenied = line.toolDenialKind !== undefined || objectOf(line.permissionDecision).decision === 'reject';
-  const how = line.toolCallEnded === 'stopped_during_run' ? { is_interrupt: true } : isDenied && { is_denied: true };
+  const isCutShort = line.toolCallEnded === 'stopped_during_run' || CUT_SHORT.test(textIn(content));
+  const how = isCutShort ? { is_interrupt: true } : isDenied && { is_denied: true };
   return { name: 'PostToolUseFailure', payload: { tool_use_id, error: textIn(content), ...how } };
 }
 

@@ -108,6 +108,7 @@ function reader(file: TranscriptSource): ReturnType<Transcripts['reader']> {
       events,
       cost,
       replies,
+      isCopy: typeof line.session_id === 'string' && line.session_id !== file.sessionId,
       attributes: !subagentId && line.cwd ? attributesOf(line, file.path) : undefined,
     };
   };

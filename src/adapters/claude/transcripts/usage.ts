@@ -15,6 +15,7 @@ interface OpenReply {
 }
 
 const OPEN_REPLIES_KEPT = 8;
+const TOKEN_FIELDS = ['inputTokens', 'outputTokens', 'cacheReadInputTokens', 'cacheCreationInputTokens'];
 
 /** The replies in an assistant's line: its own, and those of other models that it asked. */
 export function repliesIn(line: JsonObject, memo: JsonObject): ReportedReply[] {
@@ -98,10 +99,17 @@ function billOf(usage: JsonObject, { speed, service_tier: tier, inference_geo: r
 export function costIn(line: JsonObject): TranscriptLine['cost'] {
   // Claude Code has then priced a model by guesswork.
   if (line.hasUnknownModelCost) return undefined;
-  const costs = new Map<string, number>();
+  const [costs, tokens] = [new Map<string, number>(), new Map<string, number>()];
   for (const [name, used] of Object.entries(objectOf(line.modelUsage))) {
     const [model, cost] = [labelOf(name.replace(/\[\w+\]$/, '')), amountOf(objectOf(used).costUSD)];
-    if (model && cost !== undefined) costs.set(model, (costs.get(model) ?? 0) + cost);
+    if (!model || cost === undefined) continue;
+    const count = TOKEN_FIELDS.reduce((sum, field) => sum + (amountOf(objectOf(used)[field]) ?? 0), 0);
+    costs.set(model, (costs.get(model) ?? 0) + cost);
+    tokens.set(model, (tokens.get(model) ?? 0) + count);
   }
-  return { lineage: Math.floor(amountOf(line.startTime) ?? 0), costs: Object.fromEntries(costs) };
+  return {
+    lineage: Math.floor(amountOf(line.startTime) ?? 0),
+    costs: Object.fromEntries(costs),
+    tokens: Object.fromEntries(tokens),
+  };
 }
