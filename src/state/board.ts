@@ -50,6 +50,14 @@ export function isCutOff(session: Session): boolean {
   return (notes.dismissedAt ?? 0) < status.since && !isSameProcess(attributes.process, notes.askedToEnd);
 }
 
+/** As when a session is restored after a crash in mid-turn. A shell command has no outcome. */
+export const isUnfinished = ({
+  state,
+  prompt,
+  last_turn,
+}: Pick<SessionView, 'state' | 'prompt' | 'last_turn'>): boolean =>
+  state === 'idle' && prompt !== null && !prompt.startsWith('!') && last_turn === null;
+
 /** Whether a session that is new in its folder may not take its card. */
 export const keepsCard = (session: SessionState): boolean =>
   isLive(session) || isCutOff(session) || isStarting(session) || needOf(session) !== null;

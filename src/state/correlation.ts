@@ -22,11 +22,13 @@ export function correlate(session: SessionState, cards: ReadonlyMap<number, Sess
     .sort(([, a], [, b]) => b.status.since - a.status.since);
   const ranBefore = vacant.find(([, other]) => isSameProcess(other.attributes.process, attributes.process));
   if (ranBefore) return { method: 'process', cardId: ranBefore[0] };
-  // A prompt that did not arrive stays on its card, and was not meant for another process.
+  // A prompt that did not arrive was not meant for another process. It stays on its card, as a worktree to remove does.
   const isAnother = attributes.process !== undefined || isStarting(session);
   const neighbour = vacant.find(
     ([, other]) =>
-      root !== null && (other.root === root || other.attributes.cwd === root) && !(isAnother && hasUndelivered(other)),
+      root !== null &&
+      (other.root === root || other.attributes.cwd === root) &&
+      !(isAnother && (hasUndelivered(other) || other.notes.worktree)),
   );
   return neighbour ? { method: 'working_directory', cardId: neighbour[0] } : { method: 'created' };
 }

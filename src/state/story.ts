@@ -191,9 +191,11 @@ function remarkOn(entry: LoggedEvent): Remark | undefined {
 }
 
 function noteOn(entry: LoggedEvent): string | undefined {
-  // A prompt that was sent is in the conversation itself.
-  if (entry.kind === 'headspace' && entry.type === 'Action')
-    return entry.data.action === 'prompt' && !entry.data.refused ? undefined : entry.summary;
+  if (entry.kind === 'headspace' && entry.type === 'Action') {
+    const { action, refused } = entry.data;
+    // A prompt that was sent is in the conversation itself, and a relay logs what its hub has passed on.
+    return action === 'relay' || action === 'start' || (action === 'prompt' && !refused) ? undefined : entry.summary;
+  }
   if (factIn(entry, 'compacted')) return 'Context compacted';
   return factIn(entry, 'started')?.resumed ? 'Session resumed' : undefined;
 }

@@ -1,8 +1,10 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { GONE, ranOnce } from '../features/launch/support.ts';
 import { product } from '../support/product.ts';
+import { report } from '../support/requests.ts';
 import { standIn } from '../support/stand-in.ts';
 import { transcriptApp } from '../support/transcripts.ts';
+import { until } from '../support/wait.ts';
 
 async function jsonFrom(user, ...args: string[]) {
   const { exitCode, stdout } = await product(user).run([...args, '--json']);
@@ -33,4 +35,17 @@ test('a mistake on the command line is JSON too', async () => {
     status: 'error',
     message: "missing required argument 'session'",
   });
+});
+
+test("wait follows a card's number through /clear", async () => {
+  const app = await transcriptApp();
+  await report(app, 'UserPromptSubmit', { prompt: 'Work' });
+  const asked = vi.spyOn(app.parts.present, 'json');
+  const waiting = jsonFrom(app.user, 'wait', '1');
+  await until(() => asked.mock.calls.length > 0, 'the command to ask');
+  await report(app, 'SessionEnd', { reason: 'clear' });
+  asked.mockClear();
+  await until(() => asked.mock.calls.length > 2, 'it to ask again');
+  await report(app, 'SessionStart', { session_id: 'next', source: 'clear' });
+  expect(await waiting).toMatchObject({ exitCode: 0, session: { session_id: 'next' } });
 });

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { processes, takesSignals } from '../../src/lib/processes.ts';
-import { claudeCode } from '../support/claude.ts';
+import { claudeCode, terminalOf } from '../support/claude.ts';
 import { textIn, useDashboard, visit } from '../support/dashboard.ts';
 import { repository } from '../support/git.ts';
 import { installHooks, pathWith } from '../support/hooks.ts';
@@ -119,8 +119,17 @@ test('with no tmux a task runs in the background, and is restored there', { time
   await rests(1, 'Remember the pear');
   await claude.run(['--bg', ...LIMITS, '--', 'Remember the plum']);
   await rests(2, 'Remember the plum');
+  // A job keeps its first session's id through /clear.
+  const { session_id: first } = await agent(1);
+  await headspace.act(`/api/sessions/${first}/command`, { command: 'clear' });
+  await until(
+    async () => (await agent(1)).session_id !== first && !(await agent(1)).unavailable.prompt,
+    'the next session',
+  );
+  await headspace.run(['send', '1', 'Remember the fig']);
+  await rests(1, 'Remember the fig');
   const before = await headspace.agents();
-  expect((await agent(1)).launch.attach).toBe(`claude attach ${(await agent(1)).session_id.slice(0, 8)}`);
+  expect((await agent(1)).launch.attach).toBe(`claude attach ${first.slice(0, 8)}`);
 
   await headspace.stop('SIGKILL');
   const table = await processes.read();
@@ -132,6 +141,9 @@ test('with no tmux a task runs in the background, and is restored there', { time
   ]);
   await headspace.start(env);
   await expect.poll(async () => (await headspace.agents()).filter(({ cut_off }) => cut_off)).toHaveLength(2);
+  expect((await (await headspace.act(`/api/sessions/${first}/resume`, { prompt: 'No' })).json()).message).toMatch(
+    /moved on/,
+  );
   expect(JSON.parse((await headspace.run(['restore', '--json'])).stdout)).toMatchObject({
     resumed: { length: 2 },
     failed: [],
@@ -166,10 +178,7 @@ test('the question whether to trust a folder is left to the user, and the prompt
   });
   expect(await agent(1)).toMatchObject({ needs_you: 'request', prompt: 'Look around' });
 
-  await until(() => {
-    if (/❯ No/.test(tmux('capture-pane', '-p'))) tmux('send-keys', 'Down');
-    return until(() => /❯ Yes/.test(tmux('capture-pane', '-p')), '', 2000).catch(() => false);
-  }, 'the choice');
+  await terminalOf(tmux, '%0').answer(/❯ No/, 'Down', /❯ Yes/);
   tmux('send-keys', 'Enter');
   await rests(1, 'Look around');
   await expect.poll(() => agent(1)).toMatchObject({ needs_you: null, launch: { status: 'started', prompt: null } });

@@ -103,6 +103,21 @@ test.each([
   expect((await app.get('/api/tools')).tools).toEqual([]);
 });
 
+test('a call that was open at a crash reads as stopped, though a resume marks it as denied', async () => {
+  const app = await transcriptApp();
+  const content =
+    "[Tool call interrupted: the session ended before this call's result was recorded, so its outcome is unknown.]";
+  await app.write('s', [
+    prompt('Go'),
+    call('b', 'Bash', { command: 'make' }),
+    line('user', {
+      toolDenialKind: 'interrupted',
+      message: { content: [{ type: 'tool_result', tool_use_id: 'b', content, is_error: true }] },
+    }),
+  ]);
+  expect(await app.turns('s')).toMatchObject([{ steps: [{ outcome: 'interrupted' }] }]);
+});
+
 test('a call that is denied from the dashboard reads so on the card, with no transcript to tell', async () => {
   const app = await transcriptApp();
   const write = { tool_name: 'Bash', tool_input: { command: 'make' } };

@@ -116,7 +116,7 @@ export function closePanes(tmux) {
   tmux('kill-server');
 }
 
-function terminalOf(tmux, pane: string) {
+export function terminalOf(tmux, pane: string) {
   const screen = () => tmux('capture-pane', '-p', '-t', pane);
   const keys = (...names: string[]) => tmux('send-keys', '-t', pane, ...names);
   const see = (pattern: RegExp, ms?: number) =>

@@ -75,7 +75,9 @@ function caveatOn(tool: string, input: JsonObject): string | undefined {
   if (tool === 'Write' || tool === 'NotebookEdit')
     return 'The file could not be read here, so this may overwrite what it holds.';
   const isRepeated = [input, ...objectsOf(input.edits)].some(({ replace_all }) => replace_all === true);
-  return isRepeated ? 'The file could not be read here. This may overwrite the same text in many places.' : undefined;
+  return isRepeated
+    ? 'This could not be compared with the file here. It may overwrite the same text in many places.'
+    : undefined;
 }
 
 const ruleText = ({ toolName, ruleContent }: JsonObject): string =>

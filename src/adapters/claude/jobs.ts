@@ -1,19 +1,31 @@
-// Sessions that `claude --bg` runs. Each has a file, <claude folder>/jobs/<start of its id>/state.json.
+// Sessions that `claude --bg` runs. Each job has a file, <claude folder>/jobs/<id>/state.json.
 
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { orAbsent } from '../../lib/files.ts';
-import { type JsonObject, parseObject } from '../../lib/json.ts';
+import { namesIn, orAbsent } from '../../lib/files.ts';
+import { parseObject } from '../../lib/json.ts';
 import type { SessionState } from '../../state/working-state.ts';
 import { folderOfTranscript } from './folders.ts';
 
-export const jobIdOf = ({ id }: SessionState): string => id.slice(0, 8);
+interface Job {
+  /** The start of its first session's id, which it keeps through /clear and /resume. */
+  id: string;
+  /** It began with this session, but now holds another. */
+  hasMovedOn: boolean;
+  isStopped: boolean;
+}
 
-export function jobOf(session: SessionState, transcript = session.attributes.transcriptPath): JsonObject | undefined {
+export function jobOf(session: SessionState, transcript = session.attributes.transcriptPath): Job | undefined {
   const folder = folderOfTranscript(transcript);
-  const text = folder && orAbsent(() => readFileSync(join(folder, 'jobs', jobIdOf(session), 'state.json'), 'utf8'));
-  const job = parseObject(text ?? '');
-  return job?.sessionId === session.id ? job : undefined;
+  if (!folder) return undefined;
+  const jobs = namesIn(join(folder, 'jobs')).flatMap((id) => {
+    const text = orAbsent(() => readFileSync(join(folder, 'jobs', id, 'state.json'), 'utf8'));
+    const { sessionId: first, resumeSessionId: present = first, detail } = parseObject(text ?? '') ?? {};
+    return [first, present].includes(session.id)
+      ? { id, hasMovedOn: present !== session.id, isStopped: detail === 'stopped' }
+      : [];
+  });
+  return jobs.find(({ hasMovedOn }) => !hasMovedOn) ?? jobs[0];
 }
 
 export function startedJob(output: string): { idPrefix: string; attach: string } | undefined {

@@ -7,7 +7,7 @@ import { isSameProcess } from '../../state/lifecycle.ts';
 import type { LaunchRecord } from '../../state/notes.ts';
 import type { Launch } from '../adapter.ts';
 import { FORBIDDING, flagsIn, HEADLESS_LIMITS, WITHOUT_TERMINAL_ONLY, wordsOf } from './flags.ts';
-import { jobIdOf, jobOf, startedJob } from './jobs.ts';
+import { jobOf, startedJob } from './jobs.ts';
 import { ERASED, inMode, keptFlags } from './kept-flags.ts';
 import { cliFolderOf, filedDirectory, resumeDirectory } from './resume-folders.ts';
 import { shownMode } from './steer/input-box.ts';
@@ -45,7 +45,13 @@ export const launch: Launch = {
     const directory = filedDirectory(session, transcript, record?.folders) ?? record?.folders[0];
     if (!directory) throw new HttpError(409, 'It is not known in which folder this session ran.');
     // A job keeps its own flags, and given any it starts a copy of the conversation.
-    const isJob = session.attributes.detached !== false && jobOf(session, transcript) !== undefined;
+    const job = session.attributes.detached === false ? undefined : jobOf(session, transcript);
+    const isJob = job !== undefined;
+    if (job?.hasMovedOn)
+      throw new HttpError(
+        409,
+        "This conversation's background job has moved on to another, which would get the prompt. Resume this one in a terminal, with its flags.",
+      );
     // Without a record of its last run, nothing vouches for a looser mode or for a flag that allows something.
     const isRecorded = isSameProcess(record?.process, session.attributes.process);
     const known = modeAtExit(transcript) ?? session.attributes.permissionMode;
@@ -68,6 +74,7 @@ export const launch: Launch = {
       command,
       directory,
       detaches,
+      job: job?.id,
       caveat,
       env: { CLAUDE_CONFIG_DIR: cliFolderOf(session, transcript, env.HOME) },
     };
@@ -87,12 +94,12 @@ export const launch: Launch = {
   supervisor: {
     started: startedJob,
     stop: (session, { env }) => ({
-      command: [programOf(undefined, env), 'stop', jobIdOf(session)],
+      command: [programOf(undefined, env), 'stop', jobOf(session)?.id ?? session.id.slice(0, 8)],
       directory: '/',
       detaches: true,
       env: { CLAUDE_CONFIG_DIR: cliFolderOf(session, session.attributes.transcriptPath, env.HOME) },
     }),
-    wasStopped: (session) => jobOf(session)?.detail === 'stopped',
+    wasStopped: (session) => jobOf(session)?.isStopped === true,
   },
   record({ args, isSplitAtSpaces, directory, env }) {
     const start = INTERPRETER.test(basename(args[0] ?? ''))

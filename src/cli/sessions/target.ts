@@ -23,11 +23,13 @@ export const pathOf = ({ session_id, machine_id }: { session_id: string; machine
 
 export const latestOf = (session: SessionJson): Promise<SessionJson> => get(pathOf(session));
 
+export const isCardNumber = (name: string): boolean => /^\d{1,7}$/.test(name);
+
 /** By its card's number, its id, or the start of the id of a session on the board. */
 export async function sessionNamed(name: string, { machine }: CommonFlags): Promise<SessionJson> {
   const { agents } = await get<{ agents: SessionJson[] }>('/api/agents');
   const here = agents.filter((it) => !machine || it.machine === machine || it.machine_id === machine);
-  const isNumber = /^\d{1,7}$/.test(name);
+  const isNumber = isCardNumber(name);
   const [found, other] = here.filter(({ agent_id, session_id }) =>
     isNumber ? agent_id === Number(name) : session_id === name || (name.length >= 8 && session_id.startsWith(name)),
   );

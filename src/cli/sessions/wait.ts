@@ -3,10 +3,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathsFor } from '../../config/paths.ts';
 import { UserError } from '../../lib/errors.ts';
+import { isUnfinished } from '../../state/board.ts';
 import { callLabel } from '../../state/facts.ts';
 import type { SessionJson } from '../../state/view-schema.ts';
 import { askServer, NoServerError } from '../client.ts';
-import { type CommonFlags, latestOf, pathOf, print, sessionNamed } from './target.ts';
+import { type CommonFlags, isCardNumber, latestOf, pathOf, print, sessionNamed } from './target.ts';
 
 // 1 is every command's failure, and 124 is what timeout(1) gives.
 const EXIT_CODES = { finished: 0, needs_you: 2, ended: 3, timeout: 124 };
@@ -14,6 +15,8 @@ type Result = keyof typeof EXIT_CODES;
 
 const LOOK_EVERY_MS = 200;
 const SERVER_RETURN_MS = 30_000;
+// The next session takes the card within this.
+const CLEAR_MS = 5000;
 
 export async function wait(name: string, flags: CommonFlags & { timeout?: string }): Promise<void> {
   const seconds = Number(flags.timeout ?? Infinity);
@@ -27,7 +30,8 @@ export async function wait(name: string, flags: CommonFlags & { timeout?: string
   while ((!result || result !== before) && Date.now() < deadline) {
     await sleep(LOOK_EVERY_MS);
     try {
-      session = await latestOf(session);
+      // A card's number follows it through /clear.
+      session = await (isCardNumber(name) ? sessionNamed(name, flags) : latestOf(session));
       [before, result, heardAt] = [result, resultOf(session), Date.now()];
     } catch (error) {
       const isAway = error instanceof NoServerError || !(error instanceof UserError);
@@ -40,10 +44,6 @@ export async function wait(name: string, flags: CommonFlags & { timeout?: string
   process.exitCode = EXIT_CODES[outcome];
 }
 
-/** As when a session is restored after a crash in mid-turn. A shell command has no outcome. */
-const isUnfinished = ({ state, prompt, last_turn }: SessionJson): boolean =>
-  state === 'idle' && prompt !== null && !prompt.startsWith('!') && last_turn === null;
-
 /** A prompt that failed before the last turn has been seen to. */
 function undeliveredOf({ queued_prompts, last_turn }: SessionJson): SessionJson['queued_prompts'][number] | undefined {
   const last = queued_prompts.at(-1);
@@ -54,7 +54,8 @@ function resultOf(session: SessionJson): Result | undefined {
   const { state, needs_you, launch, queued_prompts, stale } = session;
   if (stale || launch?.status === 'starting') return undefined;
   if (state === 'waiting' || launch?.status === 'asking') return 'needs_you';
-  if (state === 'ended') return 'ended';
+  const isClearing = session.end_reason === 'clear' && Date.now() - Date.parse(session.state_since) < CLEAR_MS;
+  if (state === 'ended') return isClearing ? undefined : 'ended';
   if ((state !== 'idle' && !needs_you) || queued_prompts.some(({ status }) => status === 'queued' || status === 'sent'))
     return undefined;
   return needs_you || undeliveredOf(session) || isUnfinished(session) ? 'needs_you' : 'finished';

@@ -86,7 +86,7 @@ export class Resumer {
     });
     if (invocation.detaches) {
       const { idPrefix, attach } = await this.#starter.detach(launch, invocation, around);
-      if (!session.id.startsWith(idPrefix))
+      if (!session.id.startsWith(idPrefix) && idPrefix !== invocation.job)
         throw new HttpError(409, `The CLI started a copy of the conversation. Open it with "${attach}".`);
       await this.#starter.note(session, { attach });
     } else await this.#starter.inTerminal(session, invocation, around);

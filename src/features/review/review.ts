@@ -86,7 +86,8 @@ export class Reviewer implements Service, ChangeReader {
     const hasRested = state !== previous?.status.state && (state === 'idle' || state === 'ended');
     const hasMoved =
       session.attributes.trustedCwd !== previous?.attributes.trustedCwd ||
-      session.notes.start !== previous?.notes.start;
+      session.notes.start !== previous?.notes.start ||
+      session.notes.worktree !== previous?.notes.worktree;
     if (!hasRested && !hasMoved && session.outcomes.done === previous?.outcomes.done) return;
     if (!session.repository && !session.notes.review) return;
     // Other looks may be ahead in the queue, and the agent's first commit will not wait for them.

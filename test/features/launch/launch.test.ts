@@ -8,7 +8,7 @@ import { repository } from '../../support/git.ts';
 import { addProgram } from '../../support/hooks.ts';
 import { transcriptLines } from '../../support/lines.ts';
 import { report } from '../../support/requests.ts';
-import { appendTranscript } from '../../support/stand-in.ts';
+import { appendTranscript, standIn } from '../../support/stand-in.ts';
 import { transcriptApp } from '../../support/transcripts.ts';
 import { newUser } from '../../support/user.ts';
 import { until } from '../../support/wait.ts';
@@ -359,4 +359,40 @@ test('a card that was cut off on a relay can be dismissed while that is offline'
   await until(() => hub.parts.machines.all().some(({ online }) => !online), 'the relay to be offline');
   await hub.act('/restore/dismiss');
   expect(await hub.agents()).toMatchObject([{ state: 'ended', cut_off: false }]);
+});
+
+test('a session that is resumed after a crash in mid-turn says so, and a task begins with its prompt', async () => {
+  const { user, ran } = userWith();
+  const app = await transcriptApp({ user });
+  await ranOnce(app, 's', GONE, { notes: { launch: recordOf(GONE.process) } });
+  await app.act('/api/sessions/s/resume');
+  await ran();
+  await report(app, 'SessionStart', { source: 'resume' }, { process: (await standIn(user)).process });
+  await expect.poll(() => app.page('/')).toContain('Its last turn was cut off');
+
+  const { session_id } = await start(app, { cwd: '~', prompt: 'Work' });
+  await report(app, 'UserPromptSubmit', { session_id, prompt: 'Work' });
+  expect(await app.turns(session_id)).toMatchObject([{ prompt: 'Work' }]);
+});
+
+test("an ended task's card keeps its worktree on offer, and its figures follow", async () => {
+  const { user } = userWith();
+  const app = await transcriptApp({ user });
+  const repo = repository(user, {});
+  const tree = repo.worktree('tax');
+  tree.write({ 'new.txt': 'new\n' });
+  await report(app, 'UserPromptSubmit', { cwd: tree.path, prompt: 'Work' });
+  const { tracker } = app.parts;
+  await tracker.applyFacts(tracker.card(1), {
+    kind: 'noted',
+    notes: { worktree: { path: tree.path, branch: 'tax', from: repo.path } },
+  });
+  await report(app, 'SessionEnd', { cwd: tree.path, reason: 'logout' });
+  await expect.poll(() => app.session('s')).toMatchObject({ changes: { uncommitted: true } });
+
+  expect(await start(app, { cwd: repo.path, worktree: 'tax', prompt: 'Again' })).toMatchObject({ agent_id: 2 });
+  await expect.poll(app.agents).toMatchObject([{ state: 'ended' }, { state: 'ended' }]);
+  rmSync(join(tree.path, 'new.txt'));
+  expect((await app.act('/api/sessions/s/remove-worktree')).status).toBe(200);
+  await expect.poll(() => app.session('s')).toMatchObject({ changes: null });
 });
