@@ -4,6 +4,7 @@ server:
   host: 127.0.0.1 # Address to bind. Requests from beyond loopback need a token.
   port: 5055 # Port of the dashboard and the API.
   machine: null # This machine's label; null is its host name.
+  public_url: null # The address under which other devices reach the dashboard: see docs/phone.md.
   allowed_hosts: [] # Host names, besides loopback, under which the dashboard may be reached.
   require_token: false # Ask for a token on loopback too.
   ingest_listen: null # host:port of a second listener for tunnels and proxies: reporting only, token always.
@@ -31,6 +32,9 @@ context:
 
 launch:
   allow_bypass: false # Let a new task start in a mode that skips permissions.
+
+push:
+  after: 30 # Seconds for which an agent must have needed you before a push goes out.
 
 usage:
   prices: {} # US dollars per million tokens, by model: { input, output, cache_read, cache_write }.

@@ -7,6 +7,8 @@ import { createStretchRecorder } from './features/insights/stretches.ts';
 import { createLauncher } from './features/launch/launcher.ts';
 import { createRestore } from './features/launch/restore.ts';
 import { createLimits } from './features/limits/limits.ts';
+import { Devices } from './features/push/devices.ts';
+import { Push } from './features/push/push.ts';
 import { createRelay } from './features/relay/relay.ts';
 import { Reviewer } from './features/review/review.ts';
 import { createRules } from './features/rules/rules.ts';
@@ -19,10 +21,12 @@ import { createPoller } from './polling/poller.ts';
 import { changeRoutes } from './routes/api/changes.ts';
 import { contextRoutes } from './routes/api/context.ts';
 import { controlRoutes } from './routes/api/control.ts';
+import { deviceRoutes } from './routes/api/devices.ts';
 import { historyRoutes } from './routes/api/history.ts';
 import { importRoutes } from './routes/api/import.ts';
 import { insightRoutes } from './routes/api/insights.ts';
 import { launchRoutes } from './routes/api/launch.ts';
+import { pushRoutes } from './routes/api/push.ts';
 import { sessionRoutes } from './routes/api/sessions.ts';
 import { systemRoutes } from './routes/api/system.ts';
 import { hookRoutes } from './routes/hooks/hooks.ts';
@@ -58,6 +62,8 @@ export interface AppSetup extends Setup {
 // Each names the parts that it uses in its `Deps`.
 const ROUTES: ((http: Http, parts: Parts) => Promise<void>)[] = [
   systemRoutes,
+  deviceRoutes,
+  pushRoutes,
   hookRoutes,
   modRoutes,
   sessionRoutes,
@@ -99,6 +105,7 @@ export async function startApp(setup: AppSetup): Promise<App> {
     const http = await createHttp(parts);
     for (const routes of ROUTES) http.register(routes, parts);
     await http.ready();
+    await parts.credentials.dropFormerDevices();
     for (const service of services) {
       undo.push(() => service.stop());
       await service.start();
@@ -130,7 +137,7 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
     poller,
   );
   const control = createControl(
-    { config, paths, env, clock, log, store, tracker, machines, runInBackground, adapters },
+    { config, paths, env, clock, log, store, tracker, machines, present, runInBackground, adapters },
     poller.findTranscript,
     launcher.act,
   );
@@ -146,26 +153,21 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
   );
   const limits = createLimits({ clock, store, tracker, present, runInBackground });
   const stretches = createStretchRecorder({ store, tracker });
-  const rules = createRules({
-    config,
-    paths,
-    env,
-    clock,
-    store,
-    tracker,
-    machines,
-    problems,
-    present,
-    runInBackground,
-  });
+  const listeners = new Listeners({ config, paths });
+  const devices = new Devices({ clock, store, tracker, runInBackground });
+  const push = new Push({ config, clock, store, tracker, problems, demo: core.demo }, devices);
+  const rules = createRules(
+    { config, paths, env, clock, store, tracker, machines, problems, present, runInBackground },
+    listeners,
+    push,
+  );
   const settings = createSettingsReloader(
     { config, paths, env, store, tracker, machines, problems, runInBackground, adapters },
     rules.replace,
   );
   const ticker = createTicker({ config, clock, tracker, runInBackground });
   const pruner = createPruner({ config, clock, log, store, tracker, runInBackground });
-  const credentials = new Credentials({ paths, clock, store, tracker, demo: core.demo });
-  const listeners = new Listeners({ config, paths });
+  const credentials = new Credentials({ paths, clock, store, tracker, demo: core.demo, runInBackground }, devices);
   const perform: Perform = (session, action, origin) =>
     (isRelayed(session) ? relay : control).perform(session, action, origin);
   const startTask: Parts['startTask'] = async ({ machine, ...task }, origin) => {
@@ -181,6 +183,8 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
     parts: {
       ...core,
       credentials,
+      devices,
+      push,
       listeners,
       hookStatus,
       receive,

@@ -54,6 +54,11 @@ program
   .action(async (options) => (await import('./open.ts')).open(options));
 
 program
+  .command('pair')
+  .description('show a QR code that signs a phone in')
+  .action(async () => (await import('./pair.ts')).pair());
+
+program
   .command('stop')
   .description('end the running server')
   .action(async () => (await import('./stop.ts')).stop());

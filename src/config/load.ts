@@ -68,7 +68,7 @@ function configFrom(text: string, paths: Paths, env: Environment, hookNames: str
   );
 }
 
-function findConflict({ context, relay, rules }: Config, hookNames: string[]): ValidationError | undefined {
+function findConflict({ server, context, relay, rules }: Config, hookNames: string[]): ValidationError | undefined {
   if (context.yellow > context.orange || context.orange > context.red) {
     const got = `${context.yellow}, ${context.orange} and ${context.red}`;
     return {
@@ -76,6 +76,8 @@ function findConflict({ context, relay, rules }: Config, hookNames: string[]): V
       problem: `expected context.yellow, context.orange and context.red in rising order, got ${got}`,
     };
   }
+  if (server.public_url && !URL.canParse(server.public_url))
+    return { path: ['server', 'public_url'], problem: 'expected an address with a valid host and port' };
   if (relay.url && !relay.token) {
     return { path: ['relay', 'token'], problem: "expected the hub's ingest token beside relay.url, got nothing" };
   }

@@ -25,6 +25,10 @@ export const ConfigSchema = section({
     host: hostName,
     port: Type.Integer({ minimum: 0, maximum: 65535, description: 'a port number from 0 to 65535' }),
     machine: optionalText('^.{1,100}$', 'a name of up to 100 characters'),
+    public_url: optionalText(
+      '^https?://[^\\s/?#@\\\\]+/?$',
+      'an http:// or https:// address with no path, such as https://laptop.example.ts.net',
+    ),
     allowed_hosts: Type.Array(hostName, { description: 'a list of host names' }),
     require_token: flag,
     ingest_listen: optionalText(
@@ -56,6 +60,9 @@ export const ConfigSchema = section({
     collision_window: seconds,
   }),
   launch: section({ allow_bypass: flag }),
+  push: section({
+    after: Type.Number({ minimum: 0, maximum: 604_800, description: 'a number of seconds, up to a week' }),
+  }),
   usage: section({
     prices: Type.Record(Type.String(), PriceSchema, { description: 'prices by model name' }),
   }),

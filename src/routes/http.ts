@@ -13,7 +13,7 @@ import { limits } from './plugins/limits.ts';
 import { trust } from './plugins/trust.ts';
 import { validation } from './plugins/validation.ts';
 
-type Deps = Pick<Parts, 'log' | 'config' | 'credentials' | 'listeners'>;
+type Deps = Pick<Parts, 'log' | 'config' | 'problems' | 'credentials' | 'devices' | 'listeners'>;
 
 /** The Fastify instance with what all routes share: limits, headers, the guard, validation and errors. */
 export async function createHttp(deps: Deps): Promise<Http> {

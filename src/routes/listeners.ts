@@ -5,6 +5,7 @@ import type { AddressInfo, Socket } from 'node:net';
 import type { FastifyInstance } from 'fastify';
 import type { Services } from '../adapters/adapters.ts';
 import { codeOf, messageOf, UserError } from '../lib/errors.ts';
+import { Signal } from '../lib/signal.ts';
 import { withSocketPath } from '../lib/socket-path.ts';
 import { Incoming } from './incoming.ts';
 import { hostNameOf, type ListenerName } from './plugins/access.ts';
@@ -20,9 +21,16 @@ export class Listeners {
   readonly #servers: Server[] = [];
   /** The dashboard's address, once it listens. */
   url = '';
+  readonly opened = new Signal();
 
   constructor(deps: Deps) {
     this.#deps = deps;
+  }
+
+  /** What links begin with. It is empty until the port is known. */
+  get publicUrl(): string {
+    const { public_url } = this.#deps.config.server;
+    return public_url ? new URL(public_url).origin : this.url;
   }
 
   of(socket: Socket): ListenerName {
@@ -53,6 +61,7 @@ export class Listeners {
     rmSync(paths.socket, { force: true });
     const listening = withSocketPath(paths.socket, (path) => once(this.#add(http, 'socket').listen(path), 'listening'));
     await explained(paths.socket, 'HEADSPACE_HOME', listening);
+    this.opened.emit();
   }
 
   close(): void {

@@ -11,6 +11,8 @@ import type { Context } from '../features/context/context.ts';
 import type { Control } from '../features/control/control.ts';
 import type { Restored } from '../features/launch/restore.ts';
 import type { Limits } from '../features/limits/limits.ts';
+import type { Devices } from '../features/push/devices.ts';
+import type { Push } from '../features/push/push.ts';
 import type { Relay } from '../features/relay/relay.ts';
 import type { Reviewer } from '../features/review/review.ts';
 import type { Outbox } from '../hooks/outbox.ts';
@@ -37,6 +39,8 @@ export type Http = FastifyInstance<
 /** What routes compose their replies from. */
 export interface Parts extends Services {
   credentials: Credentials;
+  devices: Devices;
+  push: Push;
   listeners: Listeners;
   hookStatus: HookStatus;
   receive: Receiver;
@@ -60,6 +64,9 @@ export interface Parts extends Services {
 export type PageParts = Omit<Services, 'paths' | 'runInBackground'> &
   Pick<
     Parts,
+    | 'credentials'
+    | 'devices'
+    | 'listeners'
     | 'hookStatus'
     | 'control'
     | 'context'

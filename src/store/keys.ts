@@ -2,6 +2,15 @@ import type { Sql } from './sql.ts';
 
 type KeyKind = 'browser' | 'cookie' | 'code';
 
+interface Key {
+  hash: string;
+  kind: KeyKind;
+  createdAt: number;
+  /** Whose it is, or for a sign-in code, who asked for it. */
+  deviceId: number | null;
+  expiresAt: number | null;
+}
+
 export class KeyStore {
   readonly #sql: Sql;
 
@@ -9,19 +18,23 @@ export class KeyStore {
     this.#sql = sql;
   }
 
-  add(hash: string, kind: KeyKind, at: number): void {
-    this.#sql.run('INSERT INTO browser_keys (hash, kind, created_at) VALUES (?, ?, ?)', hash, kind, at);
+  add({ hash, kind, createdAt, deviceId, expiresAt }: Key): void {
+    const insert = 'INSERT INTO browser_keys (hash, kind, created_at, device_id, expires_at) VALUES (?, ?, ?, ?, ?)';
+    this.#sql.run(insert, hash, kind, createdAt, deviceId, expiresAt);
   }
 
-  has(hash: string, kind: KeyKind, since = 0): boolean {
-    return (
-      this.#sql.get('SELECT 1 FROM browser_keys WHERE hash = ? AND kind = ? AND created_at >= ?', hash, kind, since) !==
-      undefined
-    );
+  get(hash: string, kind: KeyKind): Pick<Key, 'deviceId' | 'expiresAt'> | undefined {
+    const select =
+      'SELECT device_id AS deviceId, expires_at AS expiresAt FROM browser_keys WHERE hash = ? AND kind = ?';
+    return this.#sql.get(select, hash, kind);
   }
 
   remove(hash: string): void {
     this.#sql.run('DELETE FROM browser_keys WHERE hash = ?', hash);
+  }
+
+  removeOf(deviceId: number): void {
+    this.#sql.run('DELETE FROM browser_keys WHERE device_id = ?', deviceId);
   }
 
   /** Deletes all sign-in codes but the newest. */

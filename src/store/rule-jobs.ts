@@ -83,11 +83,13 @@ export class RuleJobStore {
     ).changes;
   }
 
-  /** Deletes what belongs to rules that are gone, and gives how many jobs that was. */
-  keepOnly(rules: string[]): number {
+  /** Deletes what belongs to rules that are gone, and gives the rule of each job among that. */
+  keepOnly(rules: string[]): string[] {
     const gone = 'rule NOT IN (SELECT value FROM json_each(?))';
     this.#sql.run(`DELETE FROM rule_waits WHERE ${gone}`, JSON.stringify(rules));
-    return this.#sql.run(`DELETE FROM rule_jobs WHERE ${gone}`, JSON.stringify(rules)).changes;
+    return this.#sql
+      .all<{ rule: string }>(`DELETE FROM rule_jobs WHERE ${gone} RETURNING rule`, JSON.stringify(rules))
+      .map(({ rule }) => rule);
   }
 
   /** Notes that a rule has fired for a session's wait. False if that was known. */

@@ -2,6 +2,7 @@ import type { Price } from '../config/schema.ts';
 import type { Clock } from '../lib/clock.ts';
 import { ContextEvents } from './context-events.ts';
 import { ConversationQueries } from './conversations.ts';
+import { DeviceStore } from './devices.ts';
 import { EventLog } from './event-log.ts';
 import { EventQueries } from './event-queries.ts';
 import { Facets } from './facets.ts';
@@ -36,6 +37,7 @@ export class Store {
   readonly replies: ReplyStore;
   readonly usage: UsageStore;
   readonly keys: KeyStore;
+  readonly devices: DeviceStore;
   readonly contextEvents: ContextEvents;
   readonly results: ResultStore;
   readonly tools: ToolStore;
@@ -59,6 +61,7 @@ export class Store {
     this.replies = new ReplyStore(sql, this.meta);
     this.usage = new UsageStore(sql, this.replies, pricing);
     this.keys = new KeyStore(sql);
+    this.devices = new DeviceStore(sql);
     this.contextEvents = new ContextEvents(sql);
     this.results = new ResultStore(sql);
     this.tools = new ToolStore(sql);

@@ -18,9 +18,8 @@ export function locateAsset(name: string): [name: string, root: string] {
   return borrowed ? [basename(borrowed), dirname(borrowed)] : [name, PUBLIC];
 }
 
-const STYLES = 'base components agent board card control feed frame history insights launch request review story'.split(
-  ' ',
-);
+const STYLES =
+  'base components agent board card control devices feed frame history insights launch request review story'.split(' ');
 
 /** As one sheet, since each small file's request and headers would outweigh it. */
 export const allStyles = (): string =>

@@ -18,9 +18,6 @@ export const MENU: MenuAction[] = [
   { kind: 'end', label: 'End', icon: 'x' },
 ];
 
-export const actionPath = ({ session_id, machine_id }: SessionView, ...action: string[]): string =>
-  `/sessions/${[session_id, ...action].map(encodeURIComponent).join('/')}?machine=${encodeURIComponent(machine_id)}`;
-
 /** Why an action cannot work now, if it cannot. */
 export function whyNot({ stale, machine, unavailable, display }: SessionView, action: string): string | undefined {
   if (stale) return `${machine} is offline.`;

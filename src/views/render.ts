@@ -1,6 +1,7 @@
 import { Eta } from 'eta';
 import { shippedFile } from '../config/paths.ts';
 import { relativePath } from '../lib/text.ts';
+import { sessionPath } from '../state/paths.ts';
 import * as control from './control.ts';
 import { escapeExactly, escapeText } from './escape.ts';
 import * as format from './format.ts';
@@ -8,7 +9,7 @@ import { icon } from './icons.ts';
 import { markdown } from './markdown.ts';
 
 /** What templates know as `h`. Those that give markup are printed with `<%~ %>`. */
-const helpers = { ...format, control, icon, markdown, relativePath, exactly: escapeExactly };
+const helpers = { ...format, control, icon, markdown, relativePath, sessionPath, exactly: escapeExactly };
 
 const eta = Object.assign(
   new Eta({

@@ -195,3 +195,16 @@ test('a page shows no button before the script that works it has come', async ()
   const { responseEnd } = scripts.find(({ name }) => name.endsWith('/steering.js'));
   expect(await paintedAt.jsonValue()).toBeGreaterThan(responseEnd);
 });
+
+test('a reply that was begun does not pass to the next task on its card', async () => {
+  const app = await testApp();
+  await report(app, 'SessionStart');
+  await app.parts.tracker.applyFacts(app.parts.tracker.states()[0], { kind: 'noted', notes: { hasMod: true } });
+  await report(app, 'Stop', { last_assistant_message: 'Done.' });
+  const page = await signedIn(app);
+  await page.locator('.reply textarea').fill('Drop the table');
+  await report(app, 'SessionEnd');
+  await report(app, 'SessionStart', { session_id: 'next' });
+  await app.parts.tracker.applyFacts(app.parts.tracker.states()[0], { kind: 'noted', notes: { hasMod: true } });
+  await expect.poll(() => page.locator('#reply-1[data-session=next] textarea').inputValue()).toBe('');
+});

@@ -3,10 +3,10 @@ import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { launchChromium } from './chromium.ts';
 
 /** One Chromium for a test file. The function that it gives opens a page in a profile of its own. */
-export function useBrowser() {
+export function useBrowser(launch = () => launchChromium()) {
   let browser: Browser;
   beforeAll(async () => {
-    browser = await launchChromium();
+    browser = await launch();
   });
   afterAll(() => browser?.close());
   return async (url: string, options: BrowserContextOptions = {}) => {

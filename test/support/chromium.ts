@@ -7,7 +7,7 @@ const MAC_APPS = [
   '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome',
 ];
 
-export function launchChromium() {
+export function launchChromium(moreArgs: string[] = []) {
   const onPath = ['chromium', 'google-chrome', 'chromium-browser'].flatMap((name) =>
     (process.env.PATH ?? '').split(':').map((folder) => join(folder, name)),
   );
@@ -19,6 +19,7 @@ export function launchChromium() {
     '--disable-background-networking',
     '--disable-component-update',
     '--disable-sync',
+    ...moreArgs,
   ];
   return chromium.launch({ executablePath, args });
 }

@@ -5,8 +5,8 @@ import { expect, onTestFinished } from 'vitest';
 import { useBrowser } from './browser.ts';
 
 /** Like `useBrowser`, but a page is ready once its stream is, and a script error or CSP violation fails the test. */
-export function useDashboard() {
-  const open = useBrowser();
+export function useDashboard(launch = undefined) {
+  const open = useBrowser(launch);
   return async (url: string, options: BrowserContextOptions = {}, prepare?: (page: Page) => Promise<unknown>) => {
     const page = await open('about:blank', options);
     const faults: string[] = [];

@@ -28,6 +28,7 @@ export async function desk(scripts: Record<string, Step[]>, options = {}) {
     inProjectToo,
     mod = true,
     start,
+    serverEnv = {},
   } = options;
   const user = newUser({ env: { HEADSPACE_HOOKS_MOD: String(mod) } });
   const model = await scriptedModel(scripts);
@@ -36,7 +37,7 @@ export async function desk(scripts: Record<string, Step[]>, options = {}) {
   const exported = Object.entries(claude.env).filter(([name]) =>
     /^(ANTHROPIC|CLAUDE_CODE|DISABLE)_|_PROXY$/.test(name),
   );
-  const headspace = product({ ...user, env: { ...user.env, ...Object.fromEntries(exported) } });
+  const headspace = product({ ...user, env: { ...user.env, ...Object.fromEntries(exported), ...serverEnv } });
   writeFileSync(user.paths.claudeSettings, JSON.stringify(settings));
   await installHooks(user, { claudeVersion: version });
   if (inProjectToo) {

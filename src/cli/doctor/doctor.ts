@@ -4,9 +4,12 @@ import { adaptersFor } from '../../adapters/list.ts';
 import { commandLine } from '../../config/command-line.ts';
 import { loadConfig } from '../../config/load.ts';
 import { type Environment, type Paths, pathsFor } from '../../config/paths.ts';
+import type { Config } from '../../config/schema.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { askServer, NoServerError } from '../client.ts';
 import { checkCurl, checkOutbox, checkRoundTrip, checkServer, type ServerReport } from './delivery.ts';
+
+import { checkPublicUrl } from './public-url.ts';
 
 const MARKS = { ok: '✓', warning: '!', failure: '✗' };
 
@@ -22,13 +25,13 @@ export async function doctor(): Promise<void> {
 export async function examine(env: Environment, project: string): Promise<Finding[]> {
   const paths = pathsFor(env);
   const adapters = adaptersFor(env);
-  let mod = true;
+  let config: Config | undefined;
   const settings = attempt('Fix the setting. Until then the server does not start.', () => {
-    mod = loadConfig(paths, env, adapters.hookNames()).hooks.mod;
+    config = loadConfig(paths, env, adapters.hookNames());
     return [ok("Headspace's own settings are valid")];
   });
   const [installed, curl, server] = await Promise.all([
-    adapters.usual.hooks?.setup?.check(project, { mod }),
+    adapters.usual.hooks?.setup?.check(project, { mod: config?.hooks.mod ?? true }),
     checkCurl(env),
     askAbout(paths),
   ]);
@@ -44,6 +47,7 @@ export async function examine(env: Environment, project: string): Promise<Findin
       ? [warning('HEADSPACE_URL is set, so sessions started here report there', 'Unset it to use the server here.')]
       : []),
     ...serving,
+    ...(serverRuns && config?.server.public_url ? [await checkPublicUrl(config.server.public_url)] : []),
     checkOutbox(paths, serverRuns, Date.now()),
     // With a link of the chain known to be broken, its failure would say nothing new.
     ...(serverRuns && installed?.command && !hasFailed([...hooks, ...serving])

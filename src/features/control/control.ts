@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Services } from '../../adapters/adapters.ts';
 import type { Cancel } from '../../lib/clock.ts';
 import { HttpError, messageOf } from '../../lib/errors.ts';
@@ -14,7 +15,7 @@ import {
 } from '../../state/action.ts';
 import { isLive, type SessionName } from '../../state/session.ts';
 import { openRequests } from '../../state/status.ts';
-import type { SessionState } from '../../state/working-state.ts';
+import type { Request, SessionState } from '../../state/working-state.ts';
 import type { OwnChange } from '../../tracker/change.ts';
 import type { Service } from '../../tracker/core.ts';
 import { actionLine, type Outcome } from './action-log.ts';
@@ -33,7 +34,17 @@ import { triage } from './triage.ts';
 
 type Deps = Pick<
   Services,
-  'config' | 'paths' | 'env' | 'clock' | 'log' | 'store' | 'tracker' | 'machines' | 'runInBackground' | 'adapters'
+  | 'config'
+  | 'paths'
+  | 'env'
+  | 'clock'
+  | 'log'
+  | 'store'
+  | 'tracker'
+  | 'machines'
+  | 'present'
+  | 'runInBackground'
+  | 'adapters'
 >;
 
 const mayBeLate = (cli: string): string =>
@@ -69,6 +80,15 @@ export function createControl(deps: Deps, findTranscript: FindTranscript, actOnL
   const reloader = new Reloader(deps, locks, findTranscript);
   let subscriptions: Cancel[] = [];
 
+  /** A diff is drawn again only every few seconds, and what is allowed must be what it showed. */
+  async function checkDiff(session: SessionState, request: Request): Promise<void> {
+    const shown = deps.present.view(session).display.file_changes[request.id];
+    const now = adapters.traitsOf(session, session.machineId === deps.machines.localId).fileChange(request);
+    if (isDeepStrictEqual(shown, now)) return;
+    await tracker.applyFacts(session, { kind: 'noted', notes: {} });
+    throw new HttpError(409, 'The file has changed since this was shown. Look at it again, and then answer.');
+  }
+
   async function answer(session: SessionState, { requestId, answer }: ActionOf<'answer'>): Promise<JsonObject> {
     const { label, steer, planModes } = adapters.of(session);
     const request = openRequests(session).find(({ id }) => id === requestId);
@@ -79,6 +99,7 @@ export function createControl(deps: Deps, findTranscript: FindTranscript, actOnL
         400,
         `permission_mode: expected ${modes.join(' or ') || 'none, since this approves no plan'}`,
       );
+    if (answer.decision !== 'deny') await checkDiff(session, request);
     await (steer?.answer?.(panes.targetOf(session), request, answer) ?? holds.answer(request, answer));
     deps.runInBackground(
       tracker.applyFacts(session, { kind: 'request-answered', id: requestId, denied: answer.decision === 'deny' }),

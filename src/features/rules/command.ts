@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Environment } from '../../config/paths.ts';
+import { ActionFailure } from '../../lib/action-failure.ts';
 import { codeOf, messageOf } from '../../lib/errors.ts';
 import { maskCredentials } from '../../lib/sanitize.ts';
 import { oneLine } from '../../lib/text.ts';
-import { ActionFailure } from './failure.ts';
 
 export interface Command {
   argv: string[];

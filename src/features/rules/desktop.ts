@@ -1,5 +1,5 @@
+import type { Notice } from '../../state/notice.ts';
 import { escapeMarkup } from './markup.ts';
-import type { Notice } from './notice.ts';
 
 const APPLESCRIPT = ['on run argv', 'display notification (item 2 of argv) with title (item 1 of argv)', 'end run'];
 

@@ -5,40 +5,18 @@ import type { Services } from '../../adapters/adapters.ts';
 import { textOf } from '../../lib/json.ts';
 import { maskCredentials } from '../../lib/sanitize.ts';
 import { isoTime, oneLine } from '../../lib/text.ts';
-import type { LoggedEvent } from '../../state/event.ts';
+import { type LoggedEvent, requestIn } from '../../state/event.ts';
 import { callLabel } from '../../state/facts.ts';
+import { type Notice, SESSION_FIELDS } from '../../state/notice.ts';
+import { sessionPath } from '../../state/paths.ts';
 import type { Session, WaitingReason } from '../../state/session.ts';
-import type { EventJson, SessionView } from '../../state/view-schema.ts';
+import type { SessionView } from '../../state/view-schema.ts';
 import type { Trigger } from './trigger.ts';
 
 type Deps = Pick<Services, 'clock' | 'machines' | 'present'>;
 
-const SESSION_FIELDS = [
-  'session_id',
-  'agent_id',
-  'machine',
-  'project',
-  'cwd',
-  'title',
-  'branch',
-  'state',
-  'waiting_reason',
-  'state_since',
-  'context',
-] as const;
-
-export type Notice = {
-  version: 1;
-  /** The same on every attempt, so that a receiver can tell a repeat. */
-  id: string;
-  rule: string;
-  at: string;
-  title: string;
-  message: string;
-  urgent: boolean;
-  session: Pick<SessionView, (typeof SESSION_FIELDS)[number]> | null;
-  event: EventJson | null;
-};
+/** The address may change while it waits, so only the path is kept. The first release kept none. */
+export type QueuedNotice = Omit<Notice, 'url'> & { path?: string };
 
 interface Words {
   what: string;
@@ -62,7 +40,7 @@ export function noticeOf(
   trigger: Trigger,
   about: Session | null,
   entry?: LoggedEvent,
-): Notice {
+): QueuedNotice {
   const { present, machines, clock } = deps;
   const shown = about && present.view(about);
   const { what, detail, urgent = false } = entry ? eventWords(entry) : stateWords(trigger, shown);
@@ -77,10 +55,16 @@ export function noticeOf(
     title: oneLine(`${shown?.project ?? 'A session'}${where}${what}`),
     message: oneLine(maskCredentials(detail || shown?.title || rule), LONGEST_MESSAGE),
     urgent,
+    path: shown
+      ? pathTo(shown, entry ? requestIn(entry) : about && trigger.isAboutWaitOf(about) && trigger.request(shown))
+      : '/',
     session: session as Notice['session'],
     event: null,
   };
 }
+
+const pathTo = (session: SessionView, request: { id: string } | undefined | false | null): string =>
+  request ? sessionPath(session, 'requests', request.id) : sessionPath(session);
 
 function eventWords({ type, source, summary, data }: LoggedEvent): Words {
   if (source !== 'headspace') return { what: `: ${type}`, detail: summary };

@@ -1,10 +1,12 @@
 import type { Services } from '../../adapters/adapters.ts';
-import type { Rule } from '../../config/rules.ts';
+
 import { type LoggedEvent, requestIn } from '../../state/event.ts';
+import type { Target } from '../../state/notice.ts';
 import type { Session } from '../../state/session.ts';
 import type { RuleJob } from '../../store/rule-jobs.ts';
 import type { Change } from '../../tracker/change.ts';
 import { noticeOf } from './notice.ts';
+import { keyOf } from './target.ts';
 import { Trigger, WHILE_WAITING } from './trigger.ts';
 
 type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'present'>;
@@ -13,22 +15,21 @@ const JOBS_KEPT = 1000;
 
 /** Decides what one rule has to send, and withdraws what is no longer true. */
 export class RuleQueue {
-  readonly rule: Rule;
-  /** A rule keeps its queue when its target is fixed, but not when it becomes another kind of action. */
+  readonly target: Target;
   readonly key: string;
   readonly #deps: Deps;
   readonly #trigger: Trigger;
 
-  constructor(deps: Deps, rule: Rule) {
-    this.rule = rule;
-    this.key = `${rule.do.webhook ? 'webhook' : rule.do.command ? 'command' : 'desktop'}:${rule.name}`;
+  constructor(deps: Deps, target: Target) {
+    this.target = target;
+    this.key = keyOf(target);
     this.#deps = deps;
-    this.#trigger = new Trigger(rule.when, deps);
+    this.#trigger = new Trigger(target.when, deps);
   }
 
   /** Runs in the change's transaction, so a job is committed with its event. Gives whether it added one. */
   take({ session, previous, entries, delivery, trusted }: Change): boolean {
-    const mayRun = delivery !== 'import' && (trusted || !this.rule.do.command);
+    const mayRun = delivery !== 'import' && (trusted || this.target.kind !== 'command');
     const isLive = delivery === 'live';
     // What happened while we were not listening is old news, except for a wait that is still open.
     const moments = entries.filter(
@@ -42,10 +43,10 @@ export class RuleQueue {
   /** Fires for a wait that began while no server ran, unless the rule has fired for it. */
   takeOpenWait(session: Session): void {
     const { ruleJobs, events } = this.#deps.store;
-    const entry = this.rule.when.event && events.lastRequest(session);
+    const entry = this.target.when.event && events.lastRequest(session);
     if (!entry) this.#follow(session, session, true, false);
     else if (
-      (entry.trusted || !this.rule.do.command) &&
+      (entry.trusted || this.target.kind !== 'command') &&
       this.#trigger.matches(entry, session) &&
       this.#isOpen(entry, session)
     ) {
@@ -76,7 +77,7 @@ export class RuleQueue {
 
     // A wait that we hear of late takes the place of any that came before it.
     if (!isLive) store.ruleJobs.withdraw(this.key, session);
-    const dueAt = (isLive ? clock.now() : since) + (this.rule.when.after ?? 0) * 1000;
+    const dueAt = (isLive ? clock.now() : since) + (this.target.when.after ?? 0) * 1000;
     const owner = { machineId: session.machineId, sessionId: session.id };
     this.#add(owner, dueAt > clock.now() ? { episode, dueAt } : this.#fired(session, episode));
     return true;
@@ -112,7 +113,7 @@ export class RuleQueue {
   isStillDue(job: RuleJob): boolean {
     // A timeout or a poll is trusted, but may only be completing what a tokenless event began.
     const session = { machineId: job.machineId, id: job.sessionId };
-    if (this.rule.do.command && job.eventId === null && !this.#deps.store.ruleJobs.lastWordIsTrusted(session))
+    if (this.target.kind === 'command' && job.eventId === null && !this.#deps.store.ruleJobs.lastWordIsTrusted(session))
       return false;
     return job.episode === null || this.#lasts(job);
   }
@@ -139,7 +140,7 @@ export class RuleQueue {
   }
 
   #notice(session: Session | null, entry?: LoggedEvent): RuleJob['notice'] {
-    return noticeOf(this.#deps, this.rule.name, this.#trigger, session, entry);
+    return noticeOf(this.#deps, this.target.name, this.#trigger, session, entry);
   }
 
   #sessionOf({ machineId, sessionId }: RuleJob): Session | undefined {

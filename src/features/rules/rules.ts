@@ -3,20 +3,30 @@ import type { Services } from '../../adapters/adapters.ts';
 import type { Rule } from '../../config/rules.ts';
 import type { Cancel } from '../../lib/clock.ts';
 import { needOf } from '../../state/board.ts';
+import type { MoreTargets, Target } from '../../state/notice.ts';
 import type { Change } from '../../tracker/change.ts';
 import type { Service } from '../../tracker/core.ts';
 import { RuleQueue } from './queue.ts';
-import { Sender } from './sender.ts';
+import { Sender, type Site } from './sender.ts';
+import { mayRepeat, targetOf } from './target.ts';
 
 type Deps = Pick<
   Services,
   'config' | 'paths' | 'env' | 'clock' | 'store' | 'tracker' | 'machines' | 'problems' | 'present' | 'runInBackground'
 >;
 
+const identityOf = ({ kind, name, when, settings }: Target): unknown => [kind, name, when, settings];
+
 /** Runs the user's rules. It starts once the board has caught up, so of what happened before then only a wait that is still open fires. */
-export function createRules(deps: Deps): Service & { replace(rules: Rule[]): Promise<void> } {
+export function createRules(
+  deps: Deps,
+  site: Site,
+  more: MoreTargets,
+): Service & { replace(rules: Rule[]): Promise<void> } {
   const { config, tracker, store, machines, problems } = deps;
   let rules: { queue: RuleQueue; sender: Sender }[] = [];
+  let configured = config.rules;
+  let updating: Promise<unknown> = Promise.resolve();
   const retired = new Set<Sender>();
   let subscriptions: Cancel[] = [];
 
@@ -34,18 +44,27 @@ export function createRules(deps: Deps): Service & { replace(rules: Rule[]): Pro
     deps.runInBackground(sender.finish().finally(() => retired.delete(sender)));
   }
 
-  /** A rule that is unchanged goes on undisturbed. */
-  async function replace(wanted: Rule[]): Promise<void> {
-    const sameAs = (rule: Rule): (typeof rules)[number] | undefined =>
-      rules.find(({ queue }) => isDeepStrictEqual(queue.rule, rule));
-    const kept = wanted.flatMap((rule) => sameAs(rule) ?? []);
-    const gone = rules.filter((running) => !kept.includes(running));
-    await Promise.all(gone.map(({ queue, sender }) => (queue.rule.do.webhook ? sender.stop() : retire(sender))));
-    for (const { queue } of gone) problems.clear(`rule:${queue.key}`);
-    const added = wanted.filter((rule) => !sameAs(rule)).map((rule) => new RuleQueue(deps, rule));
-    rules = [...kept, ...added.map((queue) => ({ queue, sender: new Sender(deps, queue) }))];
+  function update(): Promise<void> {
+    const updated = updating.then(matchTargets);
+    updating = Promise.allSettled([updated]);
+    return updated;
+  }
 
-    const orphans = store.ruleJobs.keepOnly(rules.map(({ queue }) => queue.key));
+  /** A target that is unchanged goes on undisturbed. */
+  async function matchTargets(): Promise<void> {
+    const wanted = [...configured.map((rule) => targetOf(deps, rule)), ...more.targets()];
+    const sameAs = (target: Target): (typeof rules)[number] | undefined =>
+      rules.find(({ queue }) => isDeepStrictEqual(identityOf(queue.target), identityOf(target)));
+    const kept = wanted.flatMap((target) => sameAs(target) ?? []);
+    const gone = rules.filter((running) => !kept.includes(running));
+    await Promise.all(gone.map(({ queue, sender }) => (mayRepeat(queue.target) ? sender.stop() : retire(sender))));
+    for (const { queue } of gone) problems.clear(`rule:${queue.key}`);
+    const added = wanted.filter((target) => !sameAs(target)).map((target) => new RuleQueue(deps, target));
+    rules = [...kept, ...added.map((queue) => ({ queue, sender: new Sender(deps, queue, site) }))];
+
+    // A browser that takes no more pushes has lost nothing.
+    const dropped = store.ruleJobs.keepOnly(rules.map(({ queue }) => queue.key));
+    const orphans = dropped.filter((key) => !key.startsWith('push:')).length;
     if (orphans > 0)
       problems.report('rules', `Dropped ${orphans} unsent notice(s) of rules that are no longer set.`, {
         isPast: true,
@@ -57,14 +76,23 @@ export function createRules(deps: Deps): Service & { replace(rules: Rule[]): Pro
   }
 
   return {
-    replace,
+    replace(wanted) {
+      configured = wanted;
+      return update();
+    },
     start() {
-      subscriptions = [tracker.addEffect(take), machines.changed.subscribe(wakeAll)];
-      return replace(config.rules);
+      subscriptions = [
+        tracker.addEffect(take),
+        machines.changed.subscribe(wakeAll),
+        site.opened.subscribe(wakeAll),
+        more.changed.subscribe(() => deps.runInBackground(update())),
+      ];
+      return update();
     },
     async stop() {
       tracker.flush();
       for (const cancel of subscriptions) cancel();
+      await updating;
       await Promise.all([...retired, ...rules.map(({ sender }) => sender)].map((sender) => sender.stop()));
     },
   };

@@ -1,20 +1,24 @@
 import type { Services } from '../../adapters/adapters.ts';
+import { ActionFailure } from '../../lib/action-failure.ts';
 import { Alarm } from '../../lib/alarm.ts';
 import { DAY_MS } from '../../lib/clock.ts';
 import { shortDuration } from '../../lib/durations.js';
 import { messageOf } from '../../lib/errors.ts';
 import type { Ending } from '../../lib/problems.ts';
+import type { Signal } from '../../lib/signal.ts';
 import { oneLine } from '../../lib/text.ts';
 import type { RuleJob } from '../../store/rule-jobs.ts';
-import { act } from './action.ts';
-import { ActionFailure } from './failure.ts';
-import type { Notice } from './notice.ts';
+import type { QueuedNotice } from './notice.ts';
 import type { RuleQueue } from './queue.ts';
+import { mayRepeat } from './target.ts';
 
-type Deps = Pick<
-  Services,
-  'paths' | 'env' | 'clock' | 'store' | 'tracker' | 'problems' | 'present' | 'runInBackground'
->;
+type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'problems' | 'present' | 'runInBackground'>;
+
+/** Where the dashboard is. `publicUrl` may be empty until it has been opened. */
+export interface Site {
+  publicUrl: string;
+  opened: Signal;
+}
 
 const FIRST_BACK_OFF_MS = 1000;
 const LONGEST_BACK_OFF_MS = 300_000;
@@ -25,6 +29,7 @@ const STORE_RETRY_MS = 5000;
 export class Sender {
   readonly #deps: Deps;
   readonly #queue: RuleQueue;
+  readonly #site: Site;
   readonly #alarm: Alarm;
   readonly #stopping = new AbortController();
   #sending: Promise<void> | undefined;
@@ -32,7 +37,8 @@ export class Sender {
   /** Its target is down, or has asked us to wait. A restart ends that, since the user may have mended the cause. */
   #pausedUntil = 0;
 
-  constructor(deps: Deps, queue: RuleQueue) {
+  constructor(deps: Deps, queue: RuleQueue, site: Site) {
+    this.#site = site;
     this.#deps = deps;
     this.#queue = queue;
     this.#alarm = new Alarm(deps.clock, () => this.#look());
@@ -59,8 +65,9 @@ export class Sender {
       this.#alarm.setBy(this.#queue.fireDue());
       this.#reportDropped(this.#queue.trim());
       const job = this.#sending ? undefined : this.#queue.next();
-      if (!job?.notice) return;
-      if (this.#isPaused()) this.#alarm.setBy(this.#pausedUntil);
+      if (!job?.notice || !this.#site.publicUrl) return;
+      const notBefore = Math.max(this.#pausedUntil, this.#queue.target.heldUntil?.() ?? 0);
+      if (notBefore > this.#deps.clock.now()) this.#alarm.setBy(notBefore);
       else this.#begin(job);
     } catch (error) {
       this.#storeFailed(error);
@@ -80,15 +87,15 @@ export class Sender {
 
   async #send(job: RuleJob): Promise<void> {
     const { store, present, problems, clock } = this.#deps;
-    const { rule, key } = this.#queue;
+    const { target, key } = this.#queue;
     if (!this.#queue.isStillDue(job)) return store.ruleJobs.remove(job);
     if (clock.now() - job.dueAt > GIVE_UP_MS) return this.#giveUp(job, 'it could not be sent within a day');
-    // A webhook goes at least once. A program runs at most once, since it may not be safe to repeat.
-    if (!rule.do.webhook) store.ruleJobs.remove(job);
+    if (!mayRepeat(target)) store.ruleJobs.remove(job);
     const entry = job.eventId === null ? undefined : store.events.get(job.eventId);
-    const notice = { ...(job.notice as Notice), event: entry ? present.event(entry) : null };
+    const { path = '/', ...queued } = job.notice as QueuedNotice;
+    const notice = { ...queued, url: this.#site.publicUrl + path, event: entry ? present.event(entry) : null };
     try {
-      await act(this.#deps, rule.do, notice, this.#stopping.signal);
+      await target.send(notice, this.#stopping.signal);
     } catch (error) {
       const retryAfterMs = error instanceof ActionFailure ? error.retryAfterMs : null;
       if (retryAfterMs === null) this.#giveUp(job, messageOf(error));
@@ -119,7 +126,7 @@ export class Sender {
     const { store, tracker, runInBackground } = this.#deps;
     store.ruleJobs.remove(job);
     const summary = oneLine(this.#report(`failed: ${cause}.`, { isPast: true }), 500);
-    const data = { rule: this.#queue.rule.name, error: cause, title: job.notice?.title };
+    const data = { rule: this.#queue.target.name, error: cause, title: job.notice?.title };
     runInBackground(
       tracker.record(
         { type: 'RuleFailure', summary, data, words: [cause] },
@@ -144,7 +151,7 @@ export class Sender {
   }
 
   #report(what: string, ending: Ending, kind = 'rule'): string {
-    const message = `Rule "${this.#queue.rule.name}" ${what}`;
+    const message = `${this.#queue.target.label} ${what}`;
     this.#deps.problems.report(`${kind}:${this.#queue.key}`, message, ending);
     return message;
   }

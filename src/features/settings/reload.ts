@@ -49,6 +49,7 @@ export function createSettingsReloader(deps: Deps, replaceRules: (rules: Rule[])
     Object.assign(config.context, next.context);
     Object.assign(config.usage, next.usage);
     Object.assign(config.launch, next.launch);
+    Object.assign(config.push, next.push);
     await replaceRules(next.rules);
     await Promise.all(
       tracker.states().map((it) => tracker.applyFacts(it, { kind: 'usage-totalled', usage: store.usage.totalOf(it) })),

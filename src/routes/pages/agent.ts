@@ -1,5 +1,6 @@
 import { Type } from 'typebox';
 import { HttpError } from '../../lib/errors.ts';
+import { sessionPath } from '../../state/paths.ts';
 import { projectLabels } from '../../state/project.ts';
 import { type Session, sessionKey } from '../../state/session.ts';
 import { pairCalls } from '../../state/story-calls.ts';
@@ -8,7 +9,6 @@ import { type Details, detailsOf } from '../../views/agent/details.ts';
 import { storyOf } from '../../views/agent/story.ts';
 import { cardView } from '../../views/agents/card.ts';
 import { layOut, ON_A_PAGE } from '../../views/agents/request.ts';
-import { actionPath } from '../../views/control.ts';
 import { findSession, ItemParams, MachineQuery, SessionParams } from '../find-session.ts';
 import type { Http, PageParts } from '../parts.ts';
 import { type Caller, maySeeSource } from '../plugins/access.ts';
@@ -94,7 +94,7 @@ export async function agentRoutes(http: Http, deps: PageParts): Promise<void> {
     const request = session.requests.find(({ id }) => id === asked.params.id);
     const room = { showsSource: maySeeSource(asked.caller), space: ON_A_PAGE };
     const view = request && layOut(request, session, adapters.describe(session), room);
-    const data = { session, request, view, href: actionPath(session, 'requests', asked.params.id) };
+    const data = { session, request, view, href: sessionPath(session, 'requests', asked.params.id) };
     return send.page(reply, {
       template: 'agent/request',
       title: view?.heading ?? 'Request',

@@ -9,6 +9,7 @@ import { actionRoutes } from './actions.ts';
 import { agentRoutes } from './agent.ts';
 import { boardRoutes } from './board.ts';
 import { changesPageRoutes } from './changes.ts';
+import { devicePageRoutes } from './devices.ts';
 import { historyPageRoutes } from './history.ts';
 import { insightsRoutes } from './insights.ts';
 import { launchPageRoutes } from './launch.ts';
@@ -32,6 +33,7 @@ export async function pageRoutes(http: Http, parts: PageParts): Promise<void> {
     insightsRoutes,
     actionRoutes,
     launchPageRoutes,
+    devicePageRoutes,
   ])
     http.register(routes, parts);
   const { signIn, options } = pageSender(parts);

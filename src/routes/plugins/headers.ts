@@ -5,6 +5,8 @@ const [SELF, NONE] = [["'self'"], ["'none'"]];
 
 const setHeaders = helmet({
   strictTransportSecurity: false,
+  // Under no-referrer, Firefox gives the page's own posts the origin "null", as the Fetch standard says.
+  referrerPolicy: { policy: 'same-origin' },
   contentSecurityPolicy: {
     useDefaults: false,
     directives: {
@@ -14,6 +16,7 @@ const setHeaders = helmet({
       imgSrc: [...SELF, 'data:'],
       connectSrc: SELF,
       workerSrc: SELF,
+      manifestSrc: SELF,
       formAction: SELF,
       baseUri: NONE,
       frameAncestors: NONE,

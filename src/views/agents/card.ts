@@ -1,7 +1,7 @@
 import type { Services } from '../../adapters/adapters.ts';
 import { longDuration } from '../../lib/durations.js';
 import { clip, oneLine, relativePath } from '../../lib/text.ts';
-import { type Group, groupOf, isStarting, isUnread } from '../../state/board.ts';
+import { type Group, groupOf, isStarting, isUnfinished, isUnread } from '../../state/board.ts';
 import { type CallOutcome, callLabel } from '../../state/facts.ts';
 import { folderName, projectNames } from '../../state/project.ts';
 import type { Session } from '../../state/session.ts';
@@ -49,6 +49,8 @@ interface CardView {
   replyHtml: string | null;
   isLongReply: boolean;
   isUnread: boolean;
+  /** Its reply box is open without being asked for. */
+  awaitsReply: boolean;
   isStarting: boolean;
   /** The command that opens the terminal which Headspace gave it. */
   attach: string | null;
@@ -104,7 +106,9 @@ export function cardView(record: Session, project: string, deps: Deps, showsSour
     tone:
       session.needs_you === 'error'
         ? 'red'
-        : (session.cut_off && group === 'ended') || (session.failed_check && group === 'finished')
+        : (session.cut_off && group === 'ended') ||
+            (session.failed_check && group === 'finished') ||
+            wasCutShort(session)
           ? 'orange'
           : TONES[group],
     stateLabel: stateLabel(session, isStarting(record)),
@@ -125,6 +129,7 @@ export function cardView(record: Session, project: string, deps: Deps, showsSour
     isLongReply:
       reply !== null && (reply.length > SHORT_REPLY.characters || reply.split('\n').length > SHORT_REPLY.lines),
     isUnread: isUnread(record),
+    awaitsReply: session.state === 'idle' && (group === 'needs_you' || group === 'finished' || wasCutShort(session)),
     isStarting: isStarting(record),
     attach: session.launch?.attach ?? null,
 
@@ -149,11 +154,16 @@ function stepsOf({ running_tools, cwd, display }: SessionView): Omit<Step, 'icon
   return [...done, ...running].slice(-STEPS_SHOWN);
 }
 
-function activityOf({ state, last_turn, subagents, prompt, display, launch }: SessionView): string | null {
+/** It has been resumed, and does not take its work up again by itself. */
+const wasCutShort = (session: SessionView): boolean => session.launch?.status === 'started' && isUnfinished(session);
+
+function activityOf(session: SessionView): string | null {
+  const { state, last_turn, subagents, prompt, display, launch } = session;
   if (launch && launch.status !== 'started' && state !== 'processing')
     return launch.status === 'starting' ? 'Starting…' : null;
   if (last_turn?.outcome === 'interrupted') return 'Interrupted';
   if (state === 'idle' && !last_turn && !prompt) return 'Ready for a prompt';
+  if (wasCutShort(session)) return 'Its last turn was cut off. Tell it to go on';
   if (state !== 'processing') return null;
   if (display.retries > 0)
     return `Retrying after ${display.retries > 1 ? `${display.retries} API errors` : 'an API error'}…`;

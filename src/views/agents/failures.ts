@@ -19,7 +19,8 @@ interface Cause {
   agents: SessionView[];
 }
 
-export const errorName = (error: string | null): string => oneLine(error ?? '', 60).replaceAll('_', ' ');
+export const errorName = (error: string | null): string =>
+  oneLine(error === 'unknown' ? '' : (error ?? ''), 60).replaceAll('_', ' ');
 
 /** An error's name can be as broad as "unknown", so its words count too, less the ids and numbers of one request. */
 const causeOf = ({ last_turn: turn, display }: SessionView): string =>

@@ -27,7 +27,10 @@ test("each format has its own shape, and in each a session's text stays text wit
 
   const to = Object.fromEntries(hook.requests.map((request) => [request.path, request]));
   const [title, message] = ['<@U1> needs permission', 'Bash: echo <!channel> & [masked] X-Attach: 日本'];
+  const { requests, machine_id } = await app.session('a');
+  const url = `${app.url}/sessions/a/requests/${requests[0].id}?machine=${machine_id}`;
   expect(to['/json'].body).toMatchObject({
+    url,
     version: 1,
     rule: 'json',
     message,
@@ -35,11 +38,11 @@ test("each format has its own shape, and in each a session's text stays text wit
     event: { type: 'PermissionRequest', data: { tool_name: 'Bash' } },
   });
   expect(to['/slack'].body).toMatchObject({
-    text: '&lt;@U1&gt; needs permission\nBash: echo &lt;!channel&gt; &amp; [masked] X-Attach: 日本',
+    text: `&lt;@U1&gt; needs permission\nBash: echo &lt;!channel&gt; &amp; [masked] X-Attach: 日本\n${url}`,
     mrkdwn: false,
     link_names: false,
   });
-  expect(to['/ntfy/?auth=x'].body).toEqual({ topic: 'agents', title, message, priority: 4 });
+  expect(to['/ntfy/?auth=x'].body).toEqual({ topic: 'agents', title, message, priority: 4, click: url });
   expect(to['/ntfy/?auth=x'].headers).toMatchObject({ authorization: 'Bearer t', 'content-type': 'application/json' });
   expect(JSON.stringify(hook.requests)).not.toContain('ghp_');
 });

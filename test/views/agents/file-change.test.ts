@@ -84,3 +84,17 @@ test.each([
   expect(changed).toEqual(['+ new']);
   expect(html).toContain('may overwrite');
 });
+
+test('Allow is refused once, if the file has changed since its diff was shown', async () => {
+  const app = await transcriptApp();
+  const file = join(app.user.home, 'file');
+  writeFileSync(file, 'a\n');
+  const request = await ask(app, { tool_name: 'Write', tool_input: { file_path: file, content: 'b\n' } });
+  const outcome = request.outcome();
+  writeFileSync(file, 'a\nthe work of an hour\n');
+  expect((await (await request.answer({ decision: 'allow' })).json()).message).toContain('The file has changed');
+  const page = await fetch(app.url, { headers: { authorization: `Bearer ${app.token()}` } });
+  expect(await page.text()).toContain('- the work of an hour');
+  await request.answer({ decision: 'allow' });
+  expect(await outcome).toEqual({ behavior: 'allow' });
+});

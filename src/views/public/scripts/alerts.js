@@ -2,6 +2,7 @@ import { isLeading } from './connection.js';
 import { all, one, setText } from './dom.js';
 import './key.js';
 import { onUpdate } from './live.js';
+import { worker } from './push.js';
 import { toast } from './toast.js';
 
 /** @typedef {import('./update.js').Alert} Alert */
@@ -25,6 +26,7 @@ function showCount() {
   document.title = lost ? `Disconnected · ${title}` : count > 0 ? `(${count}) ${title}` : title;
   one('#needs-you')?.toggleAttribute('hidden', count === 0);
   setText(one('#needs-you span'), String(count));
+  navigator.setAppBadge?.(count).catch(() => undefined);
   const mark =
     count > 0
       ? `<rect width="32" height="32" rx="8" fill="#f5b942"/><text x="16" y="24" text-anchor="middle" font-family="sans-serif" font-size="22" font-weight="700">${count > 9 ? '9+' : count}</text>`
@@ -44,15 +46,28 @@ function announce(alerts) {
 }
 
 /** @param {Alert} alert */
-function notify({ id, cardId, title, body }) {
-  const notification = new Notification(title, { body, tag: id });
-  notification.onclick = () => {
-    notification.close();
-    window.focus();
-    const card = one(`#card-${cardId}`);
-    if (card?.checkVisibility()) card.focus();
-    else location.assign(`/agents/${cardId}`);
-  };
+async function notify({ cardId, title, body }) {
+  const [tag, url] = [`card-${cardId}`, `/agents/${cardId}`];
+  const options = { body, tag, renotify: true, data: { url }, icon: '/icon-192.png' };
+  try {
+    const notification = new Notification(title, options);
+    notification.onclick = () => {
+      notification.close();
+      window.focus();
+      const card = one(`#${tag}`);
+      if (card?.checkVisibility()) card.focus();
+      else location.assign(url);
+    };
+  } catch {
+    // On Android only a service worker may show one.
+    await (await worker)?.showNotification(title, options);
+  }
+}
+
+/** @param {Alert[]} alerts */
+async function closeAnswered(alerts) {
+  const open = ['test', ...alerts.map(({ cardId }) => `card-${cardId}`)];
+  for (const shown of (await (await worker)?.getNotifications?.()) ?? []) if (!open.includes(shown.tag)) shown.close();
 }
 
 function chime() {
@@ -92,5 +107,7 @@ onUpdate(({ alerts }) => {
   if (!alerts) return;
   count = alerts.length;
   showCount();
-  if (isLeading()) announce(alerts);
+  if (!isLeading()) return;
+  announce(alerts);
+  closeAnswered(alerts);
 });

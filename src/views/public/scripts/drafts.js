@@ -5,20 +5,31 @@ const KEY = 'headspace.answers';
 const FORMS = 'form.answer, form.reply';
 const DRAFTS_KEPT = 50;
 
-/** @type {() => [form: string, fields: Record<string, string | boolean>][]} */
+/** @typedef {[form: string, fields: Record<string, string | boolean>, session?: string, process?: string]} Draft */
+
+/** @type {() => Draft[]} */
 const stored = () => JSON.parse(sessionStorage.getItem(KEY) ?? '[]');
 /** @param {HTMLElement} form */
 const fieldsOf = (form) => /** @type {HTMLInputElement[]} */ (all('input[id], textarea', form));
 
 /** @type {WeakMap<object, [form: HTMLElement, text: string]>} By request. The form may leave the page before the response comes. */
 const sent = new WeakMap();
-const restored = new WeakSet();
+/** @type {WeakMap<HTMLElement, string | undefined>} The session whose draft each form has been given. */
+const restored = new WeakMap();
+
+/** @type {(form: HTMLElement) => (draft: Draft) => boolean} A reply follows its card through /clear, but not to another task. */
+const isOf =
+  ({ id, dataset }) =>
+  ([form, , session, process]) =>
+    form === id && (session === (dataset.session ?? '') || (process !== '' && process === dataset.process));
 
 export function keepDrafts() {
   on('input', FORMS, save);
   addEventListener('pageshow', () => restore(all(FORMS)));
   // A reply box goes when its session ends, as at /clear, and comes back with the next one.
-  document.addEventListener('htmx:after:swap', () => restore(all(FORMS).filter((form) => !restored.has(form))));
+  document.addEventListener('htmx:after:swap', () =>
+    restore(all(FORMS).filter((form) => restored.get(form) !== (form.dataset.session ?? ''))),
+  );
   on('htmx:config:request', 'form.reply', (form, { detail }) =>
     sent.set(detail.ctx, [form, fieldsOf(form)[0]?.value ?? '']),
   );
@@ -37,19 +48,21 @@ export function keepDrafts() {
 /** @param {HTMLElement} form */
 function save(form) {
   const fields = fieldsOf(form).map((field) => [field.id, field.type.startsWith('text') ? field.value : field.checked]);
-  const others = stored().filter(([id]) => id !== form.id);
-  sessionStorage.setItem(KEY, JSON.stringify([...others, [form.id, Object.fromEntries(fields)]].slice(-DRAFTS_KEPT)));
+  const others = stored().filter((draft) => !isOf(form)(draft));
+  const { session = '', process = '' } = form.dataset;
+  const own = [form.id, Object.fromEntries(fields), session, process];
+  sessionStorage.setItem(KEY, JSON.stringify([...others, own].slice(-DRAFTS_KEPT)));
 }
 
 /** @param {HTMLElement[]} forms */
 function restore(forms) {
-  const drafts = new Map(forms.length > 0 ? stored() : []);
+  const drafts = forms.length > 0 ? stored() : [];
   for (const form of forms) {
-    restored.add(form);
+    restored.set(form, form.dataset.session ?? '');
     for (const field of fieldsOf(form)) {
-      const draft = drafts.get(form.id)?.[field.id];
+      const draft = drafts.findLast(isOf(form))?.[1][field.id] ?? (field.type.startsWith('text') && '');
       if (typeof draft === 'string') field.value = draft;
-      else field.checked = draft ?? false;
+      else field.checked = draft;
     }
   }
 }

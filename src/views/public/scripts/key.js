@@ -4,7 +4,9 @@ import { one } from './dom.js';
 
 const KEY = 'headspace.key';
 
-export const hasKey = () => localStorage.getItem(KEY) !== null;
+export const ownKey = () => localStorage.getItem(KEY) ?? undefined;
+
+export const hasKey = () => ownKey() !== undefined;
 
 /** Whether the browser may act. If not, it says how to sign in. */
 export function mayAct() {
@@ -19,7 +21,7 @@ export function keepKey(key) {
   showLock();
 }
 
-/** @type {(path: string, body: object) => Promise<Response>} For the two routes that need no key. */
+/** @type {(path: string, body: object) => Promise<Response>} For the routes that need no key. */
 export const post = (path, body) =>
   fetch(path, {
     method: 'POST',
@@ -27,6 +29,18 @@ export const post = (path, body) =>
     keepalive: true,
     body: JSON.stringify(body),
   });
+
+/** @type {<Reply = { key: string }>(method: string, path: string, body?: object) => Promise<Reply>} Calls the API with the key. */
+export const ask = async (method, path, body) => {
+  const headers = { authorization: `Bearer ${ownKey()}`, ...(body && { 'content-type': 'application/json' }) };
+  const response = await fetch(path, { method, headers, body: JSON.stringify(body) }).catch(() => undefined);
+  const reply = await response?.json().catch(() => undefined);
+  if (response?.ok) return reply;
+  if (response?.status === 401) keepKey(null);
+  throw new Error(
+    response?.status === 401 ? 'This browser is not signed in.' : (reply?.message ?? 'Headspace cannot be reached.'),
+  );
+};
 
 const showLock = () => document.documentElement.toggleAttribute('data-locked', !hasKey());
 
@@ -36,11 +50,11 @@ addEventListener('storage', showLock);
 document.addEventListener('htmx:config:request', (event) => {
   const { request } = event.detail.ctx;
   if (request.method !== 'POST') return;
-  if (mayAct()) request.headers.Authorization = `Bearer ${localStorage.getItem(KEY)}`;
+  if (mayAct()) request.headers.Authorization = `Bearer ${ownKey()}`;
   else event.preventDefault();
 });
 
-// The token that the key was made from has been replaced.
+// This browser has been revoked, or the token that its key was made from has been replaced.
 document.addEventListener('htmx:response:error', ({ detail: { ctx } }) => {
   if (ctx.response?.status === 401 && ctx.request.method === 'POST') keepKey(null);
 });

@@ -1,10 +1,12 @@
 import './toast.js';
 import { one, setText } from './dom.js';
-import { hasKey, keepKey, post } from './key.js';
+import { hasKey, keepKey, ownKey, post } from './key.js';
 
 /** @param {string} link A sign-in link, or only its code. */
 async function signIn(link) {
-  const response = await post('/api/keys', { code: link.trim().replace(/^.*#(code=)?/, '') }).catch(() => undefined);
+  const response = await post('/api/keys', { code: link.trim().replace(/^.*#(code=)?/, ''), replaces: ownKey() }).catch(
+    () => undefined,
+  );
   const { key, message = 'Headspace cannot be reached.' } = (await response?.json().catch(() => undefined)) ?? {};
   if (!key) return setText(one('#sign-in-error'), message);
   keepKey(key);

@@ -24,3 +24,14 @@ export interface Update {
   board?: Record<string, string[]>;
   alerts?: Alert[];
 }
+
+/** What the service worker is sent. */
+export interface Push {
+  title: string;
+  body: string;
+  url: string;
+  /** A notification replaces an earlier one with the same tag. */
+  tag: string;
+  /** How many agents need the user. */
+  count: number;
+}

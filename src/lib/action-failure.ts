@@ -3,8 +3,12 @@ export class ActionFailure extends Error {
   /** Null if trying again would not help; else the least that the target wants us to wait. */
   readonly retryAfterMs: number | null;
 
-  constructor(message: string, retryAfterMs: number | null = null) {
+  /** What the target answered, if it is a server that did. */
+  readonly status: number | undefined;
+
+  constructor(message: string, retryAfterMs: number | null = null, status?: number) {
     super(message);
+    this.status = status;
     this.retryAfterMs = retryAfterMs;
   }
 }
