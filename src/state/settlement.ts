@@ -7,6 +7,7 @@ export interface Part {
   unpriced: number;
   /** What the CLI's figure has added to `cost`, or taken from it. */
   adjustment: number;
+  /** Its output tokens. The other kinds say little, since a side request reads the whole cache. */
   tokens: number;
 }
 

@@ -15,7 +15,6 @@ interface OpenReply {
 }
 
 const OPEN_REPLIES_KEPT = 8;
-const TOKEN_FIELDS = ['inputTokens', 'outputTokens', 'cacheReadInputTokens', 'cacheCreationInputTokens'];
 
 /** The replies in an assistant's line: its own, and those of other models that it asked. */
 export function repliesIn(line: JsonObject, memo: JsonObject): ReportedReply[] {
@@ -103,7 +102,7 @@ export function costIn(line: JsonObject): TranscriptLine['cost'] {
   for (const [name, used] of Object.entries(objectOf(line.modelUsage))) {
     const [model, cost] = [labelOf(name.replace(/\[\w+\]$/, '')), amountOf(objectOf(used).costUSD)];
     if (!model || cost === undefined) continue;
-    const count = TOKEN_FIELDS.reduce((sum, field) => sum + (amountOf(objectOf(used)[field]) ?? 0), 0);
+    const count = amountOf(objectOf(used).outputTokens) ?? 0;
     costs.set(model, (costs.get(model) ?? 0) + cost);
     tokens.set(model, (tokens.get(model) ?? 0) + count);
   }
