@@ -21,6 +21,7 @@ export async function post(
   const end = (): void => ending.abort();
   const timer = setTimeout(end, timeoutMs);
   stop.addEventListener('abort', end);
+  if (stop.aborted) end();
   try {
     // A redirect would turn the POST into a GET, or carry the headers elsewhere.
     const request = { method: 'POST', headers, body, redirect: 'manual' } as const;

@@ -37,6 +37,11 @@ export class KeyStore {
     this.#sql.run('DELETE FROM browser_keys WHERE device_id = ?', deviceId);
   }
 
+  /** Leaves the sign-in codes that it has asked for. */
+  removeSecretsOf(deviceId: number): void {
+    this.#sql.run("DELETE FROM browser_keys WHERE device_id = ? AND kind != 'code'", deviceId);
+  }
+
   /** Deletes all sign-in codes but the newest. */
   trimCodes(kept: number): void {
     const older = "SELECT hash FROM browser_keys WHERE kind = 'code' ORDER BY created_at DESC LIMIT -1 OFFSET ?";

@@ -49,3 +49,16 @@ test("wait follows a card's number through /clear", async () => {
   await report(app, 'SessionStart', { session_id: 'next', source: 'clear' });
   expect(await waiting).toMatchObject({ exitCode: 0, session: { session_id: 'next' } });
 });
+
+test('wait does not follow a card to a stranger that has taken it', async () => {
+  const app = await transcriptApp();
+  await report(app, 'UserPromptSubmit', { prompt: 'Work' });
+  const asked = vi.spyOn(app.parts.present, 'json');
+  const waiting = jsonFrom(app.user, 'wait', '1');
+  await until(() => asked.mock.calls.length > 0, 'the command to ask');
+  await Promise.all([
+    report(app, 'SessionEnd', { reason: 'prompt_input_exit' }),
+    report(app, 'SessionStart', { session_id: 'stranger', source: 'startup' }),
+  ]);
+  expect((await waiting).session).toMatchObject({ state: 'ended', end_reason: 'prompt_input_exit' });
+});

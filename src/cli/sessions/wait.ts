@@ -30,8 +30,9 @@ export async function wait(name: string, flags: CommonFlags & { timeout?: string
   while ((!result || result !== before) && Date.now() < deadline) {
     await sleep(LOOK_EVERY_MS);
     try {
+      session = await latestOf(session);
       // A card's number follows it through /clear.
-      session = await (isCardNumber(name) ? sessionNamed(name, flags) : latestOf(session));
+      if (isCardNumber(name) && session.end_reason === 'clear') session = await sessionNamed(name, flags);
       [before, result, heardAt] = [result, resultOf(session), Date.now()];
     } catch (error) {
       const isAway = error instanceof NoServerError || !(error instanceof UserError);

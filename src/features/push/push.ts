@@ -34,13 +34,16 @@ export class Push implements MoreTargets {
   }
 
   targets(): Target[] {
+    const nameOf = (id: number): string | undefined => this.#devices.all().find((it) => it.id === id)?.name;
     return this.#devices.all().flatMap(({ id, name, push }): Target[] =>
       push
         ? [
             {
               kind: 'push',
               name: `device ${id}`,
-              label: `A push to "${name}"`,
+              get label() {
+                return `A push to "${nameOf(id) ?? name}"`;
+              },
               when: { needs_you: true, after: this.#deps.config.push.after },
               settings: push,
               heldUntil: () => this.#presence.inUseUntil,

@@ -88,7 +88,7 @@ export class Credentials {
       if (!found || (!demo && now > (found.expiresAt ?? 0))) return false;
       if (!demo) store.keys.remove(this.#boundToOwner(code));
       const deviceId = this.#ofDevice(formerKey, 'browser').deviceId ?? store.devices.add(nameFrom(userAgent), now);
-      store.keys.removeOf(deviceId);
+      store.keys.removeSecretsOf(deviceId);
       const own = { createdAt: now, deviceId, expiresAt: null };
       store.keys.add({ ...own, hash: this.#boundToOwner(secrets.key), kind: 'browser' });
       store.keys.add({ ...own, hash: this.#boundToOwner(secrets.cookie), kind: 'cookie' });

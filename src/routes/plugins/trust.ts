@@ -98,4 +98,9 @@ export const trust = fp<Deps>(async (http, { config, problems, credentials, devi
     if (deviceId !== undefined && request.method === 'GET') endWithDevice(request, reply, deviceId);
     done();
   });
+  // A browser may have been revoked while its request's body was on the way.
+  http.addHook('preValidation', (request, _, done) => {
+    if (request.caller.deviceId !== undefined && request.body !== undefined) identityOf(request);
+    done();
+  });
 });

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { once } from 'node:events';
 import { copyFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { request } from 'node:http';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, test } from 'vitest';
 import WebSocket from 'ws';
@@ -125,4 +126,15 @@ test('browsers that signed in with the first release stay so, each as a device o
   expect([await statusesOf('one'), await statusesOf('two')].flat()).toEqual([200, 200, 200, 200]);
   await callWith('owner', 'DELETE', `${app.url}/api/devices/1`);
   expect([await statusesOf('one'), await statusesOf('two')].flat()).toEqual([401, 401, 200, 200]);
+});
+
+test('a request whose body was still on its way when its browser was revoked is refused', async () => {
+  const app = await testApp();
+  const lost = await signIn(app);
+  const headers = { authorization: `Bearer ${lost.key}`, 'content-type': 'application/json', expect: '100-continue' };
+  const slow = request(`${app.url}/api/sign-in-links`, { method: 'POST', headers });
+  await once(slow, 'continue');
+  await callWith(app.token(), 'DELETE', `${app.url}/api/devices/1`);
+  const [reply] = await once(slow.end('{}'), 'response');
+  expect(reply.resume().statusCode).toBe(401);
 });

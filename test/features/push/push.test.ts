@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import webPush from 'web-push';
+import { sendMessage } from '../../../src/features/push/message.ts';
 import { devicesOf, signIn } from '../../support/devices.ts';
 import { agent } from '../../support/fleet.ts';
 import { certificateIn } from '../../support/proxy.ts';
@@ -121,13 +123,17 @@ test('a 429 is waited out, across a restart with the same key, and a 413 is sent
   expect(new Set(service.pushes.map(({ vapid }) => vapid.key)).size).toBe(1);
 });
 
-test('no message is over 4096 bytes, and none has a credential', async () => {
+test('no message has a credential, and one that would be over 4096 bytes is shortened', async () => {
   const { app, service, asks } = await subscribed();
-  await agent(app, `a${':'.repeat(199)}`, '長'.repeat(200)).fire('PermissionRequest', bash('長'.repeat(5000)));
   await asks('shop', `curl -H "x-api-key: sk-ant-api03-${'a'.repeat(90)}"`);
   await app.settle(30_000);
-  expect(service.pushes.map(({ body }) => body.length <= 4096)).toEqual([true, true]);
-  expect(service.pushes[1].message.body).toContain('[masked]');
+  expect(service.pushes[0].message.body).toContain('[masked]');
+
+  const vapid = { subject: 'https://desk.example', ...webPush.generateVAPIDKeys() };
+  const long = { ...service.pushes[0].message, body: '長'.repeat(2000) };
+  await sendMessage(service.subscription, vapid, long, Date.now, new AbortController().signal);
+  expect(service.pushes[1].body.length).toBeLessThanOrEqual(4096);
+  expect(service.pushes[1].message).toMatchObject({ title: long.title, body: '' });
 });
 
 test('a browser that is revoked, or has switched them off, gets no push that was waiting', async () => {

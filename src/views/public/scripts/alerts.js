@@ -12,7 +12,7 @@ const ANNOUNCED = 'headspace.told';
 const CHIME_HERTZ = [660, 880];
 
 const title = document.title.replace(/^\(\d+\) /, '');
-const switches = /** @type {HTMLInputElement[]} */ (all('#alerts input'));
+const switches = /** @type {HTMLInputElement[]} */ (all('#alerts input[name]'));
 /** @type {AudioContext | undefined} */
 let audio;
 let count = Number(one('#needs-you span')?.textContent ?? 0);

@@ -4,7 +4,8 @@ import { ask, hasKey, mayAct, post } from './key.js';
 import { toast } from './toast.js';
 
 const SUBSCRIPTIONS = '/api/push/subscriptions';
-// The server takes a tab for in use for a minute after each sign.
+// The server takes a tab for in use for this long after each sign.
+const IN_USE_MS = 60_000;
 const TELL_EVERY_MS = 15_000;
 
 /** Browsers offer one on localhost and over HTTPS only. */
@@ -93,6 +94,12 @@ for (const type of ['pointerdown', 'pointermove', 'keydown', 'wheel', 'focus'])
   addEventListener(type, () => tellPresence(!document.hidden && (document.hasFocus() || type === 'pointerdown')), {
     passive: true,
   });
+// A server that has restarted knows of no sign.
+document.addEventListener('headspace:connection', () => {
+  if (document.documentElement.dataset.connection !== 'open' || Date.now() - toldAt > IN_USE_MS) return;
+  toldAt = 0;
+  tellPresence(true);
+});
 for (const type of ['blur', 'pagehide']) addEventListener(type, () => tellPresence(false));
 document.addEventListener('visibilitychange', () => tellPresence(!document.hidden && document.hasFocus()));
 tellPresence(!document.hidden && document.hasFocus());

@@ -23,7 +23,10 @@ const UNREACHABLE = `<!doctype html>
 /** @type {(event: FetchEvent) => Promise<Response>} */
 async function pageFor({ request }) {
   /** @type {Promise<undefined>} */
-  const tooLate = new Promise((resolve) => setTimeout(resolve, PATIENCE_MS));
+  const tooLate = new Promise((resolve) => {
+    // A page that is only slow is waited for.
+    fetch('/health', { signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => resolve(undefined));
+  });
   const response = await Promise.race([fetch(request).catch(() => undefined), tooLate]);
   // Headspace's own failures are JSON. Any other is that of a proxy which cannot reach it.
   if (response && (response.status < 502 || response.headers.get('content-type')?.includes('json'))) return response;
