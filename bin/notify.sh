@@ -1,5 +1,5 @@
 #!/bin/sh
-# Hands one Claude Code hook event to Headspace:  notify.sh stop < payload.json
+# Hands one hook event of Claude Code, or of `other_cli`, to Headspace:  notify.sh stop < payload.json
 #
 # It always exits 0, and prints nothing but a hook answer from the server. It runs on every tool call, so it keeps to
 # shell builtins: a tool event starts one `cat`, any other also one `curl`. The installed handlers read it into
@@ -12,6 +12,7 @@ trap 'cat >/dev/null; exit 0' EXIT
 
 # install-hooks fills these in, since Claude Code's environment need not have Headspace's settings.
 home=
+other_cli=
 autostart_node=
 autostart_launcher=
 
@@ -74,6 +75,15 @@ is_tool_event() {
 deliver_locally() {
   save_event || { post_unsaved; return; }
   is_tool_event && return
+  if [ -n "$other_cli" ]; then
+    # It is owed no answer, and the server watches the outbox.
+    if [ "$event" = session-start ]; then (let_go; tell_server) & fi
+  else
+    tell_server
+  fi
+}
+
+tell_server() {
   if [ -S hooks.sock ] && ! server_is_stalled && post 2 "$event" -H "X-Headspace-File: $name"; then
     obey_reply
   elif [ "$failure" = 28 ]; then
@@ -100,14 +110,14 @@ print_event() {
   read -r stat <"/proc/$cli/stat"
   # shellcheck disable=SC2086
   set -- ${stat##*) }
-  printf '%s\n' 'headspace-outbox 1' "event=$event" "pid=$pid" "start=${20}" "tmux=$TMUX" "pane=$TMUX_PANE" \
+  printf '%s\n' 'headspace-outbox 1' ${other_cli:+"cli=$other_cli"} "event=$event" "pid=$pid" "start=${20}" "tmux=$TMUX" "pane=$TMUX_PANE" \
     "terminal=$ITERM_SESSION_ID" "entrypoint=$CLAUDE_CODE_ENTRYPOINT" "attended=$CLAUDE_CODE_SESSION_ATTENDED" '' &&
     input=begun && cat && printf '\nheadspace-end\n'
 }
 
 # With no room for a file, or no right to make one, the event can still go in the request itself.
 post_unsaved() {
-  if [ "$input" = whole ] && as_waiting post 2 "$event" --data-binary @- -H 'Content-Type: application/json' &&
+  if [ "$input" = whole ] && as_waiting post 2 "${other_cli:+cli-}${other_cli:-$event}" --data-binary @- -H 'Content-Type: application/json' &&
     [ "$code" -lt 300 ]; then
     rm -f "outbox/$name"
     obey_reply
@@ -135,7 +145,7 @@ start_server() {
 deliver_remotely() {
   read_clock
   # Names sort in the order of their events.
-  own=outbox/remote.$now.$((10000000 + $$)).$event.json
+  own=outbox/remote.$now.$((10000000 + $$)).${other_cli:+cli-}${other_cli:-$event}.json
   if ! { cat >"$own.part" && mv "$own.part" "$own"; }; then
     discard_input
     rm -f "$own.part"
@@ -143,8 +153,8 @@ deliver_remotely() {
     return
   fi
   identify_machine || return
-  if [ -e stalled ]; then
-    # Since the last timeout the server has not been heard from, so Claude Code is not kept waiting for it.
+  if [ -e stalled ] || [ -n "$other_cli" ]; then
+    # Nobody is kept waiting for a server that has been silent since its last timeout, or that owes no answer.
     (let_go; send_backlog 10 && send 10 "$own") &
   elif send_backlog 2 && send_own; then
     obey_reply
@@ -230,7 +240,7 @@ as_waiting() {
 # post SECONDS ROUTE [CURL ARGUMENTS]: sets $code and $reply, and $failure to 0 if Headspace itself replied.
 post() {
   seconds=$1 route=/hook/$2
-  [ -n "$2" ] || route=/hooks
+  case $2 in '') route=/hooks ;; cli-*) route=/hooks/${2#cli-} ;; esac
   shift 2
   set -- --silent --include --noproxy '*' --connect-timeout 1 --max-time "$seconds" -X POST -H Expect: \
     -H 'X-Headspace-Protocol: 1' "$@"
@@ -289,6 +299,8 @@ set +eu -C
 umask 077
 trap '' PIPE XFSZ
 command -v cat >/dev/null || PATH=$PATH:/usr/bin:/bin
+# Another CLI that Claude Code has started inherits these.
+[ -z "$other_cli" ] || CLAUDE_PID='' CLAUDE_CODE_ENTRYPOINT='' CLAUDE_CODE_SESSION_ATTENDED=''
 cli=${CLAUDE_PID:-$PPID}
 failure=
 main "$1"

@@ -137,7 +137,7 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
     poller,
   );
   const control = createControl(
-    { config, paths, env, clock, log, store, tracker, machines, present, runInBackground, adapters },
+    { config, paths, env, clock, log, store, tracker, machines, runInBackground, adapters },
     poller.findTranscript,
     launcher.act,
   );

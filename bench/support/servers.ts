@@ -39,7 +39,7 @@ export const headspace = ({ env }: Home, ...args: string[]): ResultPromise =>
 /** Installs the hooks, and gives each event's command line. */
 export async function installHooks(home: Home): Promise<(event: string) => string> {
   await headspace(home, 'install-hooks', '--claude-version', '2.1.358');
-  const { hooks } = JSON.parse(readFileSync(home.paths.claudeSettings, 'utf8'));
+  const { hooks } = JSON.parse(readFileSync(home.paths.settingsFile, 'utf8'));
   return (event) => hooks[event][0].hooks[0].command;
 }
 

@@ -26,6 +26,12 @@ export interface Adapter {
   label: string;
   /** Its sessions' `type` in /ws/sessions, if that is not `cli`. */
   feedType?: string;
+  /** Whether the user seems to have this CLI. */
+  isPresent?(): boolean;
+  /** For doctor, of a CLI that needs no hooks. */
+  check?(): Promise<Finding[]>;
+  /** Whether a process that has gone left a sign of having been exited, and not killed. */
+  hasExitedInOrder?(session: SessionState): boolean;
   hooks?: Hooks;
   transcripts?: Transcripts;
   /** Follows the CLI's own live status, in files or through a daemon. */
@@ -111,7 +117,7 @@ export interface HookSetup {
 export interface Transcripts {
   /** Nothing is read but what is in these, or in the `folders` that they link to. More can come while we run. */
   roots(): string[];
-  /** The folders that hold sessions' main files. */
+  /** The folders that hold sessions' main files, and those on the way to them from a root. */
   folders(): string[];
   /** The session whose main file this is. */
   sessionOf(path: string): string | undefined;
@@ -119,7 +125,9 @@ export interface Transcripts {
   sessionIn?(line: JsonObject): string | undefined;
   subagents?: {
     /** The folder, beside or below a main file's, in which its subagents' files are or will be. */
-    folderOf(mainFile: string): string;
+    folderOf?(mainFile: string): string;
+    /** Its subagents' files, for a CLI that keeps them among the main ones. */
+    filesOf?(mainFile: string): string[];
     /** The subagent whose file this is. */
     idOf(path: string): string | undefined;
   };
@@ -158,11 +166,15 @@ export interface TranscriptLine {
   isCopy?: boolean;
 }
 
-export type WatchHost = Pick<Core, 'tracker' | 'machines' | 'clock' | 'runInBackground'> & { watchers: Watchers };
+export type WatchHost = Pick<Core, 'tracker' | 'machines' | 'clock' | 'problems' | 'runInBackground'> & {
+  watchers: Watchers;
+};
 
 export interface Watch {
   /** Looks at everything, at the start and then at each reconciliation. */
   scan(): Promise<void>;
+  /** Called each second with the CLI's live sessions, for what no watcher can be relied on to tell. It must be cheap. */
+  probe(live: SessionState[]): Promise<void>;
   /** Called at each change of one of this machine's sessions of the CLI. */
   onChange(session: SessionState): void;
   stop(): void;
@@ -184,8 +196,10 @@ export interface Steer {
     /** How a session that has none can get one. */
     advice(session: SessionState): string;
   };
+  /** Why this session is out of reach, if it is. */
+  whyNot?(session: SessionState): string | undefined;
   /** The text as it will be sent. Throws a 400 for text that cannot be. */
-  prepare(text: string): string;
+  prepare(text: string, isCommand: boolean): string;
   /** Resolves to the function that sends a message, once it can be sent. An HttpError says what is in the way. */
   ready(target: SteerTarget, message: Message): Promise<() => Promise<void>>;
   /** Whether a prompt that the CLI has reported is the one that was sent. */
@@ -206,6 +220,7 @@ export interface Invocation {
   detaches: boolean;
   /** The id under which the supervisor has this session already, if that is not the start of its own. */
   job?: string;
+
   /** What the user should know of how it will run. */
   caveat?: string;
 }
@@ -221,6 +236,8 @@ export interface Launch {
   modes: { name: string; label: string; skipsPermissions?: boolean }[];
   /** Names to suggest. */
   models: string[];
+  /** It chooses the id of each session itself, even in a terminal. */
+  namesItself?: boolean;
   /** A session that detaches may choose its own id. Throws a 409 if it cannot be started. */
   start(task: Task & { sessionId: string; permission_mode: string }, around: Surroundings): Invocation;
   /** How to take up a session that has ended, with the limits that it had. Throws a 409 if that cannot be done. */
@@ -245,7 +262,7 @@ export interface Launch {
   /** How a running session was started. */
   record(origin: Origin): Omit<LaunchRecord, 'process'>;
   /** How to start it again in the same way. `screen` is what its terminal shows. Throws a 409 if that cannot be done. */
-  restart(
+  restart?(
     session: SessionState,
     record: LaunchRecord,
     now: { transcript: string | undefined; env: Record<string, string>; screen: string },

@@ -44,7 +44,7 @@ export class Adapters {
   }
 
   hookNames(): string[] {
-    return this.all.flatMap(({ hooks }) => hooks?.events.map(({ name }) => name) ?? []);
+    return [...new Set(this.all.flatMap(({ hooks }) => hooks?.events.map(({ name }) => name) ?? []))];
   }
 
   readonly repositoryOf: RepositoryFinder = (session, directory, isLocal) =>
@@ -53,9 +53,12 @@ export class Adapters {
   readonly traitsOf = (session: SessionState, isLocal: boolean): CliTraits => {
     const adapter = this.of(session);
     const { hooks, steer, launch, model } = adapter;
+    const outOfReach = steer ? steer.whyNot?.(session) : cannot('steer', adapter);
     return {
+      hasHooks: hooks !== undefined,
       unsupported: {
-        ...(!steer && refusingToSpeak(cannot('steer', adapter))),
+        ...(outOfReach && refusingToSpeak(outOfReach)),
+        ...(!launch?.restart && { reload: cannot('reload', adapter) }),
         ...(!launch && { reload: cannot('launch', adapter), resume: cannot('launch', adapter) }),
         ...(!hooks?.hold && !steer?.answer && { answer: 'Answer in the terminal' }),
       },

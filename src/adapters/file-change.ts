@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, type Stats, statSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { structuredPatch } from 'diff';
+import { diffArrays, structuredPatch } from 'diff';
 import { type JsonObject, textOf } from '../lib/json.ts';
 import { maskCredentials } from '../lib/sanitize.ts';
 import type { DiffLine, FileChange } from '../state/view-schema.ts';
@@ -77,3 +77,22 @@ export const linesOf = (text: unknown): string[] =>
   textOf(text)
     ?.replace(/\r?\n$/, '')
     .split(/\r?\n/) ?? [];
+
+/** For two texts whose place in their file is not known. */
+export function diffOfTexts(before: unknown, after: unknown): DiffLine[] {
+  const [old, next] = [linesOf(before), linesOf(after)];
+  const changes = diffArrays(old, next, { maxEditLength: MOST_EDITS });
+  if (!changes) return [...marked('removed', old), ...marked('added', next)];
+  return changes.flatMap(({ added, removed, value }) => marked(added ? 'added' : removed ? 'removed' : 'same', value));
+}
+
+export const marked = (kind: DiffLine['kind'], lines: string[]): DiffLine[] => lines.map((text) => ({ kind, text }));
+
+/** The hunks of a unified diff. */
+export const linesOfPatch = (patch: string): DiffLine[] =>
+  withGaps(
+    `\n${patch}`
+      .split(/\n(?=@@ -)/)
+      .slice(1)
+      .map((hunk) => linesOfHunk(Number(/\+(\d+)/.exec(hunk)?.[1] ?? 1), hunk.split('\n').slice(1))),
+  );

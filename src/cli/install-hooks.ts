@@ -1,14 +1,16 @@
 import { existsSync } from 'node:fs';
-import type { InstallOptions } from '../adapters/adapter.ts';
+import type { Adapter, InstallOptions } from '../adapters/adapter.ts';
 import type { Adapters } from '../adapters/adapters.ts';
 import { adaptersFor } from '../adapters/list.ts';
+import { commandLine } from '../config/command-line.ts';
 import { loadConfig } from '../config/load.ts';
 import { type Environment, pathsFor } from '../config/paths.ts';
 import type { Config } from '../config/schema.ts';
-import { messageOf } from '../lib/errors.ts';
+import { messageOf, UserError } from '../lib/errors.ts';
 
 export interface InstallFlags extends Omit<InstallOptions, 'version' | 'mod'> {
   claudeVersion?: string;
+  cli?: string;
 }
 
 type Say = (line: string) => void;
@@ -21,9 +23,30 @@ export async function installHooks(
   const adapters = adaptersFor(env);
   const config = settingsOrFault(adapters, env);
   const mod = typeof config === 'string' || config.hooks.mod;
-  await adapters.usual.hooks?.setup?.install({ ...flags, version, mod }, say);
-  say(typeof config === 'string' ? `The server will not start until this is fixed: ${config}` : whatIsOn(config, env));
-  say(flags.dryRun ? 'This was a dry run: nothing was written.' : 'Running sessions pick the hooks up by themselves.');
+  const adapter = chosen(adapters, flags);
+  if (!adapter.hooks?.setup) return say(needsNoHooks(adapter));
+  if (version !== undefined && adapter !== adapters.usual)
+    throw new UserError(`--claude-version: not for ${adapter.label}`);
+  await adapter.hooks.setup.install({ ...flags, version, mod }, say);
+  if (typeof config === 'string') say(`The server will not start until this is fixed: ${config}`);
+  else if (adapter === adapters.usual) say(whatIsOn(config, env));
+  if (flags.dryRun) say('This was a dry run: nothing was written.');
+  else if (adapter === adapters.usual) say('Running sessions pick the hooks up by themselves.');
+  if (flags.cli) return;
+  for (const other of adapters.all.filter((it) => it !== adapter && it.isPresent?.())) {
+    if (!other.hooks?.setup) say(needsNoHooks(other));
+    else if (!other.hooks.setup.isInstalled())
+      say(`${other.label} is here too. To see its sessions, run "${commandLine(`install-hooks --cli ${other.cli}`)}".`);
+  }
+}
+
+const needsNoHooks = ({ label }: Adapter): string => `${label} needs no hooks: its sessions appear by themselves.`;
+
+function chosen(adapters: Adapters, { cli = adapters.usual.cli }: InstallFlags): Adapter {
+  const adapter = adapters.all.find((it) => it.cli === cli);
+  if (!adapter)
+    throw new UserError(`--cli: expected one of ${adapters.all.map((it) => it.cli).join(', ')}, got "${cli}"`);
+  return adapter;
 }
 
 export async function uninstallHooks(
@@ -31,7 +54,12 @@ export async function uninstallHooks(
   env: Environment = process.env,
   say: Say = console.log,
 ): Promise<void> {
-  await adaptersFor(env).usual.hooks?.setup?.uninstall(flags, say);
+  const adapters = adaptersFor(env);
+  const adapter = chosen(adapters, flags);
+  if (!adapter.hooks?.setup) return say(`${adapter.label} has no hooks of Headspace's.`);
+  await adapter.hooks.setup.uninstall(flags, say);
+  for (const { cli, label } of adapters.all.filter((it) => it !== adapter && it.hooks?.setup?.isInstalled()))
+    say(`${label} still has them: "${commandLine(`uninstall-hooks --cli ${cli}`)}" takes those out.`);
   const { home } = pathsFor(env);
   if (existsSync(home)) say(`Your history stays in ${home}.`);
 }

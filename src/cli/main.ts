@@ -7,7 +7,7 @@ import { sessionCommands } from './sessions/commands.ts';
 
 // Each command is loaded only when it runs, so that the quick ones start quickly.
 const program = new Command('headspace')
-  .description('See which Claude Code session needs you, and answer it from one dashboard')
+  .description('See which coding agent needs you, and answer it from one dashboard')
   .version(VERSION)
   .enablePositionalOptions();
 
@@ -24,6 +24,7 @@ program.addCommand(installHooksCommand());
 program
   .command('uninstall-hooks')
   .description("take Headspace's hooks out again")
+  .option('--cli <name>', 'claude, the default, or gemini')
   .option('--dry-run', 'show the change without making it')
   .action(async (options) => (await import('./install-hooks.ts')).uninstallHooks(options));
 

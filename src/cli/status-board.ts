@@ -30,7 +30,8 @@ export const boardJson = (agents: SessionJson[]): string =>
   escapeControls(JSON.stringify({ counts: countsOf(agents), agents }));
 
 export function boardText(agents: SessionJson[], now: number, { columns, colour }: Screen): string {
-  if (agents.length === 0) return 'No agents yet. Start Claude Code, and its session appears here.';
+  if (agents.length === 0)
+    return 'No agents yet. Start Claude Code, Codex or Gemini CLI, and its session appears here.';
   const severalMachines = new Set(agents.map(({ machine }) => machine)).size > 1;
   const rows = agents
     .filter(({ ended_at }) => ended_at === null || now - Date.parse(ended_at) < ENDED_IN_VIEW_MS)

@@ -1,6 +1,7 @@
 // The file that bin/notify.sh writes for each event. Installed scripts outlive upgrades, so version 1 must stay readable.
 
 import type { Adapters } from '../adapters/adapters.ts';
+import { terminalFrom } from '../adapters/terminal.ts';
 import { HttpError } from '../lib/errors.ts';
 import { parseBody } from '../lib/json-body.ts';
 import { labelOf } from '../lib/text.ts';
@@ -34,12 +35,7 @@ function originIn(field: (key: string) => string | undefined): HookInput['origin
   const start = field('start')?.match(/^\d+$/)?.[0] ?? null;
   return {
     process: Number.isInteger(pid) && pid > 0 && pid <= HIGHEST_PID ? { pid, start } : undefined,
-    terminal: {
-      // TMUX is the socket's path, the server's pid and a session's index.
-      tmuxSocket: field('tmux')?.match(/^(\/[^\0]*),\d+,-?\d+$/)?.[1] ?? null,
-      tmuxPane: field('pane')?.match(/^%\d+$/)?.[0] ?? null,
-      terminalId: labelOf(field('terminal')) ?? null,
-    },
+    terminal: terminalFrom(field('tmux'), field('pane'), field('terminal')),
     entrypoint: labelOf(field('entrypoint')),
     headless: field('attended') === undefined ? undefined : field('attended') === '0',
   };

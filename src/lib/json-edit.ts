@@ -1,6 +1,6 @@
 // Edits to JSON text that touch no other byte, so that removing what was appended gives the same text back.
 // jsonc-parser's own edits format the lines around them anew.
-import { type Node, parseTree } from 'jsonc-parser';
+import { type Node, parseTree, stripComments } from 'jsonc-parser';
 
 export type JsonPath = (string | number)[];
 
@@ -11,14 +11,16 @@ export function append(text: string, path: JsonPath, value: unknown, key?: strin
   const style = styleOf(text);
   const member = (margin: string): string =>
     (key === undefined ? '' : `${JSON.stringify(key)}:${style.indent && ' '}`) + render(value, margin, style);
-  const lineAt = (margin: string): string => (style.indent ? style.newline + margin : '');
-  if (last) {
-    const margin = marginAt(text, last.offset);
-    return splice(text, endOf(last), endOf(last), `,${lineAt(margin)}${member(margin)}`);
-  }
   const outer = marginAt(text, container.offset);
-  const inner = outer + style.indent;
-  return splice(text, container.offset + 1, endOf(container) - 1, lineAt(inner) + member(inner) + lineAt(outer));
+  const margin = last ? marginAt(text, last.offset) : outer + style.indent;
+  const [from, closing] = [last ? endOf(last) : container.offset + 1, endOf(container) - 1];
+  // A comment stays with what it follows.
+  const comments = text.slice(from, closing).trimEnd();
+  const lineAt = (at: string): string => (style.indent || comments ? style.newline + at : '');
+  const added = `${last ? ',' : ''}${comments}${lineAt(margin)}${member(margin)}`;
+  return last || comments
+    ? splice(text, from, from + comments.length, added)
+    : splice(text, from, closing, added + lineAt(outer));
 }
 
 export function replace(text: string, path: JsonPath, value: unknown): string {
@@ -32,9 +34,20 @@ export function remove(text: string, path: JsonPath): string {
   const members = container.children ?? [];
   const index = members.findIndex((member) => member.offset <= node.offset && endOf(node) <= endOf(member));
   const [before, own = node, after] = [members[index - 1], members[index], members[index + 1]];
-  if (before) return splice(text, endOf(before), endOf(own), '');
-  if (after) return splice(text, own.offset, after.offset, '');
-  return splice(text, container.offset + 1, endOf(container) - 1, '');
+  const [from, to] = [before ? endOf(before) : container.offset + 1, after?.offset ?? endOf(container) - 1];
+  const [lead, trail] = [text.slice(from, own.offset), text.slice(endOf(own), to)];
+  if (after && !before) return splice(text, own.offset, to, withoutComma(trail).trimStart());
+  const kept = withoutComma(lead).trimEnd();
+  if (!before && !kept && !trail.trim()) return splice(text, from, to, '');
+  // What follows must not end up inside a line comment.
+  const needsBreak = kept.includes('//') && !/^[ \t]*[\r\n]/.test(trail);
+  return splice(text, from, endOf(own), kept + (needsBreak ? styleOf(text).newline : ''));
+}
+
+/** `gap` is what stands between two members: a comma, white space and comments. */
+function withoutComma(gap: string): string {
+  const at = stripComments(gap, ' ').indexOf(',');
+  return at === -1 ? gap : splice(gap, at, at + 1, '');
 }
 
 /** Of two properties with one name, the last counts, as in JSON.parse. */

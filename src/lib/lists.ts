@@ -16,3 +16,12 @@ export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Map
   for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
   return groups;
 }
+
+/** Gives a function that takes the next few of a collection, which is asked for anew after its last. */
+export function inRotation<Item>(all: () => Iterable<Item>): (count: number) => Item[] {
+  let rest: Item[] = [];
+  return (count) => {
+    if (rest.length === 0) rest = [...all()];
+    return rest.splice(0, count);
+  };
+}

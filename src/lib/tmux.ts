@@ -67,6 +67,12 @@ export class Tmux {
     return panes.find((pane) => pane.id === id && pane.pid === pid);
   }
 
+  /** By pane id, what its program has set as the terminal's title. */
+  async titles(): Promise<Map<string, string>> {
+    const lines = linesOf(await this.#run(['list-panes', '-a', '-F', '#{pane_id} #{pane_title}']));
+    return new Map(lines.map((line) => line.split(/ (.*)/, 2) as [string, string]));
+  }
+
   /** The one used last comes first. */
   async clients(): Promise<Client[]> {
     const listed = await this.#run(['list-clients', '-F', '#{client_activity} #{session_id} #{client_name}']);

@@ -3,7 +3,7 @@ import { isStill, type ProcessId, processes } from '../lib/processes.ts';
 import { deliveryAt, type SessionEvent } from '../state/event.ts';
 import type { SessionState } from '../state/working-state.ts';
 
-type Deps = Pick<Services, 'clock' | 'store' | 'tracker'>;
+type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'adapters'>;
 
 /** The key in `meta` of a time at which every session that was live then has been seen to run. */
 const PROBED_AT = 'probed_at';
@@ -67,9 +67,10 @@ export class Liveness {
     await this.#catchUp(session);
     const { lastActiveAt, revivedAt } = this.#deps.tracker.state(session) ?? session;
     const at = Math.max(aliveAt, lastActiveAt, revivedAt);
+    const abrupt = !this.#deps.adapters.of(session).hasExitedInOrder?.(session);
     await this.#report(
       session,
-      { at, facts: [{ kind: 'ended', reason: 'process_gone', abrupt: true }], attributes: { process } },
+      { at, facts: [{ kind: 'ended', reason: 'process_gone', abrupt }], attributes: { process } },
       justNow,
     );
   }

@@ -48,7 +48,7 @@ export function createPoller(deps: Deps, modeSource: ModeSource): Poller {
     return {
       cli: adapter.cli,
       watchers: [forStatus, forFiles],
-      watch: adapter.watch?.({ tracker, machines, clock, runInBackground, watchers: forStatus }),
+      watch: adapter.watch?.({ tracker, machines, clock, problems, runInBackground, watchers: forStatus }),
       tailer: hasTranscripts(adapter) ? new Tailer(deps, adapter, reader, forFiles) : undefined,
     };
   });
@@ -57,6 +57,7 @@ export function createPoller(deps: Deps, modeSource: ModeSource): Poller {
   const liveness = new Liveness(deps, catchUp);
   const reconciling = new Signal();
   const cancels: Cancel[] = [];
+  const probes = new Set<Promise<void>>();
 
   const liveSessions = (): SessionState[] =>
     tracker.states().filter((session) => session.machineId === machines.localId && isLive(session));
@@ -81,6 +82,19 @@ export function createPoller(deps: Deps, modeSource: ModeSource): Poller {
         tailer?.reconcile(live.filter((it) => it.cli === cli)),
       ]),
     );
+  }
+
+  function probe(): void {
+    const live = liveSessions();
+    const looks = sources.flatMap(({ cli, watch, tailer }) => {
+      const own = live.filter((session) => session.cli === cli);
+      return [watch?.probe(own), tailer?.probe(own)];
+    });
+    for (const look of [liveness.probe(live), ...looks]) {
+      if (!look) continue;
+      probes.add(look);
+      runInBackground(look.finally(() => probes.delete(look)));
+    }
   }
 
   function onChange({ session, previous }: OwnChange & { session: SessionState }): void {
@@ -119,7 +133,7 @@ export function createPoller(deps: Deps, modeSource: ModeSource): Poller {
       await Promise.all(liveSessions().map(catchUp));
       cancels.push(
         runByMode(clock, modeSource, () => runInBackground(reconcile())),
-        every(clock, PROBE_EVERY_MS, () => runInBackground(liveness.probe(liveSessions()))),
+        every(clock, PROBE_EVERY_MS, probe),
       );
     },
     async stop() {
@@ -128,7 +142,8 @@ export function createPoller(deps: Deps, modeSource: ModeSource): Poller {
         for (const each of watchers) each.close();
         watch?.stop();
       }
-      await Promise.allSettled([liveness.save(), reader.stop()]);
+      await Promise.allSettled([reader.stop(), ...probes]);
+      await Promise.allSettled([liveness.save()]);
     },
   };
 }

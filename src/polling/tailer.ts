@@ -1,7 +1,9 @@
 import { basename, dirname, join, relative, sep } from 'node:path';
 import type { Transcripts } from '../adapters/adapter.ts';
 import type { Services } from '../adapters/adapters.ts';
+import { DAY_MS } from '../lib/clock.ts';
 import { statOf } from '../lib/files.ts';
+import { inRotation } from '../lib/lists.ts';
 import type { Watchers } from '../lib/watchers.ts';
 import { isLive, type Session } from '../state/session.ts';
 import type { SessionState } from '../state/working-state.ts';
@@ -18,10 +20,13 @@ import type { TranscriptReader } from './transcript-reader.ts';
 
 type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'runInBackground'>;
 
-// Watchers are a limited resource that editors want too.
-const MOST_WATCHERS = 1000;
-// Each reconciliation looks at this many old files and folders, in rotation, in case a watcher has missed a change.
-const SWEEP_STEPS = 5;
+// Watchers only make things prompt. They are a limited resource that editors want too, so old folders get none.
+const MOST_WATCHERS = 500;
+const MOST_ON_RECENT_FOLDERS = 64;
+// Each reconciliation looks at this many of the other folders and of the old files, in rotation.
+const FOLDERS_SWEPT = 100;
+const FILES_SWEPT = 5;
+const SEARCH_EVERY_MS = 5000;
 
 /** Finds one CLI's transcripts that are live or recent, and has them read as they grow. */
 export class Tailer {
@@ -35,7 +40,9 @@ export class Tailer {
   readonly #listedAt = new Map<string, number>();
   /** Readings that have not begun, by what they are to read. A change meanwhile needs no second one. */
   readonly #waiting = new Map<string, Promise<void>>();
-  #sweep: Iterator<unknown> = [].values();
+  readonly #nextFolders = inRotation(() => this.#transcripts.folders());
+  readonly #nextFiles = inRotation(() => this.#fileOf);
+  #searchedAt = -Infinity;
 
   constructor(deps: Deps, adapter: TranscriptAdapter, reader: TranscriptReader, watchers: Watchers) {
     this.#deps = deps;
@@ -45,20 +52,15 @@ export class Tailer {
     this.#watchers = watchers;
   }
 
-  /** Looks for new folders, and for new files in those that are not watched. */
+  /** Looks for new folders. */
   discover(): void {
-    const roots = this.#transcripts.roots();
-    for (const root of roots) {
+    for (const root of this.#transcripts.roots()) {
       // On a new machine the root appears only with the first session.
-      this.#watchers.add(dirname(root), (name) => name === basename(root) && this.discover());
-      this.#watchers.add(root, (name) =>
-        this.#transcripts.folders().includes(root) ? this.#onChange(root, name) : this.#listFolders(),
-      );
-      if (this.#hasChanged(root)) this.#listFolders();
-    }
-    for (const folder of this.#listedAt.keys()) {
-      if (!roots.includes(folder) && !this.#watchers.has(folder) && this.#hasChanged(folder))
-        this.#listSessions(folder);
+      this.#watchers.add(dirname(root), () => this.discover());
+      this.#watchers.add(root, (name) => this.#onChange(root, name));
+      if (!this.#hasChanged(root)) continue;
+      if (this.#transcripts.folders().includes(root)) this.#listSessions(root);
+      this.#listNewFolders();
     }
   }
 
@@ -69,12 +71,25 @@ export class Tailer {
 
   async reconcile(live: SessionState[]): Promise<void> {
     this.discover();
-    for (let step = 0; step < SWEEP_STEPS; step++) {
-      if (!this.#sweep.next().done) continue;
-      this.#sweep = this.#sweepAll();
-      break;
+    if (this.#watchers.count >= MOST_WATCHERS) this.#unwatchAllBut(live);
+    for (const folder of this.#nextFolders(FOLDERS_SWEPT)) if (this.#hasChanged(folder)) this.#listSessions(folder);
+    for (const [id, path] of this.#nextFiles(FILES_SWEPT)) this.#examine(id, path);
+    const behind = live.filter((session) => session.status.state !== 'idle' || this.#hasGrown(session));
+    await Promise.all(behind.map((session) => this.catchUp(session)));
+  }
+
+  /** Reads what a watcher has not told of. */
+  async probe(live: SessionState[]): Promise<void> {
+    const isLost = ({ id, firstPrompt, status, attributes }: SessionState): boolean =>
+      (attributes.process !== undefined || attributes.hosted === true) &&
+      (firstPrompt !== null || status.state !== 'idle') &&
+      !this.find(id, attributes.transcriptPath);
+    const now = this.#deps.clock.now();
+    if (Math.abs(now - this.#searchedAt) >= SEARCH_EVERY_MS && live.some(isLost)) {
+      this.#searchedAt = now;
+      this.listAll();
     }
-    await Promise.all(live.filter((session) => this.#mayBeBehind(session)).map((session) => this.catchUp(session)));
+    await Promise.all(live.filter((session) => this.#hasGrown(session)).map((session) => this.catchUp(session)));
   }
 
   /** Reads a session's transcript and its subagents' to their ends. */
@@ -87,6 +102,7 @@ export class Tailer {
       if (!main) return [];
       const { folders, files } = subagentsOf(this.#transcripts, main);
       const top = this.#topFolderOf(main);
+      if (this.#isLive(id)) this.#watch(dirname(main), MOST_WATCHERS);
       if (top && this.#isLive(id)) this.#watchSubagents(id, [top, ...folders]);
       return [main, ...files];
     });
@@ -106,7 +122,9 @@ export class Tailer {
     const path = [known, hint].find(isIt) ?? moved().find(isIt);
     if (path) this.#fileOf.set(id, path);
     else this.#fileOf.delete(id);
-    return path;
+    // A resume can make a second file for a moment.
+    if (!path && known) this.#listSessions(dirname(known));
+    return this.#fileOf.get(id);
   }
 
   /** Its last lines are still seen, by the watcher on its main file's folder. */
@@ -118,7 +136,7 @@ export class Tailer {
 
   /** The folder beside a main file, under which its subagents' files are. */
   #topFolderOf(main: string): string | undefined {
-    const folder = this.#transcripts.subagents?.folderOf(main);
+    const folder = this.#transcripts.subagents?.folderOf?.(main);
     return folder && join(dirname(main), relative(dirname(main), folder).split(sep)[0] ?? '');
   }
 
@@ -137,11 +155,23 @@ export class Tailer {
     return reading;
   }
 
-  #mayBeBehind({ id, status }: SessionState): boolean {
-    const main = this.#fileOf.get(id);
+  #hasGrown({ id, attributes }: SessionState): boolean {
+    const main = this.#fileOf.get(id) ?? (attributes.transcriptPath && this.find(id, attributes.transcriptPath));
     if (!main) return false;
     const file = transcriptAt(this.#transcripts, main, id);
-    return status.state !== 'idle' || !file || this.#reader.unreadBytes(file) > 0;
+    return !file || this.#reader.unreadBytes(file) > 0;
+  }
+
+  #watch(folder: string, limit: number): void {
+    if (this.#watchers.count < limit) this.#watchers.add(folder, (name) => this.#onChange(folder, name));
+  }
+
+  #unwatchAllBut(live: SessionState[]): void {
+    const needed = live.flatMap(({ id }) => this.#fileOf.get(id) ?? []);
+    const roots = this.#transcripts.roots();
+    for (const folder of this.#listedAt.keys())
+      if (!roots.includes(folder) && !needed.some((file) => file.startsWith(folder + sep)))
+        this.#watchers.remove(folder);
   }
 
   #watchSubagents(id: string, folders: string[]): void {
@@ -154,17 +184,16 @@ export class Tailer {
     }
   }
 
-  #listFolders(): void {
-    const roots = this.#transcripts.roots();
-    for (const folder of this.#transcripts.folders()) {
-      // A CLI may keep its sessions in the root itself, which has just been found changed.
-      if (roots.includes(folder) || (!this.#watchers.has(folder) && this.#hasChanged(folder)))
-        this.#listSessions(folder);
-    }
+  /** A folder can be made inside a new one before that is watched, so this goes on until none is new. */
+  #listNewFolders(): void {
+    const fresh = this.#transcripts.folders().filter((it) => !this.#listedAt.has(it) && this.#hasChanged(it));
+    for (const folder of fresh) this.#listSessions(folder);
+    if (fresh.length > 0) this.#listNewFolders();
   }
 
   #listSessions(folder: string): void {
-    if (this.#watchers.count < MOST_WATCHERS) this.#watchers.add(folder, (name) => this.#onChange(folder, name));
+    if (this.#deps.clock.now() - (this.#listedAt.get(folder) ?? 0) < 2 * DAY_MS)
+      this.#watch(folder, MOST_ON_RECENT_FOLDERS);
     for (const [id, path] of sessionsIn(this.#transcripts, folder))
       if (this.#fileOf.get(id) !== path) this.#examine(id, path);
   }
@@ -176,6 +205,7 @@ export class Tailer {
     else if (this.#fileOf.has(name)) this.#deps.runInBackground(this.catchUp({ id: name }));
     else if (name.endsWith(EXTENSION) && statOf(join(folder, name))?.isFile())
       this.#deps.runInBackground(this.#readStray(join(folder, name)));
+    else if (statOf(join(folder, name))?.isDirectory()) this.#listNewFolders();
   }
 
   /** Only its lines tell whose it is, as with a subagent's file in an older layout. */
@@ -192,13 +222,6 @@ export class Tailer {
     // A session that we know of may have gone on, and ended, while no server ran.
     const isWanted = isRecent || this.#deps.store.sessions.machinesWith(id).includes(this.#deps.machines.localId);
     if (isWanted && this.#reader.unreadBytes(file) > 0) this.#deps.runInBackground(this.catchUp({ id }));
-  }
-
-  *#sweepAll(): Generator<void> {
-    for (const folder of this.#transcripts.folders()) {
-      yield this.#hasChanged(folder) ? this.#listSessions(folder) : undefined;
-    }
-    for (const [id, path] of this.#fileOf) yield this.#examine(id, path);
   }
 
   /** Whether a folder's entries have changed since this was last asked. */

@@ -101,6 +101,6 @@ export function subagentsOf({ subagents }: Transcripts, mainFile: string): { fol
       else if (entry.name.endsWith(EXTENSION)) found.files.push(join(path, entry.name));
     }
   };
-  if (subagents) visit(subagents.folderOf(mainFile));
-  return found;
+  if (subagents?.folderOf) visit(subagents.folderOf(mainFile));
+  return { ...found, files: subagents?.filesOf?.(mainFile) ?? found.files };
 }

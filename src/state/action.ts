@@ -12,6 +12,8 @@ export interface Answer {
   /** The mode that follows an approved plan. */
   permission_mode?: string;
   answers?: Record<string, string | string[]>;
+  /** A digest of the change to a file that the user was shown. */
+  shownDiff?: string;
 }
 
 /** Something to say to a session. */
@@ -52,6 +54,7 @@ export type ActionOrigin = 'dashboard' | 'api' | 'websocket' | 'relay';
 export type Perform = (session: Session, action: Action, origin: ActionOrigin) => Promise<JsonObject>;
 
 export const HAS_ENDED = 'This session has ended.';
+export const NO_PROCESS = "This session's process is not known here. End it in its terminal.";
 export const NO_PANE = 'This session is not known to run in tmux.';
 
 export const refusingToSpeak = (why: string): Record<SpokenAction, string> => ({
@@ -82,6 +85,7 @@ export function ruledOut(session: SessionState): Unavailable {
   const noKeys = 'This session runs under -p or the SDK, and takes no keys.';
   return {
     ...(attributes.contained && { reload: 'This session runs in a sandbox, which a reload would leave.' }),
+    ...(attributes.hosted && { end: NO_PROCESS }),
     ...(status.state === 'idle' && { interrupt: 'This session is idle: there is no turn to interrupt.' }),
     ...(worksOnlyInBackground(session) && {
       interrupt: 'Only subagents are running, in the background. Ask the agent to stop them.',

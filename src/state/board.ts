@@ -45,8 +45,8 @@ export const keptPrompt = (session: Session): string =>
 export function isCutOff(session: Session): boolean {
   if (!isOwn(session)) return (session as RelayedSession).view.cut_off;
   const { status, end, attributes, notes, firstPrompt } = session;
-  if (status.state !== 'ended' || !end?.abrupt || !attributes.process || !firstPrompt || hasNoTerminal(session))
-    return false;
+  const ranHere = attributes.process !== undefined || attributes.hosted;
+  if (status.state !== 'ended' || !end?.abrupt || !ranHere || !firstPrompt || hasNoTerminal(session)) return false;
   return (notes.dismissedAt ?? 0) < status.since && !isSameProcess(attributes.process, notes.askedToEnd);
 }
 

@@ -22,6 +22,8 @@ export function startCall(
   moment: Moment,
 ): SessionState {
   if (findCall(session, call.id)) return session;
+  const isOvertaken = ({ at, subagentId }: ToolCall): boolean => at >= moment.at && subagentId === moment.subagentId;
+  if (call.isWrapper && session.calls.some(isOvertaken)) return session;
   const isLong = call.category !== 'plan' && JSON.stringify(input ?? {}).length > LONGEST_KEPT_INPUT;
   const started = newCall(call, moment);
   started.input = isLong ? sanitize(objectOf(input), LONGEST_KEPT_INPUT) : objectOf(input);
@@ -96,7 +98,7 @@ const findByInput = (session: SessionState, reported: CallFields, { subagentId }
   openCalls(session).find((call) => isSameCall(call, { ...reported, subagentId }));
 
 function newCall(
-  { id, tool, category, subject, fingerprint, server, isCheck }: CallFields,
+  { id, tool, category, subject, fingerprint, server, isCheck, isWrapper }: CallFields,
   { at, source, subagentId }: Moment,
 ): ToolCall {
   return {
@@ -107,6 +109,7 @@ function newCall(
     fingerprint,
     server,
     isCheck,
+    isWrapper,
     subagentId,
     source,
     at,
@@ -121,5 +124,8 @@ function newCall(
 
 function withCall(session: SessionState, call: ToolCall): SessionState {
   const isOpen = (other: ToolCall): boolean => other.endedAt === null && isCurrent(session, other);
-  return { ...session, calls: bounded(upsert(session.calls, call), CALLS_KEPT, isOpen) };
+  const wraps = (other: ToolCall): boolean =>
+    other.isWrapper === true && other.endedAt === null && other.subagentId === call.subagentId;
+  const calls = session.calls.some(wraps) ? session.calls.filter((other) => !wraps(other)) : session.calls;
+  return { ...session, calls: bounded(upsert(calls, call), CALLS_KEPT, isOpen) };
 }

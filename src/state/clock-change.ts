@@ -58,6 +58,7 @@ export function setBack(session: SessionState, ms: number): SessionState {
     tasks: session.tasks.map((task) => move(task, 'at')),
     files: session.files.map((file) => move(file, 'at')),
     question: move(session.question, 'at'),
+    proposal: move(session.proposal, 'at'),
     promptedAt: move(session.promptedAt, 'user', 'system'),
     said: session.said.map((words) => move(words, 'at')),
     notes: move(notes, 'seenAt', 'unreadAt', 'dismissedAt'),

@@ -9,6 +9,20 @@ type Correlation = { method: Exclude<CorrelationMethod, 'created'>; cardId: numb
 const hasUndelivered = ({ notes: { prompts = [], dismissedAt = 0 }, status }: SessionState): boolean =>
   dismissedAt < status.since && prompts.some((prompt) => prompt.status !== 'delivered');
 
+// A CLI may date a session's beginning to the second.
+const ROUNDING_MS = 1000;
+
+/** Whether a card was made for a task whose CLI chooses the id, and this is the session that it has begun. */
+export const standsInFor = (other: SessionState, session: SessionState): boolean =>
+  other.notes.start?.awaitsId === true &&
+  isStarting(other) &&
+  session.cardId === null &&
+  !session.attributes.headless &&
+  session.startedAt >= other.notes.start.at - ROUNDING_MS &&
+  other.machineId === session.machineId &&
+  other.cli === session.cli &&
+  other.root === session.root;
+
 /** Finds a session its card. `cards` has each card's newest session. Two live sessions never share one. */
 export function correlate(session: SessionState, cards: ReadonlyMap<number, SessionState>): Correlation {
   const { cardId, attributes, root, machineId } = session;
@@ -16,6 +30,9 @@ export function correlate(session: SessionState, cards: ReadonlyMap<number, Sess
   if (cardId !== null && (!holder || holder.id === session.id || !keepsCard(holder))) {
     return { method: 'session_id', cardId };
   }
+
+  const awaited = [...cards].find(([, other]) => standsInFor(other, session));
+  if (awaited) return { method: 'working_directory', cardId: awaited[0] };
 
   const vacant = [...cards]
     .filter(([, other]) => other.machineId === machineId && !keepsCard(other))

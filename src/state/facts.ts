@@ -36,6 +36,8 @@ export const CallSchema = Type.Object({
   server: Optional(text),
   /** Its outcome is that of tests or a build. */
   isCheck: Optional(flag),
+  /** It is a script that makes other calls, which take its place as soon as one is seen. */
+  isWrapper: Optional(flag),
   /** A subagent, a skill or a command is known by its own name, not by the tool that runs it. */
   runs: Optional(Type.Object({ kind: Type.Enum(['agent', 'skill', 'command']), name: text })),
 });
@@ -54,6 +56,8 @@ const RequestSchema = Type.Object({
   server: Optional(text),
   selectedIndex: nullable(Type.Number()),
   doubtful: Optional(flag),
+  /** The CLI does not say whether a subagent asks. */
+  anyAgent: Optional(flag),
 });
 
 export const BackgroundTaskSchema = Type.Object({ id: text, type: text, description: text });
@@ -88,6 +92,8 @@ export const LOGGED_FACTS = [
     error: Optional(text),
     /** When the usage limit that ended it resets. */
     resetsAt: Optional(Type.Number({ minimum: 0, maximum: 9e12 })),
+    /** Its text is a plan, and the CLI now asks whether to carry that out. */
+    proposes: Optional(flag),
     background: Optional(Type.Array(BackgroundTaskSchema)),
     /** No hook of the user's own has refused an end of this turn yet. */
     firstStop: Optional(flag),
@@ -137,6 +143,8 @@ export const LOGGED_FACTS = [
 export type Fact =
   | Static<(typeof LOGGED_FACTS)[number]>
   | { kind: 'stop-blocked' }
+  /** A turn has begun, and it is not yet known on what. */
+  | { kind: 'working' }
   /** `count` requests to the model have failed in a row, and it is asked again. */
   | { kind: 'retrying'; count: number }
   /** A reply that may have ended its turn, and the line to log if it has. */

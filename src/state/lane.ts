@@ -3,6 +3,7 @@ import type { SessionName, State } from './session.ts';
 
 export interface Stretch extends SessionName {
   cardId: number;
+  cli: string | null;
   state: Exclude<State, 'ended'>;
   start: number;
   end: number;

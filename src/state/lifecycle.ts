@@ -54,6 +54,8 @@ export function applyAttributes(session: SessionState, event: Observed): Session
   // The process that it ran in before says nothing of one that we cannot see.
   if (attributes.contained && !attributes.process && hasEnded(session))
     next.attributes = { ...next.attributes, process: undefined };
+  if (attributes.hosted && next.attributes.process)
+    next.attributes = { ...next.attributes, process: undefined, terminal: undefined };
   if (isReplaced(session.attributes.process, next.attributes.process)) next.registry = null;
   if (attributes.cwd && (session.root === null || at < session.startedAt)) next.root = attributes.cwd;
   if (passive) return next;

@@ -55,6 +55,8 @@ export interface Start {
   record?: Omit<LaunchRecord, 'process'>;
   /** What becomes its `detail` once it runs. */
   caveat?: string;
+  /** The CLI will choose an id of its own, and that session then takes this one's place. */
+  awaitsId?: boolean;
   /** The process that it ran in before. */
   formerProcess?: ProcessId;
 }

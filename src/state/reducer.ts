@@ -9,7 +9,17 @@ import { answerElicitation, answerRequest, hintRequest, holdRequest, openRequest
 import { statusOf } from './status.ts';
 import { adoptBackground, endSubagent, linkSubagent, startSubagent } from './subagents.ts';
 import { changeTask, listTasks } from './tasks.ts';
-import { blockStop, datedAt, endCompaction, endTurn, noteWords, seeTurn, startCompaction, startTurn } from './turns.ts';
+import {
+  blockStop,
+  datedAt,
+  endCompaction,
+  endTurn,
+  markBusy,
+  noteWords,
+  seeTurn,
+  startCompaction,
+  startTurn,
+} from './turns.ts';
 import type { SessionState, TentativeReply } from './working-state.ts';
 
 /** The part of an event that the reducer reads. */
@@ -45,7 +55,9 @@ export function tickDueAt(session: SessionState, options: ReducerOptions): numbe
   if (hasEnded(session)) return null;
   const reply = unansweredReply(session);
   if (reply) return reply.at + REPLY_SILENCE_MS;
-  return session.attributes.process ? null : session.lastActiveAt + options.sessionTimeoutMs;
+  return session.attributes.process || session.attributes.hosted
+    ? null
+    : session.lastActiveAt + options.sessionTimeoutMs;
 }
 
 /** The reply that an event shows to have ended its turn, in a transcript that does not say so itself. */
@@ -55,7 +67,7 @@ export function concludedReply(session: SessionState, { at, facts }: Observed): 
   const concludes = (fact: Fact): boolean =>
     fact.kind === 'turn-started' ||
     (fact.kind === 'turn-ended' && fact.outcome === null) ||
-    (fact.kind === 'tick' && at >= reply.at + REPLY_SILENCE_MS);
+    ((fact.kind === 'tick' || fact.kind === 'compacted') && at >= reply.at + REPLY_SILENCE_MS);
   return facts.some(concludes) ? reply : null;
 }
 
@@ -98,6 +110,8 @@ function apply(
       return adoptBackground(endTurn(session, fact, moment), fact, moment);
     case 'stop-blocked':
       return blockStop(session, moment);
+    case 'working':
+      return markBusy(session, moment);
     case 'retrying':
       return { ...session, retry: { at: moment.at, count: fact.count } };
     case 'replied':

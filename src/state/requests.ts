@@ -63,6 +63,7 @@ export function openRequest(session: SessionState, fields: Asked, moment: Moment
     const paired = {
       ...request,
       callId: call.id,
+      subagentId: call.subagentId,
       doubtful: request.doubtful || free.length > 1 || duplicate !== undefined,
     };
     return withRequests({ ...asked, calls: upsert(session.calls, { ...call, asked: true }) }, [...others, paired]);
@@ -117,7 +118,10 @@ export function pairRequestWith(session: SessionState, call: ToolCall): SessionS
   const request = session.requests.find((other) => other.callId === null && !isHint(other) && isSameCall(other, call));
   if (request) {
     const calls = upsert(session.calls, { ...call, asked: true });
-    return withRequests({ ...session, calls }, upsert(session.requests, { ...request, callId: call.id }));
+    return withRequests(
+      { ...session, calls },
+      upsert(session.requests, { ...request, callId: call.id, subagentId: call.subagentId }),
+    );
   }
   const overtaken = (other: Request): boolean =>
     isHint(other) && other.callId === null && other.at < call.at && !call.subagentId;
@@ -200,12 +204,13 @@ function close(session: SessionState, isClosed: (request: Request) => boolean, a
 /** What an event leaves out matches anything. */
 const mayBeSame = (a: string | null, b: string | null): boolean => a === b || a === null || b === null;
 
-type CallLike = Pick<Request, 'tool' | 'fingerprint' | 'subagentId'> & { reason?: WaitingReason };
+type CallLike = Pick<Request, 'tool' | 'fingerprint' | 'subagentId' | 'anyAgent'> & { reason?: WaitingReason };
 
 export function isSameCall(a: CallLike, b: CallLike): boolean {
   const sameKind = (a.reason === 'elicitation') === (b.reason === 'elicitation');
   const sameTool = mayBeSame(a.tool, b.tool) || a.tool === UNNAMED_TOOL || b.tool === UNNAMED_TOOL;
-  return sameKind && sameTool && a.subagentId === b.subagentId && mayBeSame(a.fingerprint, b.fingerprint);
+  const sameAgent = a.subagentId === b.subagentId || a.anyAgent === true;
+  return sameKind && sameTool && sameAgent && mayBeSame(a.fingerprint, b.fingerprint);
 }
 
 /** Nothing has said what call it is about. */

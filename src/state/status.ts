@@ -29,6 +29,7 @@ export function statusOf(session: SessionState, at: number): Status {
 
 /** Nothing will tell of an approval or of an early Esc (2.1.50/permission-approved, 2.1.50/interrupt-thinking). */
 function mayHaveMovedOn({ attributes, registry }: SessionState, state: State, reason: Status['reason']): boolean {
+  if (attributes.unseenApproval && reason === 'permission_prompt') return true;
   return !registry && attributes.silentApprovals === true && (state === 'processing' || reason === 'permission_prompt');
 }
 
@@ -38,6 +39,14 @@ export const openRequests = (session: SessionState): Request[] =>
 
 function requestsFacing(session: SessionState): Request[] {
   const reported = reportedRequests(session);
+  const plan = reported.length === 0 && openProposal(session);
+  if (plan)
+    return [
+      {
+        ...presumedRequest('plan_approval', undefined, { at: plan.at, source: 'transcript' }),
+        input: { plan: plan.text },
+      },
+    ];
   return reported.length > 0 || !session.registry ? reported : [requestInRegistry(session, session.registry)];
 }
 
@@ -51,7 +60,18 @@ function reportedRequests(session: SessionState): Request[] {
     .map((call) => presumedRequest(reasonFor(call.category), call, call));
 }
 
+/** Only the next turn tells that the question about a plan has been answered. */
+export function openProposal({ proposal, busyAt, revivedAt, attributes }: SessionState): SessionState['proposal'] {
+  return proposal && proposal.at >= Math.max(latest(busyAt), revivedAt) && !attributes.headless ? proposal : null;
+}
+
 function verdictOn(session: SessionState): Verdict {
+  const verdict = verdictOfSources(session);
+  const plan = verdict.state === 'idle' && openProposal(session);
+  return plan ? { state: 'waiting', source: 'transcript', since: plan.at } : verdict;
+}
+
+function verdictOfSources(session: SessionState): Verdict {
   const { end, registry, requests, status } = session;
   if (end && hasEnded(session)) return { state: 'ended', source: end.source, since: end.at };
   const reported = reportedVerdict(session);

@@ -114,7 +114,7 @@ class Story {
     if (step && !repeats(step, turn.steps.at(-1))) turn.steps.push(step);
     if (ends) Object.assign(turn, { endedAt: entry.at, outcome: factIn(entry, 'turn-ended')?.outcome ?? null });
     // Text that was cut short is written down after the interruption.
-    else if (call) Object.assign(turn, { endedAt: null, outcome: null });
+    else if (call?.entry.kind === 'call-started') Object.assign(turn, { endedAt: null, outcome: null });
   }
 
   /** A turn that no hook announced: that of a queued prompt, if there is one. */

@@ -135,6 +135,7 @@ export function endTurn(session: SessionState, fact: FactOf<'turn-ended'>, momen
   const ending = text.length > LONGEST_REPLY ? lastBlocks(text, blocks, LONGEST_REPLY) : undefined;
   const message = clip(text, LONGEST_REPLY) || null;
   ended.outcomes = withOutcome(session, { kind, at, error, message, ending, resetsAt });
+  if (fact.proposes) ended.proposal = { text, at };
   if (kind === 'done' && text) ended.question = questionAfter(session, closingQuestion(blocks), at);
   return ended;
 }

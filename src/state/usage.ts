@@ -56,7 +56,7 @@ export interface CostReport {
   lineage: number;
   at: number;
   costs: Record<string, number>;
-  /** The tokens that each cost covers, where the CLI tells them. */
+  /** The output tokens that each cost covers, where the CLI tells them. */
   tokens?: Record<string, number>;
   /** It has been reported before, but more of what it covers has been counted since. */
   again?: boolean;

@@ -14,6 +14,7 @@ import type { Request, SessionState, ToolCall } from './working-state.ts';
 
 /** What a session's adapter adds to its view. */
 export interface CliTraits {
+  hasHooks: boolean;
   unsupported: Unavailable;
   steersByPane: boolean;
   /** What would let it be steered with no pane. */
@@ -65,7 +66,7 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
     closing_question: (need === 'question' && session.question?.text) || null,
     source: status.source,
     confidence: status.confidence,
-    hooks_missing: sendsNoHooks(session),
+    hooks_missing: traits.hasHooks && sendsNoHooks(session),
     state_since: isoTime(status.since),
     started_at: isoTime(session.startedAt),
     last_active_at: isoTime(session.lastActiveAt),

@@ -24,6 +24,10 @@ export interface Attributes {
   version?: string;
   /** This version reports neither an approval nor an early Esc. */
   silentApprovals?: boolean;
+  /** Nothing will tell when the user allows its open request. */
+  unseenApproval?: boolean;
+  /** It runs in a daemon that other sessions share, and so has no process of its own. */
+  hosted?: boolean;
   entrypoint?: string;
   /** A program runs it, not a person. */
   embedded?: boolean;
@@ -50,7 +54,7 @@ export interface Attributes {
 }
 
 export interface ToolCall
-  extends Pick<CallFields, 'tool' | 'category' | 'subject' | 'fingerprint' | 'server' | 'isCheck'> {
+  extends Pick<CallFields, 'tool' | 'category' | 'subject' | 'fingerprint' | 'server' | 'isCheck' | 'isWrapper'> {
   id: string;
   subagentId: string | null;
   source: Source;
@@ -170,6 +174,8 @@ export interface SessionState extends Session {
   tentativeReply: TentativeReply | null;
   /** What a reply last ended by asking. It outlasts the turns that the CLI starts by itself. */
   question: { text: string; at: number } | null;
+  /** The plan that its last turn ended in, which the CLI then asks whether to carry out. */
+  proposal: { text: string; at: number } | null;
   promptedAt: Record<'user' | 'system', number>;
   /** What the main agent, and each of the latest subagents, wrote last between calls. */
   said: { text: string; at: number; subagentId: string | null }[];
@@ -240,6 +246,7 @@ export function newSession(
     firstStopAt: 0,
     tentativeReply: null,
     question: null,
+    proposal: null,
     promptedAt: { user: 0, system: 0 },
     said: [],
     compaction: null,

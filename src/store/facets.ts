@@ -19,7 +19,15 @@ export class Facets {
   }
 
   types(): string[] {
-    const rows = this.#sql.all<{ value: string | null }>(`${valuesOf('events', 'type')} SELECT value FROM found`);
+    return this.#valuesOf('events', 'type');
+  }
+
+  clis(): string[] {
+    return this.#valuesOf('sessions', 'cli');
+  }
+
+  #valuesOf(table: string, column: string): string[] {
+    const rows = this.#sql.all<{ value: string | null }>(`${valuesOf(table, column)} SELECT value FROM found`);
     return rows.flatMap(({ value }) => value ?? []);
   }
 

@@ -19,7 +19,7 @@ const OF_SESSION = 'WHERE session_id = ? AND machine_id = ?';
 const SESSIONS_PER_STEP = 200;
 
 /** Moves some sessions' usage over, and gives how many. `pathOf` gives the project of a session that is still kept. */
-export function moveUsage(sql: Sql, pathOf: (name: SessionName) => string | null | undefined): number {
+export function moveUsage(sql: Sql, cli: string, pathOf: (name: SessionName) => string | null | undefined): number {
   const store = new UsageStore(sql, new ReplyStore(sql, new MetaStore(sql)), { prices: {} });
   const names = sql.all<SessionName>(
     `SELECT DISTINCT session_id AS id, machine_id AS machineId FROM usage_5 LIMIT ${SESSIONS_PER_STEP}`,
@@ -38,7 +38,7 @@ export function moveUsage(sql: Sql, pathOf: (name: SessionName) => string | null
     const keyOf = ({ subagentId, model }: DayRow | ReplyRow): string => JSON.stringify([subagentId, model]);
     const repliesOf = groupBy(replies, keyOf);
     const rows = [...groupBy(days, keyOf)].flatMap(([key, own]) => inSlots(own, repliesOf.get(key) ?? []));
-    store.replace({ ...name, projectPath: pathOf(name) ?? days[0]?.project ?? null }, rows, true);
+    store.replace({ ...name, cli, projectPath: pathOf(name) ?? days[0]?.project ?? null }, rows, true);
   }
   return names.length;
 }

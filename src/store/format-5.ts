@@ -62,7 +62,11 @@ export function finishFormat5(sql: Sql, upgrade: Upgrade): void {
   while (sql.transaction(() => moveSessions(sql, upgrade)) > 0);
   const meta = new MetaStore(sql);
   const sessions = new SessionStore(sql, meta);
-  while (sql.transaction(() => moveUsage(sql, ({ machineId, id }) => sessions.get(machineId, id)?.projectPath)) > 0);
+  while (
+    sql.transaction(() =>
+      moveUsage(sql, upgrade.firstRelease.cli, ({ machineId, id }) => sessions.get(machineId, id)?.projectPath),
+    ) > 0
+  );
   sql.transaction(() => {
     sql.exec('DROP TABLE events_5; DROP TABLE session_changes_5; DROP TABLE usage_5');
     if (!sql.get('SELECT 1 FROM cursors')) return;

@@ -4,7 +4,7 @@ import type { Stretch } from '../state/lane.ts';
 import type { SessionName } from '../state/session.ts';
 import type { Sql } from './sql.ts';
 
-const COLUMNS = 'machine_id AS machineId, session_id AS id, agent_id AS cardId, state, start, end';
+const COLUMNS = 'machine_id AS machineId, session_id AS id, agent_id AS cardId, cli, state, start, end';
 
 /** The time between each two changes of state in the log, so that Insights need not read that. */
 export class StretchStore {
@@ -18,7 +18,7 @@ export class StretchStore {
   last({ id, machineId }: SessionName, end: number, beforeEvent = Number.MAX_SAFE_INTEGER): Stretch | undefined {
     return this.#sql.get(
       `SELECT * FROM (
-         SELECT machine_id AS machineId, session_id AS id, data ->> 'agent_id' AS cardId, data ->> 'to' AS state, at AS start, max(at, ?4) AS end
+         SELECT machine_id AS machineId, session_id AS id, cli, data ->> 'agent_id' AS cardId, data ->> 'to' AS state, at AS start, max(at, ?4) AS end
          FROM events INDEXED BY state_changes_by_session
          WHERE session_id = ?1 AND +machine_id = ?2 AND kind = 'state-change' AND events.id < ?3 ORDER BY events.id DESC LIMIT 1)
        WHERE state IN ('idle', 'processing', 'waiting') AND cardId IS NOT NULL`,
@@ -36,8 +36,8 @@ export class StretchStore {
     );
     if (!stretch) return;
     this.#sql.run(
-      'INSERT INTO stretches (machine_id, session_id, agent_id, state, start, end) VALUES (?, ?, ?, ?, ?, ?)',
-      ...[machineId, sessionId, stretch.cardId, stretch.state, stretch.start, stretch.end],
+      'INSERT INTO stretches (machine_id, session_id, agent_id, cli, state, start, end) VALUES (?, ?, ?, ?, ?, ?, ?)',
+      ...[machineId, sessionId, stretch.cardId, stretch.cli ?? '', stretch.state, stretch.start, stretch.end],
     );
   }
 
@@ -51,9 +51,9 @@ export class StretchStore {
     );
   }
 
-  waitsSince(time: number): Pick<Stretch, 'start' | 'end'>[] {
+  waitsSince(time: number): Pick<Stretch, 'start' | 'end' | 'cli'>[] {
     return this.#sql.all(
-      "SELECT start, end FROM stretches INDEXED BY waits WHERE state = 'waiting' AND end >= ?",
+      "SELECT start, end, cli FROM stretches INDEXED BY waits WHERE state = 'waiting' AND end >= ?",
       time,
     );
   }

@@ -27,6 +27,7 @@ type UsageGrouping = 'day' | 'project' | 'model' | 'session' | 'subagent';
 interface UsageFilter {
   sessionId?: string;
   machineId?: string;
+  cli?: string;
   /** The first day, as YYYY-MM-DD. */
   since?: string;
 }
@@ -39,7 +40,7 @@ interface UsageReport {
 /** What a project used of a model. */
 export type UsageCell = Usage & Pick<Session, 'machineId' | 'projectPath'> & { model: string };
 
-type Spender = Pick<Session, 'machineId' | 'id' | 'projectPath'>;
+type Spender = Pick<Session, 'machineId' | 'id' | 'projectPath' | 'cli'>;
 
 const GROUP_COLUMNS = {
   day: 'slot',
@@ -49,8 +50,8 @@ const GROUP_COLUMNS = {
   subagent: 'subagent_id',
 };
 const OF_SESSION = 'session_id = ? AND machine_id = ?';
-const INTO_USAGE = `INTO usage (session_id, machine_id, subagent_id, model, slot, project_path, input, output, cache_read, cache_write, cost, unpriced, incomplete)
-  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+const INTO_USAGE = `INTO usage (session_id, machine_id, subagent_id, model, slot, project_path, cli, input, output, cache_read, cache_write, cost, unpriced, incomplete)
+  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
 
 /** Totals of tokens and cost, which outlive the history that they were added up from. */
 export class UsageStore {
@@ -86,7 +87,7 @@ export class UsageStore {
       const which = `WHERE ${OF_SESSION} AND model = ?`;
       const partsOf = (): (Part & { slot: number; subagentId: string })[] =>
         this.#sql.all(
-          `SELECT slot, subagent_id AS subagentId, cost, unpriced, adjustment, input + output + cache_read + cache_write AS tokens
+          `SELECT slot, subagent_id AS subagentId, cost, unpriced, adjustment, output AS tokens
            FROM usage ${which} AND (slot <= ? OR slot = ?) ORDER BY slot, subagent_id DESC`,
           ...[sessionId, machineId, model, slotOf(report.at), this.#untimedSlot(session, report.at)],
         );
@@ -130,12 +131,21 @@ export class UsageStore {
   }
 
   /** Takes rows that were added up elsewhere. With `areAll`, the session has no others. */
-  replace({ id, machineId, projectPath }: Spender, rows: UsageRow[], areAll: boolean): void {
+  replace({ id, machineId, projectPath, cli }: Spender, rows: UsageRow[], areAll: boolean): void {
     if (areAll) this.#sql.run(`DELETE FROM usage WHERE ${OF_SESSION}`, id, machineId);
     for (const row of rows) {
       this.#sql.run(
         `INSERT OR REPLACE ${INTO_USAGE}`,
-        ...[id, machineId, row.subagentId, row.model, row.slot, projectPath, ...TOKEN_KINDS.map((kind) => row[kind])],
+        ...[
+          id,
+          machineId,
+          row.subagentId,
+          row.model,
+          row.slot,
+          projectPath,
+          cli,
+          ...TOKEN_KINDS.map((kind) => row[kind]),
+        ],
         ...[row.knownCost, row.cost === null ? Math.max(1, tokenCount(row)) : 0, Number(row.incomplete)],
       );
     }
@@ -146,13 +156,18 @@ export class UsageStore {
     return totalOf(selectUsage<Usage & { model: string }>(this.#sql, query, id, machineId), this.#pricing.prices);
   }
 
-  report(by: UsageGrouping, { sessionId, machineId, since }: UsageFilter = {}): UsageReport {
+  report(by: UsageGrouping, { sessionId, machineId, since, cli }: UsageFilter = {}): UsageReport {
     const parts = selectUsage<Usage & { key: string | null; model: string }>(
       this.#sql,
       `SELECT ${GROUP_COLUMNS[by]} AS key, model, ${SUMS} FROM usage
        WHERE ${sessionId === undefined ? '?1 IS NULL' : 'session_id = ?1'} AND machine_id = coalesce(?2, machine_id) AND slot >= ?3
-       GROUP BY key, model`,
-      ...[sessionId ?? null, machineId ?? null, since ? slotOf(new Date(`${since}T00:00`).getTime()) || 0 : 0],
+       AND cli = coalesce(?4, cli) GROUP BY key, model`,
+      ...[
+        sessionId ?? null,
+        machineId ?? null,
+        since ? slotOf(new Date(`${since}T00:00`).getTime()) || 0 : 0,
+        cli ?? null,
+      ],
     );
     const nameOf = ({ key }: { key: string | null }): string =>
       by === 'day' ? dayOf(startOfSlot(Number(key))) : by === 'project' ? folderName(key) : String(key);
@@ -164,16 +179,17 @@ export class UsageStore {
   }
 
   /** One cell for each project and model, from one time up to another. */
-  between(start: number, end: number): UsageCell[] {
+  between(start: number, end: number, cli?: string): UsageCell[] {
     const query = `SELECT machine_id AS machineId, project_path AS projectPath, model, ${SUMS}
-      FROM usage INDEXED BY usage_by_time WHERE slot >= ? AND slot < ? GROUP BY machine_id, project_path, model`;
-    return selectUsage(this.#sql, query, slotOf(start), slotOf(end));
+      FROM usage INDEXED BY usage_by_time WHERE slot >= ? AND slot < ? AND cli = coalesce(?, cli)
+      GROUP BY machine_id, project_path, model`;
+    return selectUsage(this.#sql, query, slotOf(start), slotOf(end), cli ?? null);
   }
 
-  #add(added: Added, { projectPath }: Spender): void {
+  #add(added: Added, { projectPath, cli }: Spender): void {
     this.#sql.run(
       `INSERT ${INTO_USAGE} ON CONFLICT DO UPDATE SET ${adding('input output cache_read cache_write cost unpriced incomplete')}`,
-      ...[added.sessionId, added.machineId, added.subagentId, added.model, slotOf(added.at), projectPath],
+      ...[added.sessionId, added.machineId, added.subagentId, added.model, slotOf(added.at), projectPath, cli],
       ...[...TOKEN_KINDS.map((kind) => added[kind]), added.cost, added.unpriced, added.incomplete],
     );
   }

@@ -1,7 +1,7 @@
 import type { Repository } from '../lib/repository.ts';
 import { lastOutcome } from '../state/activity.ts';
 import { isStarting } from '../state/board.ts';
-import { type CorrelationMethod, correlate } from '../state/correlation.ts';
+import { type CorrelationMethod, correlate, standsInFor } from '../state/correlation.ts';
 import type { Channel, LoggedEvent, LogLine, NewEvent, SessionEvent } from '../state/event.ts';
 import { type Fact, factIn } from '../state/facts.ts';
 import { isSameProcess } from '../state/lifecycle.ts';
@@ -206,23 +206,17 @@ export class Batch {
     return inRepository(session, (directory) => this.#options.repositoryOf(session, directory));
   }
 
-  #endPredecessor({ machineId, sessionId, delivery, trusted, at, attributes }: SessionEvent): void {
+  #endPredecessor(event: SessionEvent): void {
+    const { machineId, sessionId, attributes } = event;
     for (const other of this.#ownCards().values()) {
       const isSame = other.machineId === machineId && isSameProcess(other.attributes.process, attributes?.process);
-      if (!isSame || other.id === sessionId || !isLive(other)) continue;
-      const facts: Fact[] = [{ kind: 'ended', reason: 'replaced' }];
-      this.apply({
-        cli: other.cli,
-        machineId,
-        sessionId: other.id,
-        delivery,
-        trusted,
-        at,
-        source: 'process',
-        passive: true,
-        facts,
-      });
+      if (isSame && other.id !== sessionId && isLive(other)) this.#replace(other, event);
     }
+  }
+
+  #replace({ cli, machineId, id }: SessionState, { delivery, trusted, at }: SessionEvent, ...more: Fact[]): void {
+    const facts: Fact[] = [...more, { kind: 'ended', reason: 'replaced' }];
+    this.apply({ cli, machineId, sessionId: id, delivery, trusted, at, source: 'process', passive: true, facts });
   }
 
   #assignCard(
@@ -235,11 +229,17 @@ export class Batch {
     const wasOvertaken = session.cardId === null && event.source === 'hook' && !factIn(event, 'ended');
     const isWanted = isStarting(session) && factIn(event, 'noted')?.notes.start;
     if (!isLive(session) && !wasOvertaken && !isWanted && (previous || factIn(event, 'ended'))) return [session];
-    const found = correlate(session, this.#ownCards());
-    return [
-      { ...session, cardId: this.#cards.give(session, found.method === 'created' ? null : found.cardId) },
-      found.method,
-    ];
+    const cards = this.#ownCards();
+    const found = correlate(session, cards);
+    const wanted = found.method === 'created' ? null : found.cardId;
+    const holder = cards.get(wanted ?? 0);
+    let { notes } = session;
+    if (holder?.notes.start && standsInFor(holder, session)) {
+      notes = { ...holder.notes, ...notes, start: { ...holder.notes.start, awaitsId: false } };
+      const now = { ...event, at: Math.max(event.at, holder.lastActiveAt) };
+      this.#replace(holder, now, { kind: 'noted', notes: { start: undefined, worktree: undefined } });
+    }
+    return [{ ...session, notes, cardId: this.#cards.give(session, wanted) }, found.method];
   }
 
   #ownCards(): Map<number, SessionState> {

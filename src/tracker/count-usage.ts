@@ -30,7 +30,12 @@ export function countUsage(
 export function countWithoutSession(usage: UsageStore, event: SessionEvent, { repositoryOf }: BatchOptions): void {
   const { machineId, sessionId: id, attributes: { cwd } = {}, replies, cost } = event;
   if (!replies && !cost) return;
-  const spender = { machineId, id, projectPath: cwd ? inMainCheckout(cwd, repositoryOf(event, cwd)) : null };
+  const spender = {
+    machineId,
+    id,
+    cli: event.cli,
+    projectPath: cwd ? inMainCheckout(cwd, repositoryOf(event, cwd)) : null,
+  };
   usage.addReplies(spender, replies ?? []);
   if (cost) usage.settleCost(spender, cost);
 }

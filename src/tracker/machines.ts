@@ -40,6 +40,10 @@ export class Machines {
     return this.#byId.get(id)?.label ?? id;
   }
 
+  isOffline(id: string): boolean {
+    return this.#byId.get(id)?.online === false;
+  }
+
   /** The id that a user means by a label or an id. An unknown one matches nothing. */
   idFor(labelOrId: string): string {
     return this.all().find(({ label }) => label === labelOrId)?.id ?? labelOrId;

@@ -13,20 +13,20 @@ export class Presenter {
   readonly #thresholds: Thresholds;
   readonly #traitsOf: (session: SessionState) => CliTraits;
   /** A session is immutable, so its view is made once, and only if someone asks. */
-  #views = new WeakMap<Session, SessionView>();
+  readonly #views = new WeakMap<Session, SessionView>();
 
   constructor(machines: Machines, thresholds: Thresholds, traitsOf: (session: SessionState) => CliTraits) {
     this.#machines = machines;
     this.#thresholds = thresholds;
     this.#traitsOf = traitsOf;
-    machines.changed.subscribe(() => {
-      this.#views = new WeakMap();
-    });
   }
 
   /** Its `requests` carry raw input, which must stay out of exports and webhooks. */
   view(session: Session): SessionView {
-    const view = this.#views.get(session) ?? this.#asShownHere(session);
+    const kept = this.#views.get(session);
+    const [machine, stale] = [this.#machines.labelOf(session.machineId), this.#machines.isOffline(session.machineId)];
+    if (kept?.machine === machine && kept.stale === stale) return kept;
+    const view = this.#asShownHere(session, machine, stale);
     this.#views.set(session, view);
     return view;
   }
@@ -41,14 +41,14 @@ export class Presenter {
     return { id, at: isoTime(at), machine, session_id: sessionId, project, type, source, summary, data };
   }
 
-  #asShownHere(session: Session): SessionView {
+  #asShownHere(session: Session, machine: string, stale: boolean): SessionView {
     const view = isOwn(session) ? viewOf(session, this.#traitsOf(session)) : (session as RelayedSession).view;
     const { context, requests } = view;
-    const stale = this.#machines.get(session.machineId)?.online === false;
+
     return {
       ...view,
       agent_id: session.cardId,
-      machine: this.#machines.labelOf(session.machineId),
+      machine,
       stale,
       requests: stale ? requests.map((request) => ({ ...request, answerable: false })) : requests,
       context: context && { ...context, zone: gaugeOf(context.tokens, context.window, this.#thresholds).zone },

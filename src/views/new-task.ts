@@ -10,8 +10,8 @@ interface TaskChoices {
   /** The latest first. */
   folders: { path: string; machine: string }[];
   machines: { id: string; label: string }[];
-  modes: Launch['modes'];
-  models: string[];
+  /** The CLIs that the user seems to have, with what each can be started with. */
+  clis: ({ cli: string; label: string } & Pick<Launch, 'modes' | 'models'>)[];
 }
 
 const FOLDERS_OFFERED = 20;
@@ -29,14 +29,19 @@ export function taskChoices({ config, store, tracker, machines, adapters, relay 
   const folders = used.flatMap(({ machineId, projectPath: path }) =>
     path && ids.includes(machineId) ? { path, machine: machineId } : [],
   );
-  const { modes = [], models = [] } = adapters.usual.launch ?? {};
+  const inUse = new Set(store.facets.clis());
+  const present = adapters.all.filter(({ cli, launch, isPresent }) => launch && (inUse.has(cli) || isPresent?.()));
   return {
     folders: [...new Map(folders.map((folder) => [`${folder.machine} ${folder.path}`, folder])).values()].slice(
       0,
       FOLDERS_OFFERED,
     ),
     machines: ids.map((id) => ({ id, label: machines.labelOf(id) })),
-    modes: modes.filter(({ skipsPermissions }) => !skipsPermissions || config.launch.allow_bypass),
-    models,
+    clis: (present.length > 0 ? present : [adapters.usual]).map(({ cli, label, launch }) => ({
+      cli,
+      label,
+      modes: launch?.modes.filter(({ skipsPermissions }) => !skipsPermissions || config.launch.allow_bypass) ?? [],
+      models: launch?.models ?? [],
+    })),
   };
 }

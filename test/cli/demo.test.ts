@@ -20,12 +20,16 @@ test('the demo serves a fleet with a past, takes answers, and leaves nothing beh
 
   const agents = await api.agents();
   const waiting = agents.filter(({ state }) => state === 'waiting');
-  expect(agents).toHaveLength(8);
+  expect(agents).toHaveLength(10);
+  expect(agents.filter(({ cli }) => cli !== 'claude')).toMatchObject([
+    { cli: 'gemini', state: 'waiting', requests: [{ answerable: false }] },
+    { cli: 'codex', state: 'idle', last_turn: { outcome: 'done' } },
+  ]);
   expect(waiting.map(({ waiting_reason }) => waiting_reason)).toEqual(
     expect.arrayContaining(['permission_prompt', 'askUserQuestion']),
   );
   expect(agents.map(({ last_turn }) => last_turn?.error)).toContain('rate_limit');
-  expect(agents.filter(({ branch, context, usage }) => branch && context && usage.cost_usd > 0)).toHaveLength(8);
+  expect(agents.filter(({ branch, context, usage }) => branch && context && usage.cost_usd > 0)).toHaveLength(9);
   expect(agents.filter(({ cut_off }) => cut_off)).toHaveLength(1);
   expect((await api.get('/api/sessions')).sessions).toHaveLength(30);
   expect((await (await api.act('/api/sessions', { cwd: '/' })).json()).message).toBe('The demo starts no sessions.');

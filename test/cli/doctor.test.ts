@@ -26,7 +26,7 @@ function write(path: string, text: string) {
 const editing = (change) => (user: User) => {
   const settings = settingsOf(user);
   change(settings);
-  write(user.paths.claudeSettings, JSON.stringify(settings));
+  write(user.paths.settingsFile, JSON.stringify(settings));
 };
 
 test('a sound installation passes, and its real event makes no card and does not count as a hook', async () => {
@@ -48,7 +48,7 @@ test('on a new machine it exits with 1, gives each failure its remedy, and makes
 });
 
 test.each([
-  ['a trailing comma', ({ paths }) => write(paths.claudeSettings, '{"a":1,}'), /line 1, column 7: .* → Fix the file/],
+  ['a trailing comma', ({ paths }) => write(paths.settingsFile, '{"a":1,}'), /line 1, column 7: .* → Fix the file/],
   [
     'disableAllHooks',
     editing((all) => Object.assign(all, { disableAllHooks: true })),
@@ -135,7 +135,7 @@ test.each(['2.0.45', '2.1.75', '2.1.358'])(
 test('an install by hand, from the template, passes', async () => {
   const user = newUser();
   fakeClaude(user, '2.1.358 (Claude Code)');
-  fs.cpSync(shippedFile('docs/claude-code-hooks-settings.json'), user.paths.claudeSettings);
+  fs.cpSync(shippedFile('docs/claude-code-hooks-settings.json'), user.paths.settingsFile);
   fs.cpSync(shippedFile('bin/notify.sh'), user.paths.installedScript);
   const app = await testApp({ user });
   expect([await found(user, 'failure'), (await app.events()).length]).toEqual([[], 1]);

@@ -62,7 +62,7 @@ test.each(['HTTP', 'stdout'])('the example agent is seen by %s, with its tools a
     { text: 'It is written.' },
   ]);
   installPackages(claude.project);
-  writeFileSync(user.paths.claudeSettings, JSON.stringify({ permissions: { allow: [`Bash(${SLOW_COMMAND})`] } }));
+  writeFileSync(user.paths.settingsFile, JSON.stringify({ permissions: { allow: [`Bash(${SLOW_COMMAND})`] } }));
   const page = await openPage(app.url);
   copyFileSync(shippedFile('examples/sdk-agent.mjs'), join(claude.project, 'agent.mjs'));
   const [cwd, haiku] = [claude.project, join(claude.project, 'haiku.txt')];

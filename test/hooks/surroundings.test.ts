@@ -108,10 +108,10 @@ test('a Claude folder that the first release served is found by its first hook',
 
 test('one settings file serves two homes, and the second install leaves it as it is', async () => {
   const [desk, laptop] = [await installed(), newUser({ name: 'other home' })];
-  const before = readFileSync(desk.paths.claudeSettings, 'utf8');
-  symlinkSync(desk.paths.claudeSettings, laptop.paths.claudeSettings);
+  const before = readFileSync(desk.paths.settingsFile, 'utf8');
+  symlinkSync(desk.paths.settingsFile, laptop.paths.settingsFile);
   await installHooks(laptop);
-  expect(readFileSync(desk.paths.claudeSettings, 'utf8')).toBe(before);
+  expect(readFileSync(desk.paths.settingsFile, 'utf8')).toBe(before);
   for (const user of [desk, laptop]) await fireHook(user, 'Stop');
   expect([waiting(desk).length, waiting(laptop).length]).toEqual([1, 1]);
 });

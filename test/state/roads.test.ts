@@ -1,11 +1,9 @@
-// However a session reaches Headspace, its story and its figures are the same.
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { midnight } from '../../src/state/lane.ts';
 import { relayingTo, testHub } from '../features/relay/support.ts';
 import { testApp } from '../support/app.ts';
 import { FakeClock } from '../support/clock.ts';
-import { loadRecording, recordingNames } from '../support/recordings.ts';
+import { loadRecording, OTHER_CLIS, recordingNames, transcriptOf } from '../support/recordings.ts';
 import { replay } from '../support/replay.ts';
 import { appendTranscript } from '../support/stand-in.ts';
 import { newUser } from '../support/user.ts';
@@ -17,7 +15,7 @@ const noonTomorrow = () => midnight(Date.now(), 1) + 12 * HOUR_MS;
 
 /** The turns and usage of each session that has a transcript. */
 async function storiesIn(app, steps) {
-  const ids = new Set(steps.flatMap(({ path }) => path?.split('/')[2].replace('.jsonl', '') ?? []));
+  const ids = new Set(steps.flatMap((step) => (step.kind === 'transcript' && transcriptOf(step, '').id) || []));
   const stories = {};
   for (const id of ids) {
     const { turns = [] } = await app.get(`/api/sessions/${id}/turns`);
@@ -27,10 +25,11 @@ async function storiesIn(app, steps) {
   return stories;
 }
 
-async function imported(name: string) {
+async function imported(name: string, version = VERSION) {
   const [user, start] = [newUser(), noonTomorrow()];
-  const steps = loadRecording(VERSION, name, { start, home: user.home });
-  for (const { path, line, at } of steps) if (path) appendTranscript(join(user.paths.claude, path), [line], at);
+  const steps = loadRecording(version, name, { start, home: user.home });
+  for (const step of steps)
+    if (step.kind === 'transcript') appendTranscript(transcriptOf(step, user.home).file, [step.line], step.at);
   const app = await testApp({ user, clock: new FakeClock(start + HOUR_MS) });
   expect((await (await app.act('/api/import')).text()).trim().split('\n').at(-1)).toContain(
     '"faults":[],"finished":true',
@@ -48,16 +47,18 @@ async function waitsInLog(app) {
   return { waits: lengths.length, waiting_seconds: expect.closeTo(lengths.reduce((sum, ms) => sum + ms, 0) / 1000, 2) };
 }
 
-test.each(recordingNames(VERSION))('%s reads the same with hooks, without, by import and on a hub', async (name) => {
+const RECORDED = [VERSION, ...OTHER_CLIS].flatMap((version) => recordingNames(version).map((name) => [name, version]));
+
+test.each(RECORDED)('%s of %s reads the same with hooks, without, by import and on a hub', async (name, version) => {
   const clock = new FakeClock(noonTomorrow());
   const hub = await testHub({ clock });
-  const hooked = await replay(VERSION, name, { hooks: true, clock, env: relayingTo(hub) });
+  const hooked = await replay(version, name, { hooks: true, clock, env: relayingTo(hub) });
   const stories = await storiesIn(hooked.app, hooked.steps);
   expect(Object.values(stories).flatMap(({ turns }) => turns)).not.toEqual([]);
 
-  const polled = await replay(VERSION, name, { hooks: false, clock: new FakeClock(noonTomorrow()) });
+  const polled = await replay(version, name, { hooks: false, clock: new FakeClock(noonTomorrow()) });
   expect(await storiesIn(polled.app, polled.steps), 'without hooks').toEqual(stories);
-  expect(await imported(name), 'by import').toEqual(stories);
+  expect(await imported(name, version), 'by import').toEqual(stories);
 
   const count = (await hooked.app.events()).length;
   await until(() => clock.advance(100).then(async () => (await hub.events()).length >= count), 'the backlog');

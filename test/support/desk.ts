@@ -38,12 +38,12 @@ export async function desk(scripts: Record<string, Step[]>, options = {}) {
     /^(ANTHROPIC|CLAUDE_CODE|DISABLE)_|_PROXY$/.test(name),
   );
   const headspace = product({ ...user, env: { ...user.env, ...Object.fromEntries(exported), ...serverEnv } });
-  writeFileSync(user.paths.claudeSettings, JSON.stringify(settings));
+  writeFileSync(user.paths.settingsFile, JSON.stringify(settings));
   await installHooks(user, { claudeVersion: version });
   if (inProjectToo) {
     // Claude Code itself runs two equal commands once.
     mkdirSync(join(claude.project, '.claude'));
-    const copy = readFileSync(user.paths.claudeSettings, 'utf8').replaceAll('exit 0', 'exit 0 # of the project');
+    const copy = readFileSync(user.paths.settingsFile, 'utf8').replaceAll('exit 0', 'exit 0 # of the project');
     writeFileSync(join(claude.project, '.claude/settings.json'), copy);
   }
   const [terminal] = await Promise.all([start?.(claude) ?? claude.open(args, { inShell, under }), headspace.start()]);

@@ -14,7 +14,7 @@ export async function installHooks(user: User, options: InstallOptions = { claud
   return lines.join('\n');
 }
 
-export const settingsOf = (user: User) => JSON.parse(readFileSync(user.paths.claudeSettings, 'utf8').trim());
+export const settingsOf = (user: User) => JSON.parse(readFileSync(user.paths.settingsFile, 'utf8').trim());
 
 /** The installed command line for an event. */
 export const commandFor = (user: User, name: string): string =>

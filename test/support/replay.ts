@@ -1,13 +1,17 @@
-import { join } from 'node:path';
+import { vi } from 'vitest';
+import { Titles } from '../../src/adapters/gemini/titles.ts';
 import { testApp } from './app.ts';
 import { FakeClock } from './clock.ts';
-import { loadRecording } from './recordings.ts';
+import { loadRecording, transcriptOf } from './recordings.ts';
 import { appendTranscript, standIn } from './stand-in.ts';
+import { standInDaemon } from './stand-in-daemon.ts';
 import { newUser } from './user.ts';
 
 // A checkpoint is what the screen had shown for 700 ms. Only a process's end may take us longer to see.
 const GRACE_MS = 300;
 const ENDED_GRACE_MS = 2000;
+// A pane's title is looked at once a second.
+const TITLE_GRACE_MS = 1100;
 // The clock runs ahead of the real one, so that stand-in processes are older than what they report.
 const LEAD_MS = 3_600_000;
 
@@ -29,7 +33,7 @@ function lagged(steps, lag: Options['lag']) {
   const lastAt = new Map();
   const moved = steps.map((step) => {
     const shift = lag(step);
-    if (step.kind === 'hook' || step.kind === 'expect') return { ...step, at: step.at + shift };
+    if (!['transcript', 'registry', 'process'].includes(step.kind)) return { ...step, at: step.at + shift };
     const stream = step.path ?? step.pid;
     const at = Math.max(step.at + shift, lastAt.get(stream) ?? 0);
     lastAt.set(stream, at);
@@ -45,6 +49,14 @@ export async function replay(version: string, name: string, options: Options) {
 
   const start = clock.now();
   const steps = lagged(loadRecording(version, name, { start, home: user.home }), lag);
+  const [, otherCli] = /^(\w+)-/.exec(version) ?? [];
+  const daemon = otherCli === 'codex' && hooks ? await standInDaemon(user) : undefined;
+  let paneTitle = '';
+  // The stand-in has no pane.
+  if (otherCli === 'gemini')
+    vi.spyOn(Titles.prototype, 'probe').mockImplementation(async function (live) {
+      for (const { id, status } of live) if (status.state !== 'idle') await this.see(id, paneTitle);
+    });
   let app = await testApp({ user, clock, env });
   const standIns = new Map();
   const checkpoints = [];
@@ -59,12 +71,25 @@ export async function replay(version: string, name: string, options: Options) {
     async hook({ pid, payload }) {
       const { receive, machines } = app.parts;
       const origin = { process: (await cli(pid)).process };
-      if (hooks) await receive({ name: undefined, payload, machineId: machines.localId, trusted: true, origin });
+      if (hooks)
+        await receive({ cli: otherCli, name: undefined, payload, machineId: machines.localId, trusted: true, origin });
     },
-    async transcript({ path, line }) {
-      const file = join(user.paths.claude, path);
-      appendTranscript(file, [line], clock.now());
-      await app.parts.poller.reader.read(path.split('/')[2].replace('.jsonl', ''), () => [file]);
+    async transcript(step) {
+      const { file, id } = transcriptOf(step, user.home);
+      appendTranscript(file, [step.line], clock.now());
+      if (otherCli) await app.parts.poller.reconcile();
+      await app.parts.poller.reader.read(id, () => [file], {
+        adapter: app.parts.adapters.of({ cli: otherCli ?? 'claude' }),
+      });
+    },
+    thread: ({ thread }) => daemon?.threads.set(thread.id, thread),
+    async daemon({ message }) {
+      await daemon?.tell(message);
+      await app.parts.poller.reconcile();
+      app.parts.tracker.flush();
+    },
+    title({ title }) {
+      paneTitle = hooks ? title : '';
     },
     async registry({ pid, entry }) {
       const { process, register, unregister } = await cli(pid);
@@ -74,7 +99,7 @@ export async function replay(version: string, name: string, options: Options) {
       await app.parts.poller.reconcile();
     },
     expect({ session_id, state, waiting_reason, note, at }) {
-      const until = at + (state === 'ended' ? ENDED_GRACE_MS : GRACE_MS);
+      const until = at + (state === 'ended' ? ENDED_GRACE_MS : otherCli === 'gemini' ? TITLE_GRACE_MS : GRACE_MS);
       checkpoints.push({ name, note, sessionId: session_id, want: label(state, waiting_reason), until });
     },
   };

@@ -14,3 +14,12 @@ export async function until<Value>(
     await sleep(20);
   }
 }
+
+/** A promise that the test fulfils when it is ready to. */
+export function later<Value>() {
+  let resolve: (value: Value) => void;
+  const promise = new Promise<Value>((given) => {
+    resolve = given;
+  });
+  return { promise, resolve };
+}

@@ -3,7 +3,8 @@
 import { isObject, type JsonObject, objectOf, objectsOf, textOf } from '../../lib/json.ts';
 import { relativePath } from '../../lib/text.ts';
 import type { Call } from '../../state/story-calls.ts';
-import { type Block, type Describe, inputBlock, plainText, type Question } from '../describe.ts';
+import { type Block, type Describe, inputBlock, plainText } from '../describe.ts';
+import { questionOf, wordsOf } from '../questions.ts';
 import { diffOf, editOf } from './diff.ts';
 import { reasonIn } from './hooks/call-facts.ts';
 import { iconOf, subjectOf } from './tools.ts';
@@ -82,20 +83,6 @@ function caveatOn(tool: string, input: JsonObject): string | undefined {
 
 const ruleText = ({ toolName, ruleContent }: JsonObject): string =>
   `${wordsOf(toolName)}${ruleContent ? `(${wordsOf(ruleContent)})` : ' (any use)'}`;
-
-/** A value that should have been text is shown as it came. */
-const wordsOf = (value: unknown): string => textOf(value) ?? JSON.stringify(value) ?? '?';
-
-const questionOf = ({ question, header, multiSelect, options }: JsonObject): Question => ({
-  text: question === undefined ? '' : wordsOf(question),
-  header: textOf(header),
-  multiple: multiSelect === true,
-  options: objectsOf(options).map(({ label, description, preview }) => ({
-    label: wordsOf(label),
-    description: textOf(description),
-    preview: textOf(preview),
-  })),
-});
 
 function subjectIn(input: JsonObject, directory: string | null): string {
   const path = textOf(input.file_path);

@@ -1,14 +1,12 @@
 // What a call does to a file, as the lines of a diff.
 
-import { diffArrays } from 'diff';
 import { amountOf, type JsonObject, objectOf, objectsOf, parseObject, textOf } from '../../lib/json.ts';
 import type { DiffLine } from '../../state/view-schema.ts';
 import type { FileEdit } from '../describe.ts';
-import { linesOf, linesOfHunk, withGaps } from '../file-change.ts';
+import { diffOfTexts, linesOf, linesOfHunk, marked, withGaps } from '../file-change.ts';
 
-// Comparing takes the square of the edits in time. Past this many, the old text is shown removed and the new one added.
-const MOST_EDITS = 200;
 const LONGEST_RESULT = 8 * 1024 * 1024;
+
 /** Claude Code's own patch once the call has run, and until then what its input asks for. Empty for other tools. */
 export function diffOf(tool: string, input: JsonObject, response?: unknown): DiffLine[] {
   const hunks = objectsOf(objectOf(response).structuredPatch);
@@ -16,8 +14,9 @@ export function diffOf(tool: string, input: JsonObject, response?: unknown): Dif
     return withGaps(
       hunks.map(({ newStart, lines }) => linesOfHunk(amountOf(newStart) ?? 1, Array.isArray(lines) ? lines : [])),
     );
-  if (tool === 'Edit') return compare(input.old_string, input.new_string);
-  if (tool === 'MultiEdit') return withGaps(objectsOf(input.edits).map((it) => compare(it.old_string, it.new_string)));
+  if (tool === 'Edit') return diffOfTexts(input.old_string, input.new_string);
+  if (tool === 'MultiEdit')
+    return withGaps(objectsOf(input.edits).map((it) => diffOfTexts(it.old_string, it.new_string)));
   if (tool === 'NotebookEdit') return marked('added', linesOf(input.new_source));
   if (tool === 'Write')
     return linesOf(input.content).map((text, index) => ({ kind: 'added', text, number: index + 1 }));
@@ -61,12 +60,3 @@ function editCell(
   if (mode === 'insert') return ['', source];
   return cell && [[cell.source].flat().join(''), source];
 }
-
-function compare(before: unknown, after: unknown): DiffLine[] {
-  const [old, next] = [linesOf(before), linesOf(after)];
-  const changes = diffArrays(old, next, { maxEditLength: MOST_EDITS });
-  if (!changes) return [...marked('removed', old), ...marked('added', next)];
-  return changes.flatMap(({ added, removed, value }) => marked(added ? 'added' : removed ? 'removed' : 'same', value));
-}
-
-const marked = (kind: DiffLine['kind'], lines: string[]): DiffLine[] => lines.map((text) => ({ kind, text }));

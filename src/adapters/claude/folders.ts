@@ -7,7 +7,7 @@ import { UserError } from '../../lib/errors.ts';
 import { orAbsent, writeAtomically } from '../../lib/files.ts';
 import { parseObject, textOf } from '../../lib/json.ts';
 import type { SessionState } from '../../state/working-state.ts';
-import { reportsTo } from './install/script.ts';
+import { reportsTo } from '../hook-files/script.ts';
 import { type ClaudePaths, claudePaths } from './paths.ts';
 
 const MOST_FOLDERS = 100;

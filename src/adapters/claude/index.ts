@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import type { Environment } from '../../config/paths.ts';
+import { findOnPath } from '../../lib/executable.ts';
 import { statOf } from '../../lib/files.ts';
 import { textOf } from '../../lib/json.ts';
 import type { Adapter } from '../adapter.ts';
+import { installedHandlers } from '../hook-files/settings-text.ts';
 import { CLAUDE } from './attributes.ts';
 import { describe } from './describe.ts';
 import { ClaudeFolders } from './folders.ts';
@@ -10,7 +12,6 @@ import { hookOutputFor, planModes } from './hooks/answer.ts';
 import { CATALOGUE } from './hooks/catalogue.ts';
 import { hooksNeedRecentVersion, mayHideDialog } from './hooks/hold-policy.ts';
 import { translateHook } from './hooks/translate.ts';
-import { installedHandlers } from './install/settings-text.ts';
 import { launch } from './launch.ts';
 import { readRegistryEntry } from './registry/entry.ts';
 import { Registry } from './registry/registry.ts';
@@ -27,6 +28,7 @@ export function claudeAdapter(env: Environment): Adapter {
     cli: CLAUDE,
     label: 'Claude Code',
     feedType: 'claude_code',
+    isPresent: () => findOnPath('claude', env.PATH) !== undefined || folders.all().some(({ claude }) => statOf(claude)),
     hooks: {
       events: CATALOGUE,
       // Cursor's CLI reads Claude Code's settings and runs the same hooks.
@@ -52,7 +54,7 @@ export function claudeAdapter(env: Environment): Adapter {
         isInstalled: () => folders.all().some((paths) => installedHandlers(paths).length > 0),
         installedAt(session) {
           const paths = folders.of(session);
-          const times = [paths.installedScript, paths.claudeSettings].map((file) => statOf(file)?.mtimeMs ?? Infinity);
+          const times = [paths.installedScript, paths.settingsFile].map((file) => statOf(file)?.mtimeMs ?? Infinity);
           return installedHandlers(paths).length > 0 ? Math.max(...times) : undefined;
         },
         install: async (options, say) => (await import('./install/install.ts')).install(env, options, say),

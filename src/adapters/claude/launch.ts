@@ -6,15 +6,13 @@ import { inTurn } from '../../state/activity.ts';
 import { isSameProcess } from '../../state/lifecycle.ts';
 import type { LaunchRecord } from '../../state/notes.ts';
 import type { Launch } from '../adapter.ts';
+import { lineIn, PASTABLE_PATH, promptWords } from '../launching.ts';
 import { FORBIDDING, flagsIn, HEADLESS_LIMITS, WITHOUT_TERMINAL_ONLY, wordsOf } from './flags.ts';
 import { jobOf, startedJob } from './jobs.ts';
 import { ERASED, inMode, keptFlags } from './kept-flags.ts';
 import { cliFolderOf, filedDirectory, resumeDirectory } from './resume-folders.ts';
 import { shownMode } from './steer/input-box.ts';
 import { modeAtExit } from './transcripts/exit-mode.ts';
-
-// No quoting protects a terminal from a pasted control character, or a reader from reordered text.
-const PASTABLE_PATH = /^\/[^\p{Cc}\p{Bidi_Control}]*$/u;
 
 const INTERPRETER = /^(node|nodejs|bun|sh|bash|dash)$/;
 
@@ -147,14 +145,9 @@ export const launch: Launch = {
 
   resumeLine(sessionId, { directory, cli_folder: folder }) {
     const variable = folder && PASTABLE_PATH.test(folder) ? `CLAUDE_CONFIG_DIR=${shellWord(folder)} ` : '';
-    const resume = `${variable}claude --resume ${shellWord(sessionId)}`;
-    return directory && PASTABLE_PATH.test(directory) ? `cd ${shellWord(directory)} && ${resume}` : resume;
+    return lineIn(directory, `${variable}claude --resume ${shellWord(sessionId)}`);
   },
 };
-
-/** A single word could be taken for a subcommand, such as `update`, even after `--`. */
-const promptWords = (prompt: string | undefined): string[] =>
-  prompt ? ['--', /^[a-z-]+$/.test(prompt) ? `${prompt} ` : prompt] : [];
 
 /** A name is looked up again, so that a reload picks up an update. A shell alias, as for a local install, is not on the PATH. */
 function programOf(record: LaunchRecord | undefined, env: Record<string, string>): string {

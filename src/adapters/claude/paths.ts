@@ -6,12 +6,12 @@ export type ClaudePaths = ReturnType<typeof claudePaths>;
 /** Headspace's own paths, and those in Claude Code's folder. */
 export function claudePaths(
   env: Environment,
-): Paths & Record<'claude' | 'claudeSettings' | 'registry' | 'projects' | 'installedScript' | 'mod', string> {
+): Paths & Record<'claude' | 'settingsFile' | 'registry' | 'projects' | 'installedScript' | 'mod', string> {
   const claude = folderFrom(env, 'CLAUDE_CONFIG_DIR', '.claude');
   return {
     ...pathsFor(env),
     claude,
-    claudeSettings: join(claude, 'settings.json'),
+    settingsFile: join(claude, 'settings.json'),
     registry: join(claude, 'sessions'),
     projects: join(claude, 'projects'),
     installedScript: join(claude, 'hooks', 'notify-headspace.sh'),

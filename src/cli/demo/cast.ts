@@ -18,7 +18,7 @@ export interface Role {
   hasCheckout?: boolean;
 }
 
-export const USUAL_AGENTS = 8;
+export const USUAL_AGENTS = 10;
 export const MOST_AGENTS = 100;
 
 export const inRotation = <Item>(items: Item[], index: number): Item => items[index % items.length] as Item;

@@ -3,8 +3,9 @@ import { mkdirSync } from 'node:fs';
 import { claudePaths } from '../../adapters/claude/paths.ts';
 import { type App, type AppSetup, startApp } from '../../app.ts';
 import { Actor, type Stage } from './actor.ts';
-import { castOf, type Role } from './cast.ts';
+import { castOf, type Role, USUAL_AGENTS } from './cast.ts';
 import { makeCheckout } from './checkout.ts';
+import { OTHER_CLIS } from './other-clis.ts';
 
 const HOUR_MS = 3_600_000;
 const PAST_DAYS = 6;
@@ -20,13 +21,15 @@ export async function startDemo(setup: AppSetup, size: number): Promise<App> {
   setMaxListeners(0, ending.signal);
   const stage = { parts: app.parts, signal: ending.signal };
   const now = setup.clock.now();
-  for (const [index, role] of castOf(size).entries()) {
+  const others = OTHER_CLIS.slice(0, Math.max(0, size - USUAL_AGENTS + OTHER_CLIS.length));
+  for (const [index, role] of castOf(size - others.length).entries()) {
     // Without git, that card just has no changes.
     if (role.hasCheckout)
       await makeCheckout(setup.env, role).catch((err) => setup.log.debug({ err }, 'No sample diff'));
     if (index < AGENTS_WITH_A_PAST) await playPastDays(stage, role, now);
     await enter(stage, role);
   }
+  for (const play of others) await play(app.parts);
   return {
     ...app,
     stop() {

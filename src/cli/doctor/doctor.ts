@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Adapter, HookSetup } from '../../adapters/adapter.ts';
 import { attempt, type Finding, failure, hasFailed, ok, warning } from '../../adapters/finding.ts';
 import { adaptersFor } from '../../adapters/list.ts';
 import { commandLine } from '../../config/command-line.ts';
@@ -30,13 +31,20 @@ export async function examine(env: Environment, project: string): Promise<Findin
     config = loadConfig(paths, env, adapters.hookNames());
     return [ok("Headspace's own settings are valid")];
   });
-  const [installed, curl, server] = await Promise.all([
-    adapters.usual.hooks?.setup?.check(project, { mod: config?.hooks.mod ?? true }),
+  const present = adapters.all.filter(({ isPresent }) => isPresent?.());
+  const checkOne = async ({ hooks, check }: Adapter): ReturnType<HookSetup['check']> =>
+    hooks?.setup?.check(project, { mod: config?.hooks.mod ?? true }) ?? {
+      findings: (await check?.()) ?? [],
+      autostart: false,
+    };
+  const [clis, curl, server] = await Promise.all([
+    Promise.all((present.length > 0 ? present : [adapters.usual]).map(checkOne)),
     checkCurl(env),
     askAbout(paths),
   ]);
-  const hooks = [...(installed?.findings ?? []), curl];
-  if ('remedy' in server && installed?.autostart)
+  const installed = clis.find(({ command }) => command);
+  const hooks = [...clis.flatMap(({ findings }) => findings), curl];
+  if ('remedy' in server && clis.some(({ autostart }) => autostart))
     server.remedy += ` If autostart fails, ${join(paths.home, 'server.log')} says why.`;
   const serving = 'level' in server ? [server] : checkServer(server);
   const serverRuns = !('level' in server);

@@ -5,7 +5,7 @@ import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Restored } from '../../features/launch/restore.ts';
 import { UserError } from '../../lib/errors.ts';
-import { type CommonFlags, latestOf, pathOf, post, print, promptFrom, sessionNamed } from './target.ts';
+import { type CommonFlags, pathOf, post, print, promptFrom, sessionNamed } from './target.ts';
 
 interface NewFlags extends CommonFlags {
   cwd?: string;
@@ -42,7 +42,7 @@ async function reportStart(agentId: number, flags: CommonFlags, former?: string)
   while (session.launch?.at === former || session.launch?.status === 'starting') {
     if (Date.now() > deadline) throw new UserError(`Agent ${agentId} has not come up yet.`);
     await sleep(LOOK_EVERY_MS);
-    session = await latestOf(session);
+    session = await sessionNamed(String(agentId), {});
   }
   const { agent_id, session_id, cwd, launch } = session;
   if (launch?.status === 'failed') throw new UserError(`Agent ${agent_id} did not start. ${launch.detail}`);

@@ -1,6 +1,6 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Services } from '../../adapters/adapters.ts';
 import type { Cancel } from '../../lib/clock.ts';
+import { digest } from '../../lib/digest.ts';
 import { HttpError, messageOf } from '../../lib/errors.ts';
 import { type JsonObject, textOf } from '../../lib/json.ts';
 import { maskCredentials } from '../../lib/sanitize.ts';
@@ -34,17 +34,7 @@ import { triage } from './triage.ts';
 
 type Deps = Pick<
   Services,
-  | 'config'
-  | 'paths'
-  | 'env'
-  | 'clock'
-  | 'log'
-  | 'store'
-  | 'tracker'
-  | 'machines'
-  | 'present'
-  | 'runInBackground'
-  | 'adapters'
+  'config' | 'paths' | 'env' | 'clock' | 'log' | 'store' | 'tracker' | 'machines' | 'runInBackground' | 'adapters'
 >;
 
 const mayBeLate = (cli: string): string =>
@@ -80,11 +70,11 @@ export function createControl(deps: Deps, findTranscript: FindTranscript, actOnL
   const reloader = new Reloader(deps, locks, findTranscript);
   let subscriptions: Cancel[] = [];
 
-  /** A diff is drawn again only every few seconds, and what is allowed must be what it showed. */
-  async function checkDiff(session: SessionState, request: Request): Promise<void> {
-    const shown = deps.present.view(session).display.file_changes[request.id];
+  /** What is allowed must be what the page showed. */
+  async function checkDiff(session: SessionState, request: Request, shown: string): Promise<void> {
     const now = adapters.traitsOf(session, session.machineId === deps.machines.localId).fileChange(request);
-    if (isDeepStrictEqual(shown, now)) return;
+    if (digest(now ?? null) === shown) return;
+    // This has the card drawn again.
     await tracker.applyFacts(session, { kind: 'noted', notes: {} });
     throw new HttpError(409, 'The file has changed since this was shown. Look at it again, and then answer.');
   }
@@ -99,7 +89,7 @@ export function createControl(deps: Deps, findTranscript: FindTranscript, actOnL
         400,
         `permission_mode: expected ${modes.join(' or ') || 'none, since this approves no plan'}`,
       );
-    if (answer.decision !== 'deny') await checkDiff(session, request);
+    if (answer.decision !== 'deny' && answer.shownDiff) await checkDiff(session, request, answer.shownDiff);
     await (steer?.answer?.(panes.targetOf(session), request, answer) ?? holds.answer(request, answer));
     deps.runInBackground(
       tracker.applyFacts(session, { kind: 'request-answered', id: requestId, denied: answer.decision === 'deny' }),

@@ -121,13 +121,16 @@ export class Courier {
       await waitUntil(clock, REPORT_MS, () => item.status !== 'sent', LOOK_EVERY_MS);
       return {
         status: 'unknown',
-        detail: `It was typed, but ${this.#deps.adapters.of(session()).label} did not report it.`,
+        detail: `It was ${this.#steer.byPane ? 'typed' : 'sent'}, but ${this.#deps.adapters.of(session()).label} did not report it.`,
       };
     };
     return {
       handedOver: Promise.allSettled([typed]),
       // What was typed may still be in the box, where the user can send it.
-      delivery: typed.then(confirm, (error) => ({ status: 'unknown', detail: `Typing stopped. ${messageOf(error)}` })),
+      delivery: typed.then(confirm, (error) => ({
+        status: 'unknown',
+        detail: `${this.#steer.byPane ? 'Typing' : 'Sending'} stopped. ${messageOf(error)}`,
+      })),
     };
   }
 }

@@ -33,8 +33,8 @@ export class Prompts {
     const { prepare } = this.#deps.adapters.need(session, 'steer');
     const message: Message =
       action.kind === 'prompt'
-        ? { text: prepare(action.text), when: action.when ?? 'next', isCommand: false }
-        : { text: prepare(commandLineOf(action.command)), when: 'next', isCommand: true };
+        ? { text: prepare(action.text, false), when: action.when ?? 'next', isCommand: false }
+        : { text: prepare(commandLineOf(action.command), true), when: 'next', isCommand: true };
     return this.of(session).add(message);
   }
 

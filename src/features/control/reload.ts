@@ -59,7 +59,7 @@ export class Reloader {
       processes.originOf(pid),
       place.tmux.styledText(place.pane),
     ]);
-    if (!record) throw new HttpError(409, HAS_ENDED);
+    if (!record || !launch.restart) throw new HttpError(409, HAS_ENDED);
     const { command, directory } = launch.restart(session, record, {
       transcript: this.#findTranscript(session),
       env,

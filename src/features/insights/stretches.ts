@@ -40,5 +40,7 @@ export function openStretches({ tracker, machines, clock, store }: Deps): Stretc
 }
 
 /** What the agents did on the day that begins at `start`. */
-export const stretchesOn = (deps: Deps, start: number): Stretch[] =>
-  onDay([...deps.store.stretches.within(start, midnight(start, 1)), ...openStretches(deps)], start);
+export const stretchesOn = (deps: Deps, start: number, cli?: string): Stretch[] =>
+  onDay([...deps.store.stretches.within(start, midnight(start, 1)), ...openStretches(deps)], start).filter(
+    (stretch) => !cli || stretch.cli === cli,
+  );

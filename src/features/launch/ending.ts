@@ -6,7 +6,7 @@ import type { JsonObject } from '../../lib/json.ts';
 import { isStill, processes } from '../../lib/processes.ts';
 import { Tmux } from '../../lib/tmux.ts';
 import { waitUntil } from '../../lib/wait.ts';
-import { HAS_ENDED } from '../../state/action.ts';
+import { HAS_ENDED, NO_PROCESS } from '../../state/action.ts';
 import { isCutOff, isStarting } from '../../state/board.ts';
 import { isLive } from '../../state/session.ts';
 import type { SessionState } from '../../state/working-state.ts';
@@ -42,8 +42,7 @@ export class Ending {
       return { confirmed };
     }
     if (!isLive(session)) throw new HttpError(409, HAS_ENDED);
-    if (demo || !own || session.machineId !== machines.localId)
-      throw new HttpError(409, "This session's process is not known here. End it in its terminal.");
+    if (demo || !own || session.machineId !== machines.localId) throw new HttpError(409, NO_PROCESS);
     const isRunning = async (): Promise<boolean> =>
       isStill(own, (await processes.read([own.pid])).get(own.pid), session.lastActiveAt);
     const supervisor = detached ? adapters.of(session).launch?.supervisor : undefined;

@@ -21,7 +21,8 @@ type Deps = Pick<Services, 'config' | 'env' | 'clock' | 'tracker' | 'machines' |
 
 export interface Started {
   agent_id: number;
-  session_id: string;
+  /** Null until a CLI that chooses the id has done so. */
+  session_id: string | null;
 }
 
 /** One task, as it has been checked and placed. */
@@ -161,7 +162,7 @@ export class NewTasks {
 
   async #log(
     session: SessionState,
-    { task: { sessionId: _id, ...task } }: Plan,
+    { task: { sessionId: _id, ...task }, launch }: Plan,
     origin: ActionOrigin,
   ): Promise<Started> {
     const summary = `${oneLine(maskCredentials(`New task: ${task.prompt ?? task.cwd}`), 160)} (${origin})`;
@@ -169,6 +170,6 @@ export class NewTasks {
       { type: 'Action', summary, data: sanitize({ action: 'start', door: origin, ...task }) },
       session,
     );
-    return { agent_id: session.cardId ?? 0, session_id: session.id };
+    return { agent_id: session.cardId ?? 0, session_id: launch.namesItself ? null : session.id };
   }
 }

@@ -9,7 +9,7 @@ import { maskCredentials } from '../../lib/sanitize.ts';
 import { shellWord } from '../../lib/shell.ts';
 import { oneLine } from '../../lib/text.ts';
 import { openSession, Tmux } from '../../lib/tmux.ts';
-import { pause } from '../../lib/wait.ts';
+import { pause, waitUntil } from '../../lib/wait.ts';
 import { isStarting } from '../../state/board.ts';
 import type { Fact } from '../../state/facts.ts';
 import { isSameProcess } from '../../state/lifecycle.ts';
@@ -41,6 +41,8 @@ export function checkFolder(folder: string): void {
 export class Starter {
   readonly #deps: Deps;
   readonly #loginEnv: () => Promise<Record<string, string>>;
+  /** By directory, the task that the next new session there is taken for. */
+  readonly #awaited = new Map<string, SessionName>();
   #isStopped = false;
 
   constructor(deps: Deps) {
@@ -119,13 +121,31 @@ export class Starter {
     const command = [...(unset.length > 0 ? ['/usr/bin/env', ...unset] : []), ...invocation.command];
     const run = { ...invocation, command, env: environmentOf(invocation, around) };
     const origin = { ...run, args: invocation.command, isSplitAtSpaces: false };
-    await this.note(session, { record: this.#deps.adapters.need(session, 'launch').record(origin) });
+    const launch = this.#deps.adapters.need(session, 'launch');
+    const awaitsId = launch.namesItself && this.#deps.tracker.state(session)?.notes.start?.task !== undefined;
+    if (awaitsId) await waitUntil(this.#deps.clock, DETACH_MS, () => this.#takesTurn(session, invocation.directory));
+    await this.note(session, { record: launch.record(origin), awaitsId });
     const pane = await openSession(env.PATH, name, run, around.env);
     const isUsual = /^(\/private)?\/tmp\/tmux-\d+\/default$/.test(pane.socket);
     await this.note(session, {
       pane,
       attach: `tmux${isUsual ? '' : ` -S ${shellWord(pane.socket)}`} attach -t ${name}`,
     });
+  }
+
+  /** Two such tasks in one directory could not be told apart. */
+  #takesTurn(session: SessionName, directory: string): boolean {
+    for (const [folder, other] of this.#awaited)
+      if (this.#deps.tracker.state(other)?.notes.start?.status !== 'starting') this.#awaited.delete(folder);
+    return !this.#awaited.has(directory) && Boolean(this.#awaited.set(directory, session));
+  }
+
+  /** The session, or the one that has taken its place under an id of the CLI's own. */
+  #latest(name: SessionName): SessionState | undefined {
+    const { tracker } = this.#deps;
+    const own = tracker.state(name);
+    const holder = own && !own.notes.start && tracker.card(own.cardId ?? 0);
+    return holder ? tracker.state(holder) : own;
   }
 
   /** Changes what is noted of the session's start. */
@@ -158,27 +178,27 @@ export class Starter {
   watch(name: SessionName, whenFailed?: () => Promise<unknown>): void {
     const watched = this.#watch(name).catch(async (error) => {
       if (this.#isStopped) return;
-      if (this.#deps.tracker.state(name)?.notes.start?.pane) await whenFailed?.();
-      await this.fail(name, error);
+      if (this.#latest(name)?.notes.start?.pane) await whenFailed?.();
+      await this.fail(this.#latest(name) ?? name, error);
     });
     this.#deps.runInBackground(watched);
   }
 
   async #watch(name: SessionName): Promise<void> {
-    const { tracker, clock, env, adapters } = this.#deps;
+    const { clock, env, adapters } = this.#deps;
     while (!this.#isStopped) {
-      const where = tracker.state(name)?.notes.start?.pane;
+      const where = this.#latest(name)?.notes.start?.pane;
       const tmux = where && new Tmux(where.socket, env);
       // Null if tmux does not answer, which says nothing of the pane.
       const pane = where && (await tmux?.find(where).catch(() => null));
       const screen = (pane && (await tmux?.output(pane).catch(() => ''))) ?? '';
-      const session = this.#isStopped ? undefined : tracker.state(name);
+      const session = this.#isStopped ? undefined : this.#latest(name);
       const start = session?.notes.start;
       if (!session || !start || !isStarting(session)) return;
       const { label, launch } = adapters.of(session);
       if (hasBegun(session, start)) {
         if (pane) await (pane.dead ? tmux?.close(pane) : tmux?.closeOnExit(pane))?.catch(() => undefined);
-        return this.note(name, {
+        return this.note(session, {
           status: 'started',
           detail: start.caveat ?? null,
           prompt: undefined,
@@ -200,20 +220,16 @@ export class Starter {
       const asked =
         launch?.questionOn(screen) ?? (isSlow ? `${label} has not begun yet, and may be asking something.` : undefined);
       const detail = asked ? `${asked} It is waiting in its terminal.` : null;
-      if (detail !== start.detail) await this.note(name, { status: detail ? 'asking' : 'starting', detail });
+      if (detail !== start.detail) await this.note(session, { status: detail ? 'asking' : 'starting', detail });
       await pause(clock, isSlow ? SLOW_LOOK_EVERY_MS : LOOK_EVERY_MS);
     }
   }
 }
 
 function runsAnew(session: SessionState, { at, formerProcess }: Start): boolean {
-  const {
-    attributes: { process },
-    lastHookAt,
-  } = session;
-  return (
-    isLive(session) && ((process !== undefined && !isSameProcess(process, formerProcess)) || lastHookAt >= at - SKEW_MS)
-  );
+  const { process, hosted } = session.attributes;
+  const isNew = process ? !isSameProcess(process, formerProcess) : hosted === true;
+  return isLive(session) && (isNew || session.lastHookAt >= at - SKEW_MS);
 }
 
 /** With a prompt it has begun once that has arrived. A slash command may fire no hook. */

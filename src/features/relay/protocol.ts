@@ -144,6 +144,7 @@ const Action = Type.Union(
         decision: Type.Enum(['allow', 'allow_always', 'deny']),
         message: Type.Optional(text),
         permission_mode: Type.Optional(text),
+        shownDiff: Type.Optional(text),
         answers: Type.Optional(
           Type.Record(Type.String({ pattern: '^[\\s\\S]*$' }), Type.Union([text, Type.Array(text)])),
         ),

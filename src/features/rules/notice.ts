@@ -2,7 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import type { Services } from '../../adapters/adapters.ts';
-import { textOf } from '../../lib/json.ts';
+import { objectsOf, textOf } from '../../lib/json.ts';
 import { maskCredentials } from '../../lib/sanitize.ts';
 import { isoTime, oneLine } from '../../lib/text.ts';
 import { type LoggedEvent, requestIn } from '../../state/event.ts';
@@ -98,8 +98,9 @@ function stateWords(trigger: Trigger, shown: SessionView | null): Words {
   const request = shown && trigger.request(shown);
   if (request) {
     const { reason, tool_name, summary } = request;
+    const asked = reason === 'askUserQuestion' ? objectsOf(request.tool_input.questions).length : 0;
     return {
-      what: ` ${WAITS[reason]}`,
+      what: asked > 1 ? ` has ${asked} questions` : ` ${WAITS[reason]}`,
       detail: callLabel(reason === 'permission_prompt' ? tool_name : null, summary),
       urgent: true,
     };

@@ -37,7 +37,7 @@ const AnswerBody = Type.Object(
 );
 
 const DETAIL = { detail: Type.Optional(Type.String({ description: 'Why it may not have had its effect' })) };
-const CONFIRMED = { confirmed: Type.Boolean({ description: 'Whether Claude Code was seen to comply in time' }) };
+const CONFIRMED = { confirmed: Type.Boolean({ description: 'Whether the CLI was seen to comply in time' }) };
 
 export const RenameBody = Type.Object(
   { title: Type.String({ maxLength: LONGEST_TITLE, description: `a title of at most ${LONGEST_TITLE} characters` }) },

@@ -13,6 +13,7 @@ import { ErrorSchema } from '../plugins/errors.ts';
 type Deps = Pick<Parts, 'clock' | 'store' | 'tracker' | 'machines' | 'limits'>;
 
 export const DayQuery = Type.Object({
+  cli: Type.Optional(Type.String({ description: "one CLI's name" })),
   day: Type.Optional(Type.String({ format: 'date', description: 'a day as YYYY-MM-DD' })),
 });
 
@@ -55,7 +56,7 @@ export async function insightRoutes(http: Http, deps: Deps): Promise<void> {
   });
   http.get('/api/insights', options, ({ query }) => {
     const machineId = query.machine && deps.machines.idFor(query.machine);
-    const stretches = stretchesOn(deps, startOfDay(query.day, deps.clock.now()));
+    const stretches = stretchesOn(deps, startOfDay(query.day, deps.clock.now()), query.cli);
     const { waits, waitingMs, workingMs } = totalsOf(
       stretches.filter((it) => !machineId || it.machineId === machineId),
     );

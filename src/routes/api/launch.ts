@@ -33,7 +33,7 @@ export async function launchRoutes(http: Http, deps: Deps): Promise<void> {
     description: "It answers once the session has a card. The session's `launch` then tells whether it has started.",
     querystring: MachineQuery,
     body: NewTaskBody,
-    response: replies(NAMED),
+    response: replies({ ...NAMED, session_id: nullable(Type.String({ description: 'Null if the CLI chooses it.' })) }),
   });
   http.post('/api/sessions', start, async (request) => ({
     status: 'ok',

@@ -35,6 +35,7 @@ const UsageQuery = Type.Object({
     }),
   ),
   session_id: Type.Optional(Type.String({ description: "one session's id" })),
+  cli: Type.Optional(Type.String({ description: "one CLI's name" })),
   since: Type.Optional(Type.String({ pattern: '^\\d{4}-\\d\\d-\\d\\d$', description: 'a day as YYYY-MM-DD' })),
 });
 
@@ -90,8 +91,8 @@ export async function sessionRoutes(http: Http, deps: Deps): Promise<void> {
     querystring: UsageQuery,
     response: { 200: Type.Object({ totals: UsageSchema, groups: Type.Array(Group) }), '4xx': ErrorSchema },
   });
-  http.get('/api/usage', usage, ({ query: { by = 'day', session_id, machine, since } }) => {
-    const filter = { sessionId: session_id, machineId: machine && machines.idFor(machine), since };
+  http.get('/api/usage', usage, ({ query: { by = 'day', session_id, machine, since, cli } }) => {
+    const filter = { sessionId: session_id, machineId: machine && machines.idFor(machine), since, cli };
     const { totals, groups } = store.usage.report(by, filter);
     return {
       totals: usageJson(totals),

@@ -22,6 +22,7 @@ const AnswerForm = Type.Object(
     decision: Type.Enum(['allow', 'allow_always', 'deny']),
     message: Type.Optional(Field),
     permission_mode: Type.Optional(Field),
+    shownDiff: Type.Optional(Field),
   },
   { additionalProperties: Type.Union([Field, Type.Array(Field)]), description: 'the fields of an answer form' },
 );
@@ -61,7 +62,7 @@ export async function actionRoutes(http: Http, deps: PageParts): Promise<void> {
     '/sessions/:session_id/requests/:id',
     { schema: { ...schema, params: ItemParams, body: AnswerForm } },
     async (request, reply) => {
-      const [{ id }, { decision, message, permission_mode }] = [request.params, request.body];
+      const [{ id }, { decision, message, permission_mode, shownDiff }] = [request.params, request.body];
       if (decision !== 'deny' && message?.trim()) throw new HttpError(400, NOTE_WOULD_BE_LOST);
       // Words that were typed as an answer go with a refusal to answer, too.
       const typed = Object.entries(request.body).flatMap(
@@ -70,7 +71,7 @@ export async function actionRoutes(http: Http, deps: PageParts): Promise<void> {
       const answer =
         decision === 'deny'
           ? { decision, message: message ?? typed.join('\n') }
-          : { decision, permission_mode, answers: answersIn(request, id, request.body) };
+          : { decision, permission_mode, shownDiff, answers: answersIn(request, id, request.body) };
       const { detail } = await act(request, { kind: 'answer', requestId: id, answer });
       // After an Allow it is all the same who said yes first.
       return say(reply, decision !== 'allow' && detail);

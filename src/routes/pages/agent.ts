@@ -1,13 +1,13 @@
 import { Type } from 'typebox';
 import { HttpError } from '../../lib/errors.ts';
 import { sessionPath } from '../../state/paths.ts';
-import { projectLabels } from '../../state/project.ts';
 import { type Session, sessionKey } from '../../state/session.ts';
 import { pairCalls } from '../../state/story-calls.ts';
 import { detailOf, WHOLE } from '../../views/agent/call-detail.ts';
 import { type Details, detailsOf } from '../../views/agent/details.ts';
 import { storyOf } from '../../views/agent/story.ts';
 import { cardView } from '../../views/agents/card.ts';
+import { cardNames } from '../../views/agents/names.ts';
 import { layOut, ON_A_PAGE } from '../../views/agents/request.ts';
 import { findSession, ItemParams, MachineQuery, SessionParams } from '../find-session.ts';
 import type { Http, PageParts } from '../parts.ts';
@@ -41,7 +41,7 @@ export async function agentRoutes(http: Http, deps: PageParts): Promise<void> {
 
   const about = (session: Session, caller: Caller): Details & Record<string, unknown> => ({
     ...detailsOf(deps, session),
-    card: isOnCard(session) && cardView(session, projectLabels(tracker.cards())(session), deps, maySeeSource(caller)),
+    card: isOnCard(session) && cardView(session, cardNames(deps)(session), deps, maySeeSource(caller)),
     seq: store.log.lastSeq,
     results: context.results(session),
     brief: context.brief(session),

@@ -1,10 +1,10 @@
 import { Type } from 'typebox';
 import { isoTime } from '../../lib/text.ts';
 import { groupOf } from '../../state/board.ts';
-import { projectLabels } from '../../state/project.ts';
 import { placeCards } from '../../views/agents/board.ts';
 import { drawCard } from '../../views/agents/draw-card.ts';
 import { sharedFailures } from '../../views/agents/failures.ts';
+import { cardNames } from '../../views/agents/names.ts';
 import { statusView } from '../../views/logging/status.ts';
 import type { Http, PageParts } from '../parts.ts';
 import { maySeeSource } from '../plugins/access.ts';
@@ -21,11 +21,11 @@ export async function boardRoutes(http: Http, deps: PageParts): Promise<void> {
   http.get('/', { ...send.options, schema: { hide: true } }, ({ caller }, reply) => {
     deps.reviewer.viewed(tracker.cards());
     const places = Object.entries(placeCards(deps));
-    const projectLabel = projectLabels(tracker.cards());
+    const namesOf = cardNames(deps);
     const cards = Object.fromEntries(
       places.map(([place, sessions]) => [
         place,
-        sessions.map((it) => drawCard(it, projectLabel(it), deps, maySeeSource(caller)).html),
+        sessions.map((it) => drawCard(it, namesOf(it), deps, maySeeSource(caller)).html),
       ]),
     );
     const data = { cards, causes: sharedFailures(deps), status: statusView(deps) };

@@ -2,7 +2,7 @@ import { Type } from 'typebox';
 import { marked } from '../../features/history/passage.ts';
 import { projectLabels } from '../../state/project.ts';
 import { storyOf } from '../../views/agent/story.ts';
-import { filtersFor } from '../../views/logging/feed.ts';
+import { cliFilter, filtersFor } from '../../views/logging/feed.ts';
 import { conversationsFor, HistoryQuery } from '../api/history.ts';
 import { findSession, ItemParams, MachineQuery } from '../find-session.ts';
 import type { Http, PageParts } from '../parts.ts';
@@ -17,10 +17,12 @@ export async function historyPageRoutes(http: Http, deps: PageParts): Promise<vo
 
   http.get('/history', { ...send.options, schema: { hide: true, querystring: HistoryQuery } }, ({ query }, reply) => {
     const { conversations, next } = conversationsFor(deps, query);
+    const clis = cliFilter(deps, query.cli);
     const labelOf = projectLabels(conversations.map(({ session }) => session));
     const rows = conversations.map(({ session, turns, match }) => ({
       session: present.view(session),
       project: labelOf(session),
+      cli: clis && deps.adapters.of(session).label,
       turns,
       passage: match && marked(match.text, query.q ?? ''),
       eventId: match?.eventId,
@@ -35,7 +37,7 @@ export async function historyPageRoutes(http: Http, deps: PageParts): Promise<vo
     const data = {
       rows,
       query,
-      filters,
+      filters: clis ? [...filters, clis] : filters,
       showsMachine,
       more: next && `/history?${new URLSearchParams(Object.fromEntries(given))}`,
     };

@@ -1,6 +1,7 @@
 import { Type } from 'typebox';
 import type { Tool } from '../../store/tools.ts';
 import { insightsOf, PERIODS } from '../../views/insights/page.ts';
+import { cliFilter } from '../../views/logging/feed.ts';
 import { DayQuery, startOfDay } from '../api/insights.ts';
 import type { Http, PageParts } from '../parts.ts';
 import { pageSender } from '../plugins/html.ts';
@@ -23,7 +24,13 @@ export async function insightsRoutes(http: Http, deps: PageParts): Promise<void>
   http.get('/insights', { ...send.options, schema: { hide: true, querystring } }, ({ query }, reply) => {
     const start = startOfDay(query.day, clock.now());
     const tools = context.tools().map((tool) => ({ ...tool, icon: ICONS[tool.kind] ?? adapters.iconOf(tool.name) }));
-    const data = { ...insightsOf(deps, start, query.days ?? 7), periods: PERIODS, tools };
+    const cli = query.cli || undefined;
+    const data = {
+      ...insightsOf(deps, start, query.days ?? 7, cli),
+      periods: PERIODS,
+      tools,
+      clis: cliFilter(deps, cli),
+    };
     return send.page(reply, {
       template: 'insights/page',
       title: 'Insights',

@@ -22,5 +22,14 @@ INSERT INTO devices (id, created_at, last_seen_at)
 SELECT device_id, min(created_at), max(created_at) FROM browser_keys WHERE device_id IS NOT NULL GROUP BY device_id;
 
 
--- The tokens that the CLI's figure covers, where it tells them.
+-- The output tokens that the CLI's figure covers, where it tells them.
 ALTER TABLE cost_reports ADD COLUMN tokens INTEGER;
+
+-- These outlive their sessions, and so name the CLI themselves. Until now there was one.
+ALTER TABLE usage ADD COLUMN cli TEXT NOT NULL DEFAULT 'claude';
+ALTER TABLE stretches ADD COLUMN cli TEXT NOT NULL DEFAULT 'claude';
+DROP INDEX usage_by_time;
+CREATE INDEX usage_by_time ON usage (slot, project_path, input, output, cache_read, cache_write, cost, unpriced, incomplete, adjustment, settled, cli);
+DROP INDEX waits;
+CREATE INDEX waits ON stretches (end, start, cli) WHERE state = 'waiting';
+CREATE INDEX sessions_by_cli ON sessions (cli);

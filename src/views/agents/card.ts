@@ -9,9 +9,10 @@ import type { RequestView, SessionView } from '../../state/view-schema.ts';
 import type { Tone } from '../format.ts';
 import { markdown } from '../markdown.ts';
 import { errorName } from './failures.ts';
+import type { CardNames } from './names.ts';
 import { layOut, type RequestLayout } from './request.ts';
 
-type Deps = Pick<Services, 'clock' | 'machines' | 'present' | 'adapters'>;
+type Deps = Pick<Services, 'clock' | 'present' | 'adapters'>;
 
 interface Step {
   tool: string;
@@ -23,14 +24,13 @@ interface Step {
 }
 
 /** What `agents/card.eta` is drawn from. */
-interface CardView {
+interface CardView extends CardNames {
   now: number;
   session: SessionView;
   group: Group;
   tone: Tone;
   stateLabel: string;
-  /** Its project's name, told apart from others on the board. */
-  project: string;
+
   projectNames: string[];
   worktree: string | null;
   title: string;
@@ -55,8 +55,6 @@ interface CardView {
   /** The command that opens the terminal which Headspace gave it. */
   attach: string | null;
   error: { name: string; message: string } | null;
-
-  showsMachine: boolean;
 }
 
 const TONES: Record<Group, Tone> = {
@@ -73,8 +71,8 @@ const SHORT_REPLY = { characters: 90, lines: 2 };
 const LONGEST_ERROR = 4000;
 
 /** With `showsSource`, a request's diff has lines of the file itself. */
-export function cardView(record: Session, project: string, deps: Deps, showsSource: boolean): CardView {
-  const { present, adapters, machines, clock } = deps;
+export function cardView(record: Session, names: CardNames, deps: Deps, showsSource: boolean): CardView {
+  const { present, adapters, clock } = deps;
   const session = present.view(record);
   const group = groupOf(record);
   const turn = session.last_turn;
@@ -112,7 +110,7 @@ export function cardView(record: Session, project: string, deps: Deps, showsSour
           ? 'orange'
           : TONES[group],
     stateLabel: stateLabel(session, isStarting(record)),
-    project,
+    ...names,
     projectNames: projectNames(record),
     worktree: session.repository?.worktree ? folderName(session.repository.worktree) : null,
     title,
@@ -132,8 +130,6 @@ export function cardView(record: Session, project: string, deps: Deps, showsSour
     awaitsReply: session.state === 'idle' && (group === 'needs_you' || group === 'finished' || wasCutShort(session)),
     isStarting: isStarting(record),
     attach: session.launch?.attach ?? null,
-
-    showsMachine: machines.all().length > 1,
   };
 }
 

@@ -4,17 +4,19 @@ import type { Session } from '../../state/session.ts';
 import { render } from '../render.ts';
 import { cardView } from './card.ts';
 
-type Deps = Pick<Services, 'clock' | 'log' | 'machines' | 'present' | 'adapters'>;
+import type { CardNames } from './names.ts';
+
+type Deps = Pick<Services, 'clock' | 'log' | 'present' | 'adapters'>;
 
 /** A card, and what it says in one line. A session that cannot be drawn must not take the others off the board. */
 export function drawCard(
   session: Session,
-  project: string,
+  names: CardNames,
   deps: Deps,
   showsSource: boolean,
 ): { html: string; gist: string } {
   try {
-    const view = cardView(session, project, deps, showsSource);
+    const view = cardView(session, names, deps, showsSource);
     return { html: render('agents/card', view), gist: view.gist };
   } catch (err) {
     deps.log.error({ err, session_id: session.id }, 'Cannot draw a card');
@@ -23,7 +25,7 @@ export function drawCard(
       session,
       gist,
       group: groupOf(session),
-      project,
+      ...names,
     });
     return { html, gist };
   }

@@ -1,6 +1,7 @@
 // What a request asks for, laid out so that nothing which would be allowed goes unshown.
 
 import type { Describe, Grant, Question, RequestDescription } from '../../adapters/describe.ts';
+import { digest } from '../../lib/digest.ts';
 import { type JsonObject, textOf } from '../../lib/json.ts';
 import { clip, relativePath } from '../../lib/text.ts';
 import type { DiffLine, FileChange, RequestView, SessionView } from '../../state/view-schema.ts';
@@ -16,6 +17,8 @@ export interface RequestLayout {
   path?: string;
   diff?: DiffLine[];
   isNewFile?: boolean;
+  /** It goes back with the answer, which is refused if the file has changed meanwhile. */
+  shownDiff?: string;
   /** What the diff may leave out. */
   caveat?: string;
   questions?: { text: string; options: { label: string; description: string }[] }[];
@@ -91,6 +94,7 @@ function draw(
     icon: view.icon ?? describe.icon?.(request.tool_name ?? '') ?? 'wrench',
     gist: view.gist || (fields[0]?.[1] ?? ''),
     isNewFile: change?.isNew,
+    shownDiff: change ? digest(change) : undefined,
     caveat: described.caveat,
     planModes:
       request.reason === 'plan_approval'

@@ -23,16 +23,16 @@ const TIME_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 const DAY_NAMES = new Intl.DateTimeFormat('en', { weekday: 'short', month: 'short', day: 'numeric', timeZone: 'UTC' });
 
 /** The lanes of the day that begins at `start`, and the totals of the last `period` days. */
-export function insightsOf(deps: Deps, start: number, period: number): Insights {
+export function insightsOf(deps: Deps, start: number, period: number, cli?: string): Insights {
   const { store, clock, config, tracker } = deps;
   const { prices } = config.usage;
   const now = clock.now();
   const [key, today, first] = [dayOf(start), dayOf(now), midnight(now, 1 - period)];
-  const cellsOn = (day: number): UsageCell[] => store.usage.between(day, midnight(day, 1));
+  const cellsOn = (day: number): UsageCell[] => store.usage.between(day, midnight(day, 1), cli);
   const waits = [
     ...store.stretches.waitsSince(first),
     ...openStretches(deps).filter(({ state }) => state === 'waiting'),
-  ];
+  ].filter((wait) => !cli || wait.cli === cli);
   const starts = Array.from({ length: period }, (_, index) => midnight(first, index));
   const [cells, chosen] = [starts.map(cellsOn), cellsOn(start)];
   const days = starts.map((day, index) => ({
@@ -42,7 +42,7 @@ export function insightsOf(deps: Deps, start: number, period: number): Insights 
   }));
   return {
     day: {
-      ...dayChart(start, stretchesOn(deps, start), ({ machineId, id }) => tracker.session(machineId, id)),
+      ...dayChart(start, stretchesOn(deps, start, cli), ({ machineId, id }) => tracker.session(machineId, id)),
       ...sharesOf(chosen, prices),
       total: spendingOf(key, chosen, prices),
       key,

@@ -40,10 +40,7 @@ export class Broadcast {
       this.#sendWithin(isUrgent(change) ? URGENT_GAP_MS : USUAL_GAP_MS);
     });
     deps.problems.changed.subscribe(() => this.refresh());
-    deps.machines.changed.subscribe(() => {
-      this.#painter.forgetCards();
-      this.refresh();
-    });
+    deps.machines.changed.subscribe(() => this.refresh());
   }
 
   get size(): number {

@@ -1,8 +1,8 @@
 import type { Services } from '../../adapters/adapters.ts';
-import { projectLabels } from '../../state/project.ts';
 import { type Session, sessionKey } from '../../state/session.ts';
 import { placeCards } from '../agents/board.ts';
 import { drawCard } from '../agents/draw-card.ts';
+import { type CardNames, cardNames } from '../agents/names.ts';
 import { visible } from '../escape.ts';
 import { agentNumber } from '../format.ts';
 import type { Alert } from '../public/scripts/update.js';
@@ -25,22 +25,18 @@ interface Drawing {
   id: string;
   html: string;
   withSource: string | undefined;
-  project: string;
+  /** All that it shows of what is outside its session. */
+  surroundings: string;
   alert: Alert;
 }
 
 /** Draws scenes. A session is immutable, so its card is drawn once however many scenes and streams it is in. */
 export class Painter {
   readonly #deps: Deps;
-  #drawings = new WeakMap<Session, Drawing>();
+  readonly #drawings = new WeakMap<Session, Drawing>();
 
   constructor(deps: Deps) {
     this.#deps = deps;
-  }
-
-  /** For when something outside the sessions has changed how cards look. */
-  forgetCards(): void {
-    this.#drawings = new WeakMap();
   }
 
   scene(otherFragments: Record<string, string>): Scene {
@@ -50,9 +46,9 @@ export class Painter {
       board: {},
       alerts: [],
     };
-    const projectLabel = projectLabels(this.#deps.tracker.cards());
+    const namesOf = cardNames(this.#deps);
     for (const [place, sessions] of Object.entries(placeCards(this.#deps))) {
-      const drawings = sessions.map((session) => this.#drawingOf(session, projectLabel(session)));
+      const drawings = sessions.map((session) => this.#drawingOf(session, namesOf(session)));
       for (const { id, html, withSource } of drawings) {
         scene.fragments.set(id, html);
         if (withSource) scene.withSource.set(id, withSource);
@@ -64,13 +60,16 @@ export class Painter {
     return scene;
   }
 
-  #drawingOf(session: Session, project: string): Drawing {
+  #drawingOf(session: Session, names: CardNames): Drawing {
+    const { label, online } = this.#deps.machines.get(session.machineId) ?? {};
+    const surroundings = JSON.stringify([names, label, online]);
     let drawing = this.#drawings.get(session);
-    if (drawing?.project !== project) {
-      const { html, gist } = drawCard(session, project, this.#deps, false);
+    if (drawing?.surroundings !== surroundings) {
+      const { html, gist } = drawCard(session, names, this.#deps, false);
       const withSource =
-        session.status.state === 'waiting' ? drawCard(session, project, this.#deps, true).html : undefined;
-      drawing = { id: `card-${session.cardId}`, html, withSource, project, alert: alertFor(session, project, gist) };
+        session.status.state === 'waiting' ? drawCard(session, names, this.#deps, true).html : undefined;
+      const alert = alertFor(session, names.project, gist);
+      drawing = { id: `card-${session.cardId}`, html, withSource, surroundings, alert };
       this.#drawings.set(session, drawing);
     }
     return drawing;

@@ -21,7 +21,7 @@ interface FeedView {
 type FilterName = 'type' | 'machine' | 'project' | 'session_id';
 
 export interface Filter {
-  name: FilterName;
+  name: FilterName | 'cli';
   noun: string;
   chosen: string | undefined;
   options: [value: string, label: string][];
@@ -61,6 +61,16 @@ export const feedView = ({ entries, next }: EventPage, { present, store, machine
   seq: store.log.lastSeq,
   showsMachine: machines.all().length > 1,
 });
+
+/** Undefined while there is only one CLI. */
+export function cliFilter(
+  { store, adapters }: Pick<Deps, 'store' | 'adapters'>,
+  chosen: string | undefined,
+): Filter | undefined {
+  const clis = [...new Set([...store.facets.clis(), ...(chosen ? [chosen] : [])])];
+  const options = clis.map((cli): [string, string] => [cli, adapters.of({ cli }).label]);
+  return clis.length > 1 || chosen ? { name: 'cli', noun: 'CLI', chosen, options } : undefined;
+}
 
 /** The menus above the feed. What the URL has chosen is always among the options. */
 export function filtersFor(

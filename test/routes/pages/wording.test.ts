@@ -29,8 +29,7 @@ test('a restart is advised only for a session that had a prompt after the hooks 
   expect(await app.page('/')).not.toMatch(/restart/i);
 
   const earlier = new Date(Date.now() - 20_000);
-  for (const file of [app.user.paths.installedScript, app.user.paths.claudeSettings])
-    utimesSync(file, earlier, earlier);
+  for (const file of [app.user.paths.installedScript, app.user.paths.settingsFile]) utimesSync(file, earlier, earlier);
   await app.write('s', [transcriptLines().prompt('After')]);
   expect(await app.page('/')).toContain('Restart it.');
 });

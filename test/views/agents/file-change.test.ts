@@ -85,16 +85,26 @@ test.each([
   expect(html).toContain('may overwrite');
 });
 
-test('Allow is refused once, if the file has changed since its diff was shown', async () => {
+test('Allow is refused if the file has changed since its diff was shown', async () => {
   const app = await transcriptApp();
   const file = join(app.user.home, 'file');
   writeFileSync(file, 'a\n');
   const request = await ask(app, { tool_name: 'Write', tool_input: { file_path: file, content: 'b\n' } });
   const outcome = request.outcome();
+  const headers = { authorization: `Bearer ${app.token()}` };
+  const look = async () => (await fetch(app.url, { headers })).text();
+  const allow = (html: string) => {
+    const body = new URLSearchParams({
+      decision: 'allow',
+      shownDiff: /shownDiff&quot;:&quot;(.+?)&quot;/.exec(html)[1],
+    });
+    return fetch(`${app.url}/sessions/s/requests/${request.id}`, { method: 'POST', headers, body });
+  };
+  const before = await look();
   writeFileSync(file, 'a\nthe work of an hour\n');
-  expect((await (await request.answer({ decision: 'allow' })).json()).message).toContain('The file has changed');
-  const page = await fetch(app.url, { headers: { authorization: `Bearer ${app.token()}` } });
-  expect(await page.text()).toContain('- the work of an hour');
-  await request.answer({ decision: 'allow' });
+  await app.hook('Notification', { session_id: 's' });
+  expect(await (await allow(before)).text()).toContain('The file has changed');
+  expect(await look()).toContain('- the work of an hour');
+  await allow(await look());
   expect(await outcome).toEqual({ behavior: 'allow' });
 });

@@ -2,9 +2,9 @@
 
 import { HttpError } from '../../../lib/errors.ts';
 import { type JsonObject, objectsOf } from '../../../lib/json.ts';
-import { oneLine } from '../../../lib/text.ts';
 import type { Answer } from '../../../state/action.ts';
 import type { Request, SessionState } from '../../../state/working-state.ts';
+import { choicesFor } from '../../questions.ts';
 
 /** The terminal offers auto and bypass mode only where they are allowed, which we know of a session that was in one. */
 export function planModes({ attributes: { modeBeforePlan = 'default' } }: SessionState): string[] {
@@ -38,26 +38,14 @@ function decisionFor(
       updatedPermissions: [{ type: 'setMode', mode, destination: 'session' }],
     };
   if (reason !== 'askUserQuestion') return { behavior: 'allow' };
-  return { behavior: 'allow', updatedInput: { ...input, answers: answersTo(objectsOf(input.questions), answers) } };
+  const chosen = choicesFor(objectsOf(input.questions), answers).map(([{ question }, all]) => [
+    question,
+    all.join(', '),
+  ]);
+  return { behavior: 'allow', updatedInput: { ...input, answers: Object.fromEntries(chosen) } };
 }
 
 function defaultDenial({ reason }: Request): string {
   if (reason === 'plan_approval') return 'The user did not approve this plan. Keep planning.';
   return reason === 'askUserQuestion' ? 'The user declined to answer.' : 'The user denied this request.';
-}
-
-function answersTo(questions: JsonObject[], answers: Answer['answers'] = {}): Record<string, string> {
-  const given = new Map(Object.entries(answers));
-  const stray = [...given.keys()].find((text) => !questions.some(({ question }) => question === text));
-  if (stray !== undefined) throw new HttpError(400, `answers: "${oneLine(stray)}" is not one of the questions`);
-  return Object.fromEntries(
-    questions.map(({ question, multiSelect }) => {
-      const text = String(question);
-      const choices = [given.get(text) ?? []].flat().filter((choice) => choice.trim() !== '');
-      if (choices.length === 0) throw new HttpError(400, `answers: expected an answer to "${oneLine(text)}"`);
-      if (choices.length > 1 && multiSelect !== true)
-        throw new HttpError(400, `answers: expected one answer to "${oneLine(text)}", got ${choices.length}`);
-      return [text, choices.join(', ')];
-    }),
-  );
 }

@@ -2,7 +2,7 @@ import { versionAtLeast } from '../../../lib/text.ts';
 import { hasNoTerminal } from '../../../state/action.ts';
 import { openCalls } from '../../../state/activity.ts';
 import type { Request, SessionState } from '../../../state/working-state.ts';
-import { installedHandlers } from '../install/settings-text.ts';
+import { installedHandlers } from '../../hook-files/settings-text.ts';
 import type { ClaudePaths } from '../paths.ts';
 import { eventNamed } from './catalogue.ts';
 

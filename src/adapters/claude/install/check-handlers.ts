@@ -4,11 +4,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { commandLine } from '../../../config/command-line.ts';
 import { versionAtLeast } from '../../../lib/text.ts';
 import { type Finding, failure, ok, warning } from '../../finding.ts';
+import { reinstall } from '../../hook-files/install.ts';
+import { type Installed, ourHandlersIn } from '../../hook-files/settings-text.ts';
 import { CATALOGUE, eventNamed } from '../hooks/catalogue.ts';
 import type { ClaudePaths } from '../paths.ts';
 import { ASSUMED_VERSION, handlersFor, scriptFinder, upToDate } from './handlers.ts';
-import { installedScript, isCurrent } from './script.ts';
-import { type Installed, ourHandlersIn } from './settings-text.ts';
 
 export function checkVersion(version: string | undefined): Finding {
   if (!version)
@@ -53,20 +53,7 @@ export function checkHandlers(paths: ClaudePaths, settings: string, known: strin
     : ok(`${ours.length} handlers are installed`);
 }
 
-export function checkScript(paths: ClaudePaths): Finding {
-  const script = installedScript(paths);
-  const file = paths.installedScript;
-  if (!script) return failure(`${file} is missing`, reinstall(paths));
-  if (!script.executable) return failure(`${file} is not executable`, reinstall(paths));
-  if (!isCurrent(paths, script))
-    return failure(`${file} is from another Headspace, or for another home or Node`, reinstall(paths));
-  return ok(`${file} is current${script.autostart ? ', with autostart' : ''}`);
-}
-
 const versionInstalledFor = (ours: Installed[]): string =>
   ours
     .flatMap(({ event }) => eventNamed(event)?.since ?? [])
     .reduce((newest, since) => (versionAtLeast(newest, since) ? newest : since), ASSUMED_VERSION);
-
-const reinstall = (paths: ClaudePaths): string =>
-  `Run "${commandLine('install-hooks')}${installedScript(paths)?.autostart ? ' --autostart' : ''}".`;

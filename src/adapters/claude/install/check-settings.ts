@@ -5,9 +5,9 @@ import { readIfThere } from '../../../lib/files.ts';
 import { isObject, kindOf, objectOf, objectsOf, parseObject, textOf } from '../../../lib/json.ts';
 import { oneLine, versionAtLeast } from '../../../lib/text.ts';
 import { type Finding, failure, ok, warning } from '../../finding.ts';
+import { isOurs } from '../../hook-files/settings-text.ts';
 import { eventNamed } from '../hooks/catalogue.ts';
 import type { ClaudePaths } from '../paths.ts';
-import { isOurs } from './handlers.ts';
 
 // The events of Claude Code 2.1.358 that Headspace leaves alone. A later version may have more.
 const NEWEST_KNOWN = '2.1.358';
@@ -38,7 +38,7 @@ export function checkSettings(
   version: string | undefined,
   project: string,
 ): Finding[] {
-  const file = paths.claudeSettings;
+  const file = paths.settingsFile;
   const findings = Object.entries(objectOf(parseObject(text)?.hooks)).flatMap(([event, groups]) => [
     ...checkEventName(file, event, groups, version),
     ...faultsInGroups(`hooks.${oneLine(event)}`, groups).map((fault) =>
@@ -49,10 +49,15 @@ export function checkSettings(
     file,
     ...['settings.json', 'settings.local.json'].map((name) => join(project, '.claude', name)),
   ]);
-  for (const layer of layers) {
-    if (parseObject(readIfThere(layer)?.toString() ?? '')?.disableAllHooks === true)
-      findings.push(failure(`${layer} has "disableAllHooks": true, so no hook runs`, 'Take that line out.'));
-  }
+  const switchIn = (layer: string): unknown => parseObject(readIfThere(layer)?.toString() ?? '')?.disableAllHooks;
+  // A later file overrides an earlier one.
+  const deciding = [...layers].findLast((layer) => typeof switchIn(layer) === 'boolean');
+  if (deciding && switchIn(deciding))
+    findings.push(failure(`${deciding} has "disableAllHooks": true, so no hook runs`, 'Take that line out.'));
+  else if (switchIn(file) === true)
+    findings.push(
+      warning(`${file} has "disableAllHooks": true, which only this project overrides`, 'Take that line out.'),
+    );
   return findings.length > 0 ? findings : [ok(`${file} is sound`)];
 }
 

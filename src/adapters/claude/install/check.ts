@@ -5,15 +5,16 @@ import { textOf } from '../../../lib/json.ts';
 import { shellQuote, shellWord } from '../../../lib/shell.ts';
 import type { HookSetup } from '../../adapter.ts';
 import { attempt, type Finding, ok, warning } from '../../finding.ts';
+import { checkScript } from '../../hook-files/install.ts';
+import { installedScript } from '../../hook-files/script.ts';
+import { readSettings } from '../../hook-files/settings-file.ts';
+import { installedHandlers } from '../../hook-files/settings-text.ts';
 import { ClaudeFolders } from '../folders.ts';
 import { type ClaudePaths, claudePaths } from '../paths.ts';
-import { checkHandlers, checkScript, checkVersion } from './check-handlers.ts';
+import { checkHandlers, checkVersion } from './check-handlers.ts';
 import { checkSettings } from './check-settings.ts';
 import { claudeVersion } from './claude-version.ts';
 import { checkMod } from './mod.ts';
-import { installedScript } from './script.ts';
-import { readSettings } from './settings-file.ts';
-import { installedHandlers } from './settings-text.ts';
 
 export async function check(
   env: Environment,

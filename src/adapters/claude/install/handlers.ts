@@ -1,6 +1,6 @@
 // The handlers that go into Claude Code's settings, derived from the catalogue.
 
-import { type JsonObject, objectOf, textOf } from '../../../lib/json.ts';
+import { type JsonObject, textOf } from '../../../lib/json.ts';
 import { shellQuote } from '../../../lib/shell.ts';
 import { versionAtLeast } from '../../../lib/text.ts';
 import { CATALOGUE, type HookEvent } from '../hooks/catalogue.ts';
@@ -66,7 +66,3 @@ export function handlersFor(finder: string, version: string): Handlers {
   const known = CATALOGUE.filter(({ since }) => versionAtLeast(version, since));
   return new Map(known.map((event) => [event.name, handlerOf(event)]));
 }
-
-/** A handler is ours if it runs our script, from whichever folder: a home may have moved since. */
-export const isOurs = (handler: unknown): boolean =>
-  /\/notify-headspace\.sh(?:['"\s;]|$)/.test(textOf(objectOf(handler).command) ?? '');

@@ -48,6 +48,15 @@ export class Registry implements Watch {
     );
   }
 
+  /** A watcher can drop a change, as on macOS whenever another one opens or closes. */
+  async probe(live: SessionState[]): Promise<void> {
+    const pids = new Set(live.map(({ attributes }) => attributes.process?.pid));
+    const changed = [...this.#seen].filter(
+      ([file, { pid, version }]) => pids.has(pid) && version !== '' && version !== versionOf(file),
+    );
+    await Promise.all(changed.map(([file]) => this.read(file)));
+  }
+
   async read(file: string): Promise<void> {
     const version = versionOf(file);
     const entry = readRegistryEntry(file, this.#host.clock.now());

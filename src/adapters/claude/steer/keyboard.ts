@@ -7,9 +7,10 @@ import { pause, waitUntil } from '../../../lib/wait.ts';
 import type { Message } from '../../../state/action.ts';
 import type { SessionState } from '../../../state/working-state.ts';
 import type { Steer, SteerTarget } from '../../adapter.ts';
+import { isReportOf, sendable, typeable } from '../../prompt-text.ts';
 import { FIRST_WITH_MODS } from '../attributes.ts';
 import { isInInsertMode, readInputBox } from './input-box.ts';
-import { isReportOf, piecesOf, sendable, shows, typeable } from './prompt-text.ts';
+import { piecesOf, shows } from './prompt-text.ts';
 
 const ECHO_MS = 10_000;
 // Old versions take an Enter that comes sooner for a part of the paste.

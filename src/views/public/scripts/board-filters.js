@@ -12,8 +12,9 @@ export function applyFilters({ keepWidths = false } = {}) {
   const cards = all('#board .card');
   const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
   for (const menu of menus) {
-    for (const value of new Set(cards.map(({ dataset }) => dataset[menu.name]).sort())) offer(menu, value);
-    if (menu.name === 'machine') menu.toggleAttribute('hidden', menu.length <= 2 && !menu.value);
+    const labels = new Map(cards.map(({ dataset }) => [dataset[menu.name], dataset[`${menu.name}Label`]]));
+    for (const [value, label] of [...labels].sort()) offer(menu, value, label);
+    if (menu.name !== 'project') menu.toggleAttribute('hidden', menu.length <= 2 && !menu.value);
   }
   for (const card of cards) {
     const matches =

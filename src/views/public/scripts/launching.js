@@ -1,6 +1,6 @@
 // The dialog for a new task or a resume, whose form the server draws.
 import './dialogs.js';
-import { on, one } from './dom.js';
+import { all, on, one } from './dom.js';
 import './key.js';
 import { shortcut } from './keyboard.js';
 
@@ -20,6 +20,10 @@ on('htmx:config:request', '#open-task', (_, event) => {
 on('click', '[data-folder]', ({ dataset: { folder = '', on = '' } }) => {
   Object.assign(field('cwd') ?? {}, { value: folder });
   Object.assign(field('machine') ?? {}, { value: on });
+});
+
+on('change', '#task-dialog [name=cli]', () => {
+  for (const own of all('[data-cli]', dialog)) own.toggleAttribute('disabled', own.dataset.cli !== field('cli')?.value);
 });
 
 on('keydown', '#task-dialog form', (form, { key, ctrlKey, metaKey }) => {

@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { CATALOGUE } from '../../../../src/adapters/claude/hooks/catalogue.ts';
 import { claudeAdapter } from '../../../../src/adapters/claude/index.ts';
 import { FIND_SCRIPT, handlersFor } from '../../../../src/adapters/claude/install/handlers.ts';
-import { withHandlers, withoutHandlers } from '../../../../src/adapters/claude/install/settings-text.ts';
+import { withHandlers, withoutHandlers } from '../../../../src/adapters/hook-files/settings-text.ts';
 import { uninstallHooks } from '../../../../src/cli/install-hooks.ts';
 import { shippedFile } from '../../../../src/config/paths.ts';
 import { commandFor, fakeClaude, fireHook, installHooks, pathWith, settingsOf } from '../../../support/hooks.ts';
@@ -19,16 +19,16 @@ const pretty = (indent: string | number = 2) => `${JSON.stringify(SETTINGS, null
 
 function userWith(content?: string | Buffer) {
   const user = newUser();
-  if (content !== undefined) fs.writeFileSync(user.paths.claudeSettings, content);
+  if (content !== undefined) fs.writeFileSync(user.paths.settingsFile, content);
   return user;
 }
-const textOf = (user: User) => fs.readFileSync(user.paths.claudeSettings, 'utf8');
+const textOf = (user: User) => fs.readFileSync(user.paths.settingsFile, 'utf8');
 const uninstall = (user: User, options = {}) => uninstallHooks(options, user.env, () => {});
 const handlersOf = (user: User, event: string) => settingsOf(user).hooks[event].flatMap(({ hooks }) => hooks);
 const edit = (user: User, change) => {
   const settings = settingsOf(user);
   change(settings);
-  fs.writeFileSync(user.paths.claudeSettings, JSON.stringify(settings, null, 2));
+  fs.writeFileSync(user.paths.settingsFile, JSON.stringify(settings, null, 2));
 };
 
 describe('a file that cannot be edited is left as it is', () => {
@@ -49,7 +49,7 @@ describe('a file that cannot be edited is left as it is', () => {
     const user = userWith(content);
     await expect(installHooks(user)).rejects.toThrow(message);
     await expect(uninstall(user)).rejects.toThrow(message);
-    expect(fs.readFileSync(user.paths.claudeSettings)).toEqual(Buffer.from(content));
+    expect(fs.readFileSync(user.paths.settingsFile)).toEqual(Buffer.from(content));
     expect(fs.readdirSync(user.paths.claude)).toEqual(['settings.json']);
   });
 
@@ -78,7 +78,7 @@ test.each([
   await installHooks(user);
   expect(Object.keys(settingsOf(user).hooks).sort()).toEqual(CATALOGUE.map(({ name }) => name).sort());
   expect(textOf(user).startsWith('\ufeff')).toBe(content.startsWith('\ufeff'));
-  expect(fs.readFileSync(`${user.paths.claudeSettings}.before-headspace`, 'utf8')).toBe(content);
+  expect(fs.readFileSync(`${user.paths.settingsFile}.before-headspace`, 'utf8')).toBe(content);
 
   await uninstall(user);
   expect(textOf(user)).toBe(content);
@@ -91,13 +91,13 @@ test.each([
   ['tabs and CRLF', '\t', '\r\n'],
 ])('handlers are written in the style of a file with %s, whose mode stays', async (_, indent, newline) => {
   const user = userWith(pretty(indent).replaceAll('\n', newline));
-  fs.chmodSync(user.paths.claudeSettings, 0o640);
+  fs.chmodSync(user.paths.settingsFile, 0o640);
   await installHooks(user);
   expect(textOf(user)).toBe(`${JSON.stringify(settingsOf(user), null, indent)}\n`.replaceAll('\n', newline));
   expect(settingsOf(user)).toMatchObject({ model: 'opus', permissions: SETTINGS.permissions });
   expect(handlersOf(user, 'Stop')[0]).toEqual(THEIRS);
-  expect(fs.statSync(user.paths.claudeSettings).mode & 0o777).toBe(0o640);
-  expect(fs.statSync(`${user.paths.claudeSettings}.before-headspace`).mode & 0o777).toBe(0o640);
+  expect(fs.statSync(user.paths.settingsFile).mode & 0o777).toBe(0o640);
+  expect(fs.statSync(`${user.paths.settingsFile}.before-headspace`).mode & 0o777).toBe(0o640);
 });
 
 test('any settings keep their meaning with our handlers, and their bytes without', () => {
@@ -139,7 +139,7 @@ describe('a link into a dotfiles folder', () => {
     const target = join(user.home, 'dotfiles', 'claude.json');
     fs.mkdirSync(join(user.home, 'dotfiles'));
     if (content) fs.writeFileSync(target, content);
-    fs.symlinkSync('../dotfiles/claude.json', user.paths.claudeSettings);
+    fs.symlinkSync('../dotfiles/claude.json', user.paths.settingsFile);
     return { user, target };
   }
 
@@ -148,7 +148,7 @@ describe('a link into a dotfiles folder', () => {
     await installHooks(user);
     expect(fs.readFileSync(target, 'utf8')).toContain('notify-headspace.sh');
     await uninstall(user);
-    expect(fs.readlinkSync(user.paths.claudeSettings)).toBe('../dotfiles/claude.json');
+    expect(fs.readlinkSync(user.paths.settingsFile)).toBe('../dotfiles/claude.json');
     expect(fs.readFileSync(target, 'utf8')).toBe(content ?? '{}\n');
     expect(fs.readdirSync(join(user.home, 'dotfiles'))).toEqual(['claude.json']);
   });
@@ -159,7 +159,7 @@ describe('a link into a dotfiles folder', () => {
     await expect(installHooks(user)).rejects.toThrow(
       /it is read-only.*\n.*by hand: "headspace install-hooks --dry-run"/,
     );
-    expect(fs.lstatSync(user.paths.claudeSettings).isSymbolicLink()).toBe(true);
+    expect(fs.lstatSync(user.paths.settingsFile).isSymbolicLink()).toBe(true);
     expect(textOf(user)).toBe(pretty());
     // The handlers that the user adds by hand need their script.
     expect(fs.existsSync(user.paths.installedScript)).toBe(true);
@@ -167,8 +167,7 @@ describe('a link into a dotfiles folder', () => {
 });
 
 describe('installing again', () => {
-  const inodes = ({ paths }: User) =>
-    [paths.claudeSettings, paths.installedScript].map((file) => fs.statSync(file).ino);
+  const inodes = ({ paths }: User) => [paths.settingsFile, paths.installedScript].map((file) => fs.statSync(file).ino);
 
   test('writes nothing, even after Claude Code has saved the file in its own way', async () => {
     const user = userWith(pretty(4));
@@ -237,7 +236,7 @@ test('hooks count as installed only while a handler of ours is in a file that ca
   expect(claudeAdapter(user.env).hooks.setup.isInstalled()).toBe(false);
   await installHooks(user);
   expect(claudeAdapter(user.env).hooks.setup.isInstalled()).toBe(true);
-  fs.appendFileSync(user.paths.claudeSettings, ',');
+  fs.appendFileSync(user.paths.settingsFile, ',');
   expect(claudeAdapter(user.env).hooks.setup.isInstalled()).toBe(false);
 });
 
@@ -280,7 +279,7 @@ test('a relative CLAUDE_CONFIG_DIR and HEADSPACE_HOME become absolute, through b
     extendEnv: false,
   });
   expect(fs.readdirSync(user.paths.claude)).toEqual([]);
-  user.paths.claudeSettings = join(user.home, 'work claude', 'settings.json');
+  user.paths.settingsFile = join(user.home, 'work claude', 'settings.json');
   expect(commandFor(user, 'Stop')).toContain(`'${user.home}/work claude/hooks/notify-headspace.sh'`);
   expect(settingsOf(user).hooks).not.toHaveProperty('StopFailure');
   await fireHook(user, 'Stop');

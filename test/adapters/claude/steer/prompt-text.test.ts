@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isReportOf, piecesOf, sendable, shows, typeable } from '../../../../src/adapters/claude/steer/prompt-text.ts';
+import { piecesOf, shows } from '../../../../src/adapters/claude/steer/prompt-text.ts';
+import { isReportOf, sendable, typeable } from '../../../../src/adapters/prompt-text.ts';
 
 test.each([
   ['!rm -rf build', '\\!rm -rf build'],

@@ -2,10 +2,10 @@
 
 import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { type JsonObject, objectOf, parseObject, withoutBom } from '../../../lib/json.ts';
-import { append, type JsonPath, remove, replace } from '../../../lib/json-edit.ts';
-import type { ClaudePaths } from '../paths.ts';
-import { isOurs } from './handlers.ts';
+import { stripComments } from 'jsonc-parser';
+import { type JsonObject, objectOf, parseObject, textOf, withoutBom } from '../../lib/json.ts';
+import { append, type JsonPath, remove, replace } from '../../lib/json-edit.ts';
+import type { HookPaths } from './paths.ts';
 
 export interface Installed {
   event: string;
@@ -16,7 +16,12 @@ export interface Installed {
 }
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
-const hooksIn = (text: string): JsonObject => objectOf(parseObject(text)?.hooks);
+export const settingsIn = (text: string): JsonObject => parseObject(stripComments(withoutBom(text), ' ')) ?? {};
+const hooksIn = (text: string): JsonObject => objectOf(settingsIn(text).hooks);
+
+/** A handler is ours if it runs our script, from whichever folder: a home may have moved since. */
+export const isOurs = (handler: unknown): boolean =>
+  /\/notify-headspace\.sh(?:['"\s;]|$)/.test(textOf(objectOf(handler).command) ?? '');
 
 export function ourHandlersIn(text: string): Installed[] {
   return Object.entries(hooksIn(text)).flatMap(([event, groups]) =>
@@ -36,7 +41,7 @@ export function ourHandlersIn(text: string): Installed[] {
 export function withHandlers(original: string, wanted: Map<string, object>): string {
   let text = withoutBom(original);
   const mark = original.slice(0, original.length - text.length);
-  if (text.trim() === '' && wanted.size > 0) text = '{}\n';
+  if (stripComments(text, ' ').trim() === '' && wanted.size > 0) text = `${text.trim() && `${text.trim()}\n`}{}\n`;
   const found = ourHandlersIn(text);
   const keptFor = (event: string): Installed | undefined =>
     found.find((installed) => installed.event === event && !installed.narrowed);
@@ -54,7 +59,7 @@ export const withoutHandlers = (text: string): string => withHandlers(text, new 
 
 function addHandler(text: string, event: string, handler: object): string {
   const group = { hooks: [handler] };
-  if (parseObject(text)?.hooks === undefined) return append(text, [], { [event]: [group] }, 'hooks');
+  if (settingsIn(text).hooks === undefined) return append(text, [], { [event]: [group] }, 'hooks');
   if (hooksIn(text)[event] === undefined) return append(text, ['hooks'], [group], event);
   return append(text, ['hooks', event], group);
 }
@@ -69,10 +74,11 @@ function removeHandler(text: string, path: JsonPath): string {
   return remove(text, Object.keys(hooks).length > 1 ? ['hooks', event] : ['hooks']);
 }
 
-/** Our handlers in Claude Code's settings; none if those cannot be read. */
-export function installedHandlers({ claudeSettings }: ClaudePaths): Installed[] {
+/** Our handlers in a CLI's settings; none if it cannot read those. */
+export function installedHandlers({ settingsFile, allowsComments }: HookPaths): Installed[] {
   try {
-    return ourHandlersIn(readFileSync(claudeSettings, 'utf8'));
+    const text = readFileSync(settingsFile, 'utf8');
+    return allowsComments || parseObject(text) ? ourHandlersIn(text) : [];
   } catch {
     return [];
   }

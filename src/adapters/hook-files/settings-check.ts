@@ -1,11 +1,11 @@
-// Whether a settings file is one that Claude Code reads and that we can edit, and if not, where it goes wrong.
-import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
-import { messageOf } from '../../../lib/errors.ts';
-import { isObject, kindOf, withoutBom } from '../../../lib/json.ts';
+// Whether a settings file is one that its CLI reads and that we can edit, and if not, where it goes wrong.
+import { type Node, type ParseError, parseTree, printParseErrorCode, stripComments } from 'jsonc-parser';
+import { messageOf } from '../../lib/errors.ts';
+import { isObject, kindOf, withoutBom } from '../../lib/json.ts';
 
 /** What is wrong with the text, by its line and column or its key. An empty file is fine. */
-export function faultInSettings(original: string): string | undefined {
-  const text = withoutBom(original);
+export function faultInSettings(original: string, allowsComments = false): string | undefined {
+  const text = allowsComments ? stripComments(withoutBom(original), ' ') : withoutBom(original);
   if (text.trim() === '') return undefined;
   const errors: ParseError[] = [];
   const tree = parseTree(text, errors, { disallowComments: true, allowTrailingComma: false });

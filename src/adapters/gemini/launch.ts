@@ -1,0 +1,63 @@
+import { basename } from 'node:path';
+import { commandLine } from '../../config/command-line.ts';
+import { HttpError } from '../../lib/errors.ts';
+import { shellWord } from '../../lib/shell.ts';
+import type { Launch, Surroundings } from '../adapter.ts';
+import { lineIn, NOT_SEEN, programInTerminal, recordedFlags, recordOf, resumeFolder } from '../launching.ts';
+import { typeable } from '../prompt-text.ts';
+
+const KEPT_FLAGS = new Map<string, 0 | 1>([
+  ...['--sandbox', '-s', '--yolo', '-y', '--screen-reader', '--skip-trust'].map((name) => [name, 0] as const),
+  ...['--model', '-m', '--approval-mode', '--policy', '--admin-policy', '--extensions', '-e'].map(
+    (name) => [name, 1] as const,
+  ),
+  ...['--allowed-tools', '--allowed-mcp-server-names', '--include-directories'].map((name) => [name, 1] as const),
+]);
+
+const promptWords = (prompt: string | undefined): string[] =>
+  prompt ? [`--prompt-interactive=${typeable(prompt)}`] : [];
+
+export function launchWith(hasHooks: () => boolean): Launch {
+  function program(around: Surroundings): string {
+    const found = programInTerminal('gemini', around);
+    if (hasHooks()) return found;
+    throw new HttpError(
+      409,
+      `Gemini CLI cannot be followed without hooks. Run "${commandLine('install-hooks --cli gemini')}".`,
+    );
+  }
+
+  return {
+    modes: [
+      { name: 'default', label: 'Ask before acting' },
+      { name: 'plan', label: 'Plan first' },
+      { name: 'auto_edit', label: 'Accept edits' },
+      { name: 'yolo', label: 'Skip permissions', skipsPermissions: true },
+    ],
+    models: ['auto', 'pro', 'flash'],
+
+    start({ cwd, prompt, sessionId, model, permission_mode: mode }, around) {
+      const flags = ['--session-id', sessionId, '--approval-mode', mode, ...(model ? ['--model', model] : [])];
+      return { command: [program(around), ...flags, ...promptWords(prompt)], directory: cwd, detaches: false };
+    },
+
+    resume(session, { transcript, prompt }, around) {
+      const [directory, flags] = [resumeFolder(session, transcript), recordedFlags(session)];
+      const command = [program(around), '--resume', session.id, ...(flags ?? []), ...promptWords(prompt)];
+      return { command, directory, detaches: false, caveat: flags ? undefined : NOT_SEEN };
+    },
+
+    isResuming: (args, id) =>
+      basename(args[0] ?? '') !== 'tmux' && args.some((word) => word === id || word === `--resume=${id}`),
+
+    questionOn(screen) {
+      if (/Do you trust (the files in )?this folder/.test(screen))
+        return 'Gemini CLI asks whether you trust this folder.';
+      return /How would you like to authenticate/.test(screen) ? 'Gemini CLI asks you to sign in.' : undefined;
+    },
+
+    record: (origin) => recordOf(origin, KEPT_FLAGS),
+    resumeFrom: ({ attributes }) => ({ directory: attributes.trustedCwd ?? null }),
+    resumeLine: (id, { directory }) => lineIn(directory, `gemini --resume ${shellWord(id)}`),
+  };
+}

@@ -1,0 +1,72 @@
+// Gemini CLI listens on no socket, so it is typed into.
+
+import { HttpError } from '../../lib/errors.ts';
+import type { Place } from '../../lib/tmux.ts';
+import { pause, waitUntil } from '../../lib/wait.ts';
+import type { Steer, SteerTarget } from '../adapter.ts';
+import { isReportOf, lettersOf, sendable, typeable } from '../prompt-text.ts';
+
+const EMPTY_BOX = /^[\s│]*[>*] +Type your message/m;
+const ECHO_MS = 10_000;
+// An Enter that comes sooner is taken for a part of the paste.
+const BEFORE_ENTER_MS = 400;
+const STOP_MS = 3000;
+const RESTORE_MS = 800;
+const BETWEEN_ESCAPES_MS = 150;
+
+const hasEmptyBox = async ({ tmux, pane }: Place): Promise<boolean> => EMPTY_BOX.test(await tmux.text(pane));
+
+export const steer: Steer = {
+  byPane: true,
+  isReportOf,
+  prepare: (text, isCommand) => (isCommand && text === '/compact' ? '/compress' : sendable(text)),
+
+  async ready(target, { text, isCommand }) {
+    checkAtRest(target);
+    const place = await target.pane();
+    if (place.pane.keysBlocked) throw new HttpError(409, place.pane.keysBlocked);
+    if (!(await hasEmptyBox(place)))
+      throw new HttpError(409, 'The terminal shows a draft or a dialog, not the empty input box.');
+    // Without the last space, Enter would complete an @name, or continue after a \.
+    return () => submit(target, place, isCommand ? text : `${typeable(text)} `);
+  },
+
+  async interrupt({ session, pane, clock }) {
+    const place = await pane();
+    const hadDraft = session().status.state === 'processing' && !(await hasEmptyBox(place));
+    await place.tmux.press(place.pane, 'Escape');
+    const stopped = await waitUntil(clock, STOP_MS, () => session().status.state === 'idle');
+    // The prompt comes back into the box, where it would hold up every queued one. Two Escapes clear that.
+    const isRestored = async (): Promise<boolean> => shows(place, session().prompt?.text ?? '');
+    if (stopped && !hadDraft && (await waitUntil(clock, RESTORE_MS, isRestored))) {
+      await place.tmux.press(place.pane, 'Escape');
+      await pause(clock, BETWEEN_ESCAPES_MS);
+      await place.tmux.press(place.pane, 'Escape');
+    }
+    return stopped;
+  },
+};
+
+function checkAtRest({ session }: SteerTarget): void {
+  const { state } = session().status;
+  if (state === 'waiting') throw new HttpError(409, 'The session is waiting for an answer.');
+  if (state !== 'idle') throw new HttpError(409, 'The session is working, and Gemini CLI is typed into only at rest.');
+}
+
+/** Whether the input box ends in this text, or in the mark that stands for a long paste. */
+async function shows({ tmux, pane }: Place, text: string): Promise<boolean> {
+  const screen = await tmux.text(pane);
+  const box = screen.slice(screen.lastIndexOf('\n─'));
+  return !EMPTY_BOX.test(box) && (box.includes('[Pasted Text:') || lettersOf(box).includes(lettersOf(text).slice(-20)));
+}
+
+async function submit(target: SteerTarget, place: Place, text: string): Promise<void> {
+  const mismatch = new HttpError(409, "The terminal's input box showed something else, so Enter was not pressed.");
+  await place.tmux.paste(place.pane, text);
+  if (!(await waitUntil(target.clock, ECHO_MS, () => shows(place, text)))) throw mismatch;
+  await pause(target.clock, BEFORE_ENTER_MS);
+  const now = await target.pane();
+  checkAtRest(target);
+  if (!(await shows(now, text))) throw mismatch;
+  await now.tmux.press(now.pane, 'Enter');
+}
