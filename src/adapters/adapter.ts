@@ -157,7 +157,7 @@ export interface TranscriptLine {
   /** Undefined for a line with no time of its own. */
   at: number | undefined;
   /** Each logged one has an `identity`, which is the same wherever the line is copied to. */
-  events: (Translation & { identity?: unknown })[];
+  events: (Translation & { identity?: unknown /** If it is earlier than the line. */; at?: number })[];
   /** What holds for the session from this line on. */
   attributes?: Attributes;
   replies?: ReportedReply[];
@@ -238,6 +238,8 @@ export interface Launch {
   models: string[];
   /** It chooses the id of each session itself, even in a terminal. */
   namesItself?: boolean;
+  /** Two of its processes must not be starting in one folder at once. */
+  startsAlone?: boolean;
   /** A session that detaches may choose its own id. Throws a 409 if it cannot be started. */
   start(task: Task & { sessionId: string; permission_mode: string }, around: Surroundings): Invocation;
   /** How to take up a session that has ended, with the limits that it had. Throws a 409 if that cannot be done. */

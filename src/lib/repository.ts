@@ -30,10 +30,19 @@ export function repositoryOf(directory: string): Repository | null {
 export const gitFolderOf = (checkout: string): string =>
   pointerIn(join(checkout, '.git'), 'gitdir: ') ?? join(checkout, '.git');
 
+export function branchOf(directory: string): string | undefined {
+  const repository = repositoryOf(directory);
+  const head = repository && join(gitFolderOf(repository.worktree ?? repository.root), 'HEAD');
+  return head ? /^ref: refs\/heads\/(.+)/.exec(smallText(head) ?? '')?.[1] : undefined;
+}
+
+function smallText(file: string): string | undefined {
+  const stats = statOf(file);
+  return stats?.isFile() && stats.size <= LONGEST_POINTER ? orAbsent(() => readFileSync(file, 'utf8')) : undefined;
+}
+
 /** The path that a small file names after `prefix`. */
 function pointerIn(file: string, prefix: string): string | undefined {
-  const stats = statOf(file);
-  const text =
-    stats?.isFile() && stats.size <= LONGEST_POINTER ? orAbsent(() => readFileSync(file, 'utf8')) : undefined;
+  const text = smallText(file);
   return text?.startsWith(prefix) ? resolve(dirname(file), text.slice(prefix.length).trim()) : undefined;
 }

@@ -79,7 +79,8 @@ export class TranscriptEvents {
     const endsInReply = this.#events.at(-1)?.facts.some(({ kind }) => kind === 'replied');
     this.#addReplies();
     // History gets no ticks, and only the silence after such a reply tells that its turn is over.
-    if (endsInReply && !this.#isTooOld(this.#at) && clock.now() - this.#at > RECENT_MS + REPLY_SILENCE_MS)
+    const historyAfterMs = this.#options.importing && !this.#isLive ? 0 : RECENT_MS;
+    if (endsInReply && !this.#isTooOld(this.#at) && clock.now() - this.#at > historyAfterMs + REPLY_SILENCE_MS)
       this.#add({ facts: [{ kind: 'tick' }], passive: true }, this.#at + REPLY_SILENCE_MS);
     return this.#events;
   }
@@ -105,10 +106,10 @@ export class TranscriptEvents {
       return;
     }
     for (const translation of line.events) {
-      const event = this.#add(translation, at);
+      const event = this.#add(translation, Math.min(translation.at ?? at, at));
       event.counted = this.#isRepeat && at >= (memo.former?.skippedBefore ?? 0);
       // A fork copies its parent's lines, and a file that has moved may be read again.
-      if (event.line && translation.identity) event.receipt = { sentAt: at, id: digest(translation.identity) };
+      if (event.line && translation.identity) event.receipt = { sentAt: event.at, id: digest(translation.identity) };
     }
   }
 

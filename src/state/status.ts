@@ -30,7 +30,8 @@ export function statusOf(session: SessionState, at: number): Status {
 /** Nothing will tell of an approval or of an early Esc (2.1.50/permission-approved, 2.1.50/interrupt-thinking). */
 function mayHaveMovedOn({ attributes, registry }: SessionState, state: State, reason: Status['reason']): boolean {
   if (attributes.unseenApproval && reason === 'permission_prompt') return true;
-  return !registry && attributes.silentApprovals === true && (state === 'processing' || reason === 'permission_prompt');
+  const isUntold = attributes.silentApprovals === true || attributes.hosted === true;
+  return !registry && isUntold && (state === 'processing' || reason === 'permission_prompt');
 }
 
 /** The requests that the user faces now, oldest first. */

@@ -52,7 +52,9 @@ export function clockTime(at: number, precision: 'seconds' | 'minutes' = 'second
   return `<time datetime="${iso}" data-clock${style}>${iso.slice(11, end)}Z</time>`;
 }
 
-export const shortId = (sessionId: string): string => sessionId.slice(0, 8);
+/** A version 7 UUID begins with its time, which sessions of one minute share. */
+export const shortId = (sessionId: string): string =>
+  /^\w{8}-\w{4}-7/.test(sessionId) ? sessionId.slice(-8) : sessionId.slice(0, 8);
 
 /** A card's number, as in its header. */
 export const agentNumber = (cardId: number): string => String(cardId).padStart(2, '0');

@@ -170,11 +170,12 @@ test('with two terminals, an answer and a prompt reach the right one, and kills 
   await reaches(one, { ...ended('done'), prompt: '--Go on' }, 'resumed');
 
   const { agent_id } = await (
-    await app.act('/api/sessions', { cli: 'codex', cwd: cli.project, prompt: '/etc/hosts is wrong' })
+    await app.act('/api/sessions', { cli: 'codex', cwd: cli.project, prompt: '!touch ran' })
   ).json();
   await expect
     .poll(async () => (await app.agents()).find((card) => card.agent_id === agent_id))
-    .toMatchObject({ ...ended('done'), prompt: '/etc/hosts is wrong' });
+    .toMatchObject({ ...ended('done'), prompt: '\\!touch ran' });
+  expect(existsSync(join(cli.project, 'ran'))).toBe(false);
   await tokensAgree();
 }, 240_000);
 

@@ -48,7 +48,7 @@ test('a session is right through approvals, Esc, errors, a question, a subagent,
   const retried = later();
   let tries = 0;
   const { cli, app, act, liveId, reaches, add, save, tokensAgree } = await geminiDesk({
-    'Run long': [running('sh wait.sh'), { text: 'It ran.' }],
+    'Run long': [{ ...running('sh wait.sh'), text: 'I will wait.' }, { text: 'It ran.' }],
     'Be denied': [running('touch denied')],
     'Think on': [NEVER],
     'Fail now': [{ status: 400 }],
@@ -76,6 +76,11 @@ test('a session is right through approvals, Esc, errors, a question, a subagent,
   await reaches(id, { state: 'processing', requests: [] }, 'approved, and still running');
   writeFileSync(join(cli.project, 'go'), '');
   await reaches(id, ended('done', 'It ran.'), 'done');
+
+  expect(
+    (await app.events({ type: 'AssistantText' })).filter(({ summary }) => summary === 'I will wait.'),
+  ).toHaveLength(1);
+  expect(await app.events({ type: 'BeforeTool' })).toHaveLength(1);
 
   await act(id, 'prompt', { text: 'Be denied' });
   await reaches(id, ASKS, 'the second dialog');
@@ -127,7 +132,11 @@ test('a session is right through approvals, Esc, errors, a question, a subagent,
   save('gemini-0.72.0', 'a-long-session');
 
   await act(next, 'resume', { prompt: 'Go on' });
-  const { tmux_pane } = await reaches(next, { ...ended('done'), prompt: 'Go on' }, 'resumed');
+  const { tmux_pane } = await reaches(
+    next,
+    { ...ended('done'), prompt: 'Go on', tmux_pane: expect.any(String) },
+    'resumed',
+  );
   await cli.inPane(tmux_pane).type('/quit');
   await reaches(next, { state: 'ended', cut_off: false }, 'exited');
   expect((await app.get(`/api/sessions/${next}/turns`)).turns).toHaveLength(2);
@@ -142,6 +151,11 @@ test('a run with -p is followed, and hooks whose script has gone neither block n
     .poll(async () => (await app.get('/api/sessions')).sessions)
     .toMatchObject([{ cli: 'gemini', state: 'ended', cut_off: false, last_turn: { message: 'Said.' } }]);
   await tokensAgree();
+
+  const { agent_id } = await (await app.act('/api/sessions', { cli: 'gemini', cwd: user.home, prompt: 'Go' })).json();
+  await expect
+    .poll(async () => (await app.agents()).find((card) => card.agent_id === agent_id)?.launch)
+    .toMatchObject({ status: 'failed', detail: expect.stringContaining('does not trust') });
 
   rmSync(paths.installedScript);
   expect(await cli.run(['-p', 'Say it'])).toMatchObject({ exitCode: 0, stdout: 'Said.', stderr: hooked.stderr });

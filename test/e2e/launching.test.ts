@@ -162,7 +162,10 @@ test('with no tmux a task runs in the background, and is restored there', { time
   expect(heardWith('Touch')).toMatch(/Remember the plum.*has been denied/);
 
   // Neither way of ending it on purpose cuts it off.
-  await headspace.act(`/api/sessions/${(await agent(1)).session_id}/end`);
+  expect(await (await headspace.act(`/api/sessions/${(await agent(1)).session_id}/end`)).json()).toMatchObject({
+    status: 'ok',
+    confirmed: true,
+  });
   await claude.run(['stop', (await agent(2)).session_id.slice(0, 8)]);
   await expect.poll(headspace.agents).toMatchObject(Array(2).fill({ state: 'ended', cut_off: false }));
 });

@@ -50,11 +50,14 @@ describe("the CLI's figure at exit", () => {
     const { usage } = await app.write('s', [reply('Exits', costing(0.2)), covering(0.7, 25_000)]);
     expect(usage.cost_usd).toBe(1.1);
 
-    const readsCache = { costUSD: 0.65, outputTokens: 24_010, cacheReadInputTokens: 100_000 };
-    const aside = await app.write('u', [
-      ...[0.4, 0.4, 0.2].map((dollars) => reply('A run', costing(dollars))),
-      { type: 'cost-state', startTime: 3, modelUsage: { [OPUS]: readsCache } },
-    ]);
+    const withSideRequest = (costUSD: number, outputTokens: number) => ({
+      type: 'cost-state',
+      startTime: 3,
+      modelUsage: { [OPUS]: { costUSD, outputTokens, cacheReadInputTokens: 100_000 } },
+    });
+    await app.write('u', [reply('Exits', costing(0.4)), withSideRequest(0.45, 16_010)]);
+    await app.write('u', [reply('Is killed', costing(0.4))]);
+    const aside = await app.write('u', [reply('Exits', costing(0.2)), withSideRequest(0.65, 24_010)]);
     expect(aside.usage.cost_usd).toBeCloseTo(1.05, 2);
 
     const unlisted = { model: 'house-model', usage: { output_tokens: 100 } };

@@ -30,7 +30,8 @@ export const describe: Describe = {
     const note = textOf(input.justification);
     if (tool !== PATCH_TOOL) return { command: commandIn(input), note, covers: ['cmd', 'command', 'justification'] };
     const paths = callOf({ id: '', tool, input }).paths ?? [];
-    const path = paths.length === 1 ? paths[0] : `${paths.length} files`;
+    const count = objectsOf(input.changes).length || paths.length;
+    const path = count === 1 ? paths[0] : `${count} files`;
     return { diff: diffOf(input, null), path, note, covers: ['changes', 'patch', 'justification'] };
   },
 
@@ -38,7 +39,7 @@ export const describe: Describe = {
     const prefix = objectOf(objectOf(decision).acceptWithExecpolicyAmendment).execpolicy_amendment;
     return Array.isArray(prefix)
       ? { what: [`${prefix.map(wordsOf).join(' ')} …`], isFolder: false, scope: 'in all your projects' }
-      : { what: ['the same again'], isFolder: false, scope: 'for this session' };
+      : { what: ['the same command or files'], isFolder: false, scope: 'for this session' };
   },
 };
 

@@ -3,6 +3,8 @@ import { shellWord } from '../../lib/shell.ts';
 import type { Launch } from '../adapter.ts';
 import { lineIn, programInTerminal, promptWords, recordedFlags, recordOf, resumeFolder } from '../launching.ts';
 
+import { typeable } from '../prompt-text.ts';
+
 const MODES = [
   { name: 'default', label: 'As Codex is set up', flags: [] },
   { name: 'readOnly', label: 'Read only', flags: ['--sandbox', 'read-only'] },
@@ -43,7 +45,7 @@ export const launch: Launch = {
   start({ cwd, prompt, model, permission_mode: mode }, around) {
     const flags = [...flagsOf(mode), ...(model ? ['--model', model] : [])];
     return {
-      command: [programInTerminal('codex', around), ...flags, ...promptWords(prompt)],
+      command: [programInTerminal('codex', around), ...flags, ...promptWords(prompt && typeable(prompt))],
       directory: cwd,
       detaches: false,
     };
@@ -59,7 +61,7 @@ export const launch: Launch = {
       ...flags,
       '--',
       session.id,
-      ...(prompt ? [prompt] : []),
+      ...(prompt ? [typeable(prompt)] : []),
     ];
     return { command, directory, detaches: false };
   },

@@ -36,8 +36,12 @@ export class Locks {
 
   async look(live: SessionState[]): Promise<void> {
     const now = this.#host.clock.now();
-    // Without the folder, this version has no locks.
-    if (!statOf(this.#paths.locks)) return;
+    // Without the folder, this version has no locks. What has left the daemon can then only time out.
+    if (!statOf(this.#paths.locks)) {
+      for (const { id } of live.filter(({ id, attributes }) => attributes.hosted && !this.#daemon.has(id)))
+        await this.#report(id, now, { facts: [], attributes: { hosted: false, silentApprovals: true }, passive: true });
+      return;
+    }
     for (const id of this.#held.keys()) if (!live.some((session) => session.id === id)) this.#held.delete(id);
     const own = live.filter(({ id, notes }) => !this.#daemon.has(id) && (this.#rollouts.has(id) || !notes.start?.task));
     const unsure = own.filter(({ id }) => !this.#isStillHeld(id, now));

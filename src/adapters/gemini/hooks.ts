@@ -1,7 +1,9 @@
 // Hooks tell of the process, of a turn's start and end, and of dialogs. Calls come from the transcript, which has their ids.
 
 import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
 import { type JsonObject, objectOf, textOf } from '../../lib/json.ts';
+import { branchOf } from '../../lib/repository.ts';
 import { sanitize } from '../../lib/sanitize.ts';
 import { labelOf, oneLine } from '../../lib/text.ts';
 import type { Translation } from '../../state/event.ts';
@@ -99,18 +101,24 @@ export function hookTranslator(paths: GeminiPaths): Hooks['translate'] {
     // A resume first names a transcript that is then deleted.
     const transcriptPath =
       name === 'SessionStart' && payload.source === 'resume' ? undefined : textOf(payload.transcript_path);
-    return { ...meaning, attributes: { ...meaning.attributes, cwd: textOf(payload.cwd), transcriptPath, ...origin } };
+    const cwd = textOf(payload.cwd);
+    const branch = origin?.process && cwd && !name.endsWith('Tool') ? labelOf(branchOf(cwd)) : undefined;
+    return { ...meaning, attributes: { ...meaning.attributes, cwd, branch, transcriptPath, ...origin } };
   };
 }
 
 function asked({ payload, raw, origin }: HookPayload, calls: Announced[], events: Events): Translation {
   const { type, command, filePath, fileName } = objectOf(raw.details);
+  const isAt = (path: unknown): boolean => resolve(String(raw.cwd), String(path)) === filePath;
   const fits = ({ call, input, requestId }: Announced): boolean => {
     if (requestId || call.category === 'delegate') return false;
     if (type === 'edit') return call.category === 'edit' && String(input.file_path).endsWith(String(fileName));
+    if (type === 'mcp' || type === 'info') return type === 'mcp' ? call.category === 'mcp' : call.category !== 'read';
     return call.tool === (TOOL_OF_DIALOG.get(type) ?? call.tool) && (type !== 'exec' || input.command === command);
   };
-  const found = calls.findLast(fits);
+  // Two files of one name are told apart by their paths, unless a link lies on the way.
+  const fitting = calls.filter(fits);
+  const found = fitting.findLast(({ input }) => isAt(input.file_path)) ?? fitting.at(-1);
   const id = randomUUID();
   if (found) found.requestId = id;
   const tool = found?.call.tool ?? TOOL_OF_DIALOG.get(type) ?? null;

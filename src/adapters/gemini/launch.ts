@@ -6,6 +6,8 @@ import type { Launch, Surroundings } from '../adapter.ts';
 import { lineIn, NOT_SEEN, programInTerminal, recordedFlags, recordOf, resumeFolder } from '../launching.ts';
 import { typeable } from '../prompt-text.ts';
 
+import { isTrusted } from './trust.ts';
+
 const KEPT_FLAGS = new Map<string, 0 | 1>([
   ...['--sandbox', '-s', '--yolo', '-y', '--screen-reader', '--skip-trust'].map((name) => [name, 0] as const),
   ...['--model', '-m', '--approval-mode', '--policy', '--admin-policy', '--extensions', '-e'].map(
@@ -18,8 +20,13 @@ const promptWords = (prompt: string | undefined): string[] =>
   prompt ? [`--prompt-interactive=${typeable(prompt)}`] : [];
 
 export function launchWith(hasHooks: () => boolean): Launch {
-  function program(around: Surroundings): string {
+  function program(around: Surroundings, folder: string): string {
     const found = programInTerminal('gemini', around);
+    if (!isTrusted(folder, around.env))
+      throw new HttpError(
+        409,
+        `Gemini CLI does not trust ${folder}, so it cannot be followed there. Run gemini there once, and trust it or its parent.`,
+      );
     if (hasHooks()) return found;
     throw new HttpError(
       409,
@@ -35,15 +42,17 @@ export function launchWith(hasHooks: () => boolean): Launch {
       { name: 'yolo', label: 'Skip permissions', skipsPermissions: true },
     ],
     models: ['auto', 'pro', 'flash'],
+    // A resume writes an empty transcript for a moment. Another start that sees it deletes the real one too.
+    startsAlone: true,
 
     start({ cwd, prompt, sessionId, model, permission_mode: mode }, around) {
       const flags = ['--session-id', sessionId, '--approval-mode', mode, ...(model ? ['--model', model] : [])];
-      return { command: [program(around), ...flags, ...promptWords(prompt)], directory: cwd, detaches: false };
+      return { command: [program(around, cwd), ...flags, ...promptWords(prompt)], directory: cwd, detaches: false };
     },
 
     resume(session, { transcript, prompt }, around) {
       const [directory, flags] = [resumeFolder(session, transcript), recordedFlags(session)];
-      const command = [program(around), '--resume', session.id, ...(flags ?? []), ...promptWords(prompt)];
+      const command = [program(around, directory), '--resume', session.id, ...(flags ?? []), ...promptWords(prompt)];
       return { command, directory, detaches: false, caveat: flags ? undefined : NOT_SEEN };
     },
 

@@ -31,7 +31,9 @@ export async function sessionNamed(name: string, { machine }: CommonFlags): Prom
   const here = agents.filter((it) => !machine || it.machine === machine || it.machine_id === machine);
   const isNumber = isCardNumber(name);
   const [found, other] = here.filter(({ agent_id, session_id }) =>
-    isNumber ? agent_id === Number(name) : session_id === name || (name.length >= 8 && session_id.startsWith(name)),
+    isNumber
+      ? agent_id === Number(name)
+      : session_id === name || (name.length >= 8 && (session_id.startsWith(name) || session_id.endsWith(name))),
   );
   if (other)
     throw new UserError(`"${name}" names several sessions. Give the agent's number, or the whole id and --machine.`);

@@ -27,6 +27,7 @@ const LONGEST_PROMPT_BYTES = 130_000;
 const LOOK_EVERY_MS = 250;
 const SLOW_MS = 30_000;
 const SLOW_LOOK_EVERY_MS = 2000;
+const TURN_MS = 60_000;
 const DETACH_MS = 60_000;
 // A file's time, which is a hook's, can trail the clock by a tick.
 const SKEW_MS = 50;
@@ -41,7 +42,7 @@ export function checkFolder(folder: string): void {
 export class Starter {
   readonly #deps: Deps;
   readonly #loginEnv: () => Promise<Record<string, string>>;
-  /** By directory, the task that the next new session there is taken for. */
+  /** By CLI and directory, the session that is starting there, where only one may. */
   readonly #awaited = new Map<string, SessionName>();
   #isStopped = false;
 
@@ -123,7 +124,12 @@ export class Starter {
     const origin = { ...run, args: invocation.command, isSplitAtSpaces: false };
     const launch = this.#deps.adapters.need(session, 'launch');
     const awaitsId = launch.namesItself && this.#deps.tracker.state(session)?.notes.start?.task !== undefined;
-    if (awaitsId) await waitUntil(this.#deps.clock, DETACH_MS, () => this.#takesTurn(session, invocation.directory));
+    const place = `${this.#deps.tracker.state(session)?.cli} ${invocation.directory}`;
+    if (
+      (awaitsId || launch.startsAlone) &&
+      !(await waitUntil(this.#deps.clock, TURN_MS, () => this.#takesTurn(session, place)))
+    )
+      throw new HttpError(409, 'Another session is still starting in this folder. Try again when it has.');
     await this.note(session, { record: launch.record(origin), awaitsId });
     const pane = await openSession(env.PATH, name, run, around.env);
     const isUsual = /^(\/private)?\/tmp\/tmux-\d+\/default$/.test(pane.socket);
@@ -133,11 +139,12 @@ export class Starter {
     });
   }
 
-  /** Two such tasks in one directory could not be told apart. */
-  #takesTurn(session: SessionName, directory: string): boolean {
+  /** Two tasks that await their ids in one directory could not be told apart. */
+  #takesTurn(session: SessionName, place: string): boolean {
     for (const [folder, other] of this.#awaited)
-      if (this.#deps.tracker.state(other)?.notes.start?.status !== 'starting') this.#awaited.delete(folder);
-    return !this.#awaited.has(directory) && Boolean(this.#awaited.set(directory, session));
+      if (!['starting', 'asking'].includes(this.#deps.tracker.state(other)?.notes.start?.status ?? ''))
+        this.#awaited.delete(folder);
+    return (this.#awaited.get(place)?.id ?? session.id) === session.id && Boolean(this.#awaited.set(place, session));
   }
 
   /** The session, or the one that has taken its place under an id of the CLI's own. */

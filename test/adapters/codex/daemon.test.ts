@@ -43,7 +43,11 @@ test('an unknown message is passed over, and an unknown status makes it fall bac
   await expect.poll(() => problemsOf(app)).toContain('read from their transcripts');
   await expect
     .poll(() => app.session(threadId))
-    .toMatchObject({ requests: [{ answerable: false }], unavailable: { prompt: expect.stringContaining('daemon') } });
+    .toMatchObject({
+      confidence: 'low',
+      requests: [{ answerable: false }],
+      unavailable: { prompt: expect.stringContaining('daemon') },
+    });
 });
 
 test('/ws/sessions calls only Claude Code claude_code', async () => {

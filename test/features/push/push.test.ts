@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import webPush from 'web-push';
+import { generateVAPIDKeys } from 'web-push';
 import { sendMessage } from '../../../src/features/push/message.ts';
 import { devicesOf, signIn } from '../../support/devices.ts';
 import { agent } from '../../support/fleet.ts';
@@ -118,7 +118,7 @@ test('a 429 is waited out, across a restart with the same key, and a 413 is sent
   expect(service.pushes).toHaveLength(2);
   await app.stop();
 
-  await (await rulesApp([], { env, user: app.user, clock: app.clock })).settle();
+  await (await rulesApp([], { env, user: app.user, clock: app.clock })).settle(3000);
   expect(service.pushes.map(({ message }) => message.body)).toEqual([...Array(3).fill('Bash: make deploy'), '']);
   expect(new Set(service.pushes.map(({ vapid }) => vapid.key)).size).toBe(1);
 });
@@ -129,7 +129,7 @@ test('no message has a credential, and one that would be over 4096 bytes is shor
   await app.settle(30_000);
   expect(service.pushes[0].message.body).toContain('[masked]');
 
-  const vapid = { subject: 'https://desk.example', ...webPush.generateVAPIDKeys() };
+  const vapid = { subject: 'https://desk.example', ...generateVAPIDKeys() };
   const long = { ...service.pushes[0].message, body: '長'.repeat(2000) };
   await sendMessage(service.subscription, vapid, long, Date.now, new AbortController().signal);
   expect(service.pushes[1].body.length).toBeLessThanOrEqual(4096);

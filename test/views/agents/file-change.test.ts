@@ -96,7 +96,7 @@ test('Allow is refused if the file has changed since its diff was shown', async 
   const allow = (html: string) => {
     const body = new URLSearchParams({
       decision: 'allow',
-      shownDiff: /shownDiff&quot;:&quot;(.+?)&quot;/.exec(html)[1],
+      shownDiff: /shownDiff&[^;]+;:&[^;]+;([\w-]+)/.exec(html)[1],
     });
     return fetch(`${app.url}/sessions/s/requests/${request.id}`, { method: 'POST', headers, body });
   };

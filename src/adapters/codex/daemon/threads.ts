@@ -90,8 +90,11 @@ export class Threads {
     const known = this.#session(thread);
     // An end that was only presumed, as for imported history, is undone by any word of it.
     const isResumed = known !== undefined && !isLive(known) && !known.end?.presumed;
-    const at = isResumed ? this.#host.clock.now() : Math.max(thread.since, known?.registry?.at ?? 0);
-    const reading = { status: statusOfAll(this.#familyOf(thread.id)), at };
+    const status = statusOfAll(this.#familyOf(thread.id));
+    // A thread's own time is that of its turn's start. The lines since then must not seem to end a wait that followed them.
+    const isNewWait = (status === 'permission' || status === 'input') && known?.status.state !== 'waiting';
+    const at = isResumed || isNewWait ? this.#host.clock.now() : Math.max(thread.since, known?.registry?.at ?? 0);
+    const reading = { status, at };
     this.#readings.set(thread.id, reading);
     const started: Fact[] = isResumed ? [{ kind: 'started', resumed: true }] : [];
     const facts = [...started, this.#factOf(reading)];

@@ -90,7 +90,7 @@ export class Calls {
     if (!begun) return [];
     if (begun === script) this.#memo.script = undefined;
     this.#memo.ended = [...(this.#memo.ended ?? []), id].slice(-IDS_KEPT / 4);
-    const result = begun.tool === QUESTION_TOOL ? (parseObject(text) ?? text) : text;
+    const result = begun.tool === QUESTION_TOOL ? withoutSecrets(begun, parseObject(text) ?? text) : text;
     const outcome = outcomeIn(head.slice(0, 500), begun, result);
     return [
       this.#end(begun, { outcome, result, basis: 'report' }, ...(outcome === 'ok' ? factsOf(begun, result) : [])),
@@ -118,6 +118,13 @@ export class Calls {
     const { input } = ended;
     return this.#events.callEnd({ call: callOf(ended), input, ...how }, commandIn(input), ...more);
   }
+}
+
+function withoutSecrets({ input }: ToolCall, result: JsonObject | string): unknown {
+  const answers = objectOf(objectOf(result).answers);
+  for (const { id, isSecret } of objectsOf(input.questions))
+    if (isSecret && Object.hasOwn(answers, String(id))) answers[String(id)] = { answers: ['[masked]'] };
+  return result;
 }
 
 function outcomeIn(head: string, { tool }: ToolCall, result: unknown): CallOutcome {

@@ -45,7 +45,7 @@ export function reader({
 
   function ofUser({ id, content, displayContent }: JsonObject, at: number): Told {
     const text = ownWords(textIn(sanitize({ words: displayContent ?? content }).words));
-    if (text.includes('<state_snapshot>')) {
+    if (!displayContent && text.includes('<state_snapshot>') && /<\/state_snapshot>\W*$/.test(text.slice(-100))) {
       memo.copiedAt = at;
       return subagentId ? [] : [named(id, events.compaction(null))];
     }
@@ -66,16 +66,21 @@ export function reader({
     ];
   }
 
-  function ofModel({ id, content, toolCalls }: JsonObject): Told {
+  function ofModel({ id, content, toolCalls, timestamp }: JsonObject): Told {
+    // An event is known again by its time too, and a call's own time moves each time that it is written.
+    const at = Date.parse(String(timestamp)) || undefined;
     const text = textIn(sanitize({ content }).content);
-    const said: Told = text.trim() ? [named([id, 'text'], events.text(text))] : [];
-    if (toolCalls || subagentId) return [...said, ...objectsOf(toolCalls).flatMap(ofCall)];
+    const said: Told = text.trim() ? [named([id, 'text'], { ...events.text(text), at })] : [];
+    if (toolCalls || subagentId) return [...said, ...objectsOf(toolCalls).flatMap((call) => ofCall(call, at))];
     // Only the silence after it tells that no call follows.
     const { line } = events.turnEnd({ outcome: 'done', text });
     return [...said, { facts: [{ kind: 'replied', text: clip(text, LONGEST_REPLY), line }] }];
   }
 
-  function ofCall({ id, name, args, status, result, resultDisplay, agentId }: JsonObject): Told {
+  function ofCall(
+    { id, name, args, status, result, resultDisplay, agentId, timestamp }: JsonObject,
+    madeAt: number | undefined,
+  ): Told {
     const { response } = objectOf(objectsOf(result)[0]?.functionResponse);
     const { filePath, fileDiff } = objectOf(resultDisplay);
     const {
@@ -93,12 +98,18 @@ export function reader({
     const call = callOf(String(id), tool, input);
     const file = textOf(filePath) ?? (cwd && textOf(input.file_path) && resolve(cwd, String(input.file_path)));
     if (call.category === 'edit' && file) call.paths = [file];
-    const started = named([id, 'start'], events.callStart(call, input, textOf(input.command)));
+    const started = named([id, 'start'], { ...events.callStart(call, input, textOf(input.command)), at: madeAt });
     const outcome = outcomeOf(call, status, text);
     if (!outcome) return [started];
     const end = { call, outcome, basis: 'report', input, result: diff ? { diff } : text } as const;
     const more = [...(outcome === 'ok' ? factsOf(call, input, text) : []), ...delegated(call, textOf(agentId))];
-    return [started, named([id, 'end'], events.callEnd(end, textOf(input.command), ...more))];
+    return [
+      started,
+      named([id, 'end'], {
+        ...events.callEnd(end, textOf(input.command), ...more),
+        at: Date.parse(String(timestamp)) || undefined,
+      }),
+    ];
   }
 
   function ofNotice({ id, type, content }: JsonObject): Told {
