@@ -2,6 +2,7 @@
 import { cpus, totalmem } from 'node:os';
 import { cardLatency } from './card-latency.ts';
 import { changes } from './changes.ts';
+import { fleet } from './fleet.ts';
 import { growth } from './growth.ts';
 import { history } from './history.ts';
 import { hookCpu } from './hook-cpu.ts';
@@ -20,6 +21,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   growth,
   history,
   changes,
+  fleet,
   idle,
   mod,
   import: importing,

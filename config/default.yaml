@@ -44,8 +44,15 @@ history:
   max_size_mb: 2048 # The oldest events are pruned while the database is larger.
 
 relay:
-  url: null # The http(s) address of a hub to forward to.
-  token: null # That hub's ingest token.
+  url: null # Where to forward to: a hub's http(s) address, or a broker's nats:// or tls:// one.
+  token: null # That hub's ingest token, or the broker's token.
+  credentials: null # The path of a .creds file for the broker.
   allow_control: false # Let the hub answer and steer this machine's sessions.
+
+fleet:
+  url: null # The nats:// or tls:// address of a broker to read machines from.
+  token: null # The broker's token.
+  credentials: null # The path of a .creds file for the broker.
+  machines: [] # Read only these. A name may end in *.
 
 rules: [] # What to send out, and when: see docs/rules.md.

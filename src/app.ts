@@ -45,6 +45,7 @@ import type { Upgrade } from './store/format-5.ts';
 import type { Service, Setup } from './tracker/core.ts';
 import { openCore } from './tracker/open.ts';
 import { createPruner } from './tracker/pruner.ts';
+import { createSilenceWatch } from './tracker/silence.ts';
 import { createTicker } from './tracker/ticker.ts';
 
 export interface App {
@@ -162,11 +163,11 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
     push,
   );
   const settings = createSettingsReloader(
-    { config, paths, env, store, tracker, machines, problems, runInBackground, adapters },
+    { config, paths, env, store, tracker, present, problems, runInBackground, adapters },
     rules.replace,
   );
   const ticker = createTicker({ config, clock, tracker, runInBackground });
-  const pruner = createPruner({ config, clock, log, store, tracker, runInBackground });
+  const pruner = createPruner({ config, clock, log, store, tracker, machines, runInBackground });
   const credentials = new Credentials({ paths, clock, store, tracker, demo: core.demo, runInBackground }, devices);
   const perform: Perform = (session, action, origin) =>
     (isRelayed(session) ? relay : control).perform(session, action, origin);
@@ -203,6 +204,7 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
     },
     // Those that listen come before those that report, and the outbox is drained before the first reconciliation.
     services: [
+      relay.publishing,
       control,
       context,
       limits,
@@ -215,6 +217,7 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
       rules,
       settings,
       ticker,
+      createSilenceWatch({ config, clock, tracker, machines }),
       relay,
       pruner,
     ],

@@ -17,7 +17,7 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
 }
 
 /** The time that all of a process's threads have spent on a core. */
-function cpuMs(pid: number): number {
+export function cpuMs(pid: number): number {
   const nanoseconds = (thread: string): number =>
     Number.parseInt(readFileSync(`/proc/${pid}/task/${thread}/schedstat`, 'utf8'), 10);
   return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1e6;

@@ -5,7 +5,7 @@ import { isObject, type JsonObject, kindOf, objectOf } from '../lib/json.ts';
 import { findValidationError, type ValidationError } from '../lib/validate.ts';
 import { type Environment, type Paths, shippedFile } from './paths.ts';
 import { findRuleConflict } from './rules.ts';
-import { type Config, ConfigSchema } from './schema.ts';
+import { type Config, ConfigSchema, isBrokerUrl } from './schema.ts';
 
 export interface Flags {
   host?: string;
@@ -68,7 +68,10 @@ function configFrom(text: string, paths: Paths, env: Environment, hookNames: str
   );
 }
 
-function findConflict({ server, context, relay, rules }: Config, hookNames: string[]): ValidationError | undefined {
+function findConflict(
+  { server, context, relay, fleet, rules }: Config,
+  hookNames: string[],
+): ValidationError | undefined {
   if (context.yellow > context.orange || context.orange > context.red) {
     const got = `${context.yellow}, ${context.orange} and ${context.red}`;
     return {
@@ -78,11 +81,12 @@ function findConflict({ server, context, relay, rules }: Config, hookNames: stri
   }
   if (server.public_url && !URL.canParse(server.public_url))
     return { path: ['server', 'public_url'], problem: 'expected an address with a valid host and port' };
-  if (relay.url && !relay.token) {
+  if (relay.url && !isBrokerUrl(relay.url) && !relay.token) {
     return { path: ['relay', 'token'], problem: "expected the hub's ingest token beside relay.url, got nothing" };
   }
-  if (relay.url && !URL.canParse(relay.url))
-    return { path: ['relay', 'url'], problem: 'expected an address with a valid host and port' };
+  for (const [section, { url }] of Object.entries({ relay, fleet }))
+    if (url && !(isBrokerUrl(url) ? url.split(',') : [url]).every((each) => URL.canParse(each)))
+      return { path: [section, 'url'], problem: 'expected an address with a valid host and port' };
   if (relay.token && /[^!-~]/.test(relay.token))
     return { path: ['relay', 'token'], problem: "expected the hub's ingest token, which has only ASCII characters" };
   return findRuleConflict(rules, hookNames);

@@ -15,6 +15,11 @@ const hostName = Type.String({ pattern: '^[\\w.:\\[\\]-]+$', description: 'a hos
 const optionalText = (pattern: string, description: string): Type.TUnion<[Type.TString, Type.TNull]> =>
   Type.Union([Type.String({ pattern }), Type.Null()], { description });
 
+const BROKERS = '(nats|tls)://[^\\s/,]+/?(,(nats|tls)://[^\\s/,]+/?)*';
+const credentials = optionalText('^/', 'the full path of a .creds file');
+
+export const isBrokerUrl = (url: string): boolean => /^(nats|tls):/.test(url);
+
 const PriceSchema = Type.Object(
   { input: dollars, output: dollars, cache_read: dollars, cache_write: dollars },
   { additionalProperties: false, description: 'prices for input, output, cache_read and cache_write' },
@@ -68,9 +73,18 @@ export const ConfigSchema = section({
   }),
   history: section({ max_age_days: positive, max_size_mb: positive }),
   relay: section({
-    url: optionalText('^https?://[^\\s/]+\\S*$', 'an http:// or https:// address'),
-    token: optionalText('^\\S+$', "the hub's ingest token"),
+    url: optionalText(`^(https?://[^\\s/]+\\S*|${BROKERS})$`, 'an http://, https://, nats:// or tls:// address'),
+    token: optionalText('^\\S+$', "the hub's ingest token, or the broker's token"),
+    credentials,
     allow_control: flag,
+  }),
+  fleet: section({
+    url: optionalText(`^${BROKERS}$`, 'a nats:// or tls:// address'),
+    token: optionalText('^\\S+$', "the broker's token"),
+    credentials,
+    machines: Type.Array(Type.String({ pattern: '^[^*]+\\*?$', description: 'a name, which may end in *' }), {
+      description: 'a list of names',
+    }),
   }),
   rules: Type.Array(RuleSchema, { description: 'a list of rules' }),
 });

@@ -15,7 +15,9 @@ export function findValidationError(schema: TSchema, value: unknown, path: strin
   const shape = objectOf(schema);
   const inner = Array.isArray(value) ? faultInList(shape, value, path) : faultInSection(shape, value, path);
   const got =
-    value === undefined ? 'nothing' : clip(typeof value === 'number' ? `${value}` : JSON.stringify(value), 80);
+    value === undefined
+      ? 'nothing'
+      : clip(typeof value === 'number' ? `${value}` : JSON.stringify(value).replace(/(?<=:\/\/)[^/@]*@/g, '…@'), 80);
   return inner ?? { path, problem: `expected ${shape.description ?? shape.type}, got ${got}` };
 }
 

@@ -30,15 +30,13 @@ export class MachineStore {
     );
   }
 
-  /** Deletes other machines that have left nothing here. Throw-away containers would pile up otherwise. */
-  prune(before: number, limit: number): number {
-    return this.#sql.run(
-      `DELETE FROM machines WHERE id IN (
-         SELECT id FROM machines WHERE kind != 'local' AND last_seen_at < ?
-           AND NOT EXISTS (SELECT 1 FROM events WHERE machine_id = machines.id)
-           AND id NOT IN (SELECT machine_id FROM sessions) LIMIT ?)`,
-      before,
-      limit,
-    ).changes;
+  hasHistory(id: string): boolean {
+    const query = `SELECT 1 WHERE EXISTS (SELECT 1 FROM events WHERE machine_id = ?1)
+      OR EXISTS (SELECT 1 FROM sessions WHERE machine_id = ?1)`;
+    return this.#sql.get(query, id) !== undefined;
+  }
+
+  remove(id: string): void {
+    this.#sql.run('DELETE FROM machines WHERE id = ?', id);
   }
 }

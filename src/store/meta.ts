@@ -13,6 +13,10 @@ export class MetaStore {
     return row && JSON.parse(row.value);
   }
 
+  remove(key: string): void {
+    this.#sql.run('DELETE FROM meta WHERE key = ?', key);
+  }
+
   set(key: string, value: unknown): void {
     this.#sql.run(
       'INSERT INTO meta (key, value) VALUES (?, ?) ON CONFLICT DO UPDATE SET value = excluded.value',

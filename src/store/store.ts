@@ -75,6 +75,6 @@ export class Store {
 
   /** The tables whose rows go when the events of their time do. */
   get prunedWithEvents(): Prunable[] {
-    return [this.progress, this.replies, this.stretches, this.results, this.machines, this.relay];
+    return [this.progress, this.replies, this.stretches, this.results, this.relay];
   }
 }

@@ -6,7 +6,7 @@ import type { MachineRecord, MachineStore } from '../store/machines.ts';
 export interface Machine extends MachineRecord {
   /** Its name, made unique if another machine had it first. */
   label: string;
-  /** False for a relay that is not connected; its cards are then stale. */
+  /** False for a relay that is not connected, and for a machine whose hooks have gone silent. Its cards are then stale. */
   online: boolean;
 }
 
@@ -25,7 +25,7 @@ export class Machines {
     const records = store.all();
     this.localId = records.find(({ kind }) => kind === 'local')?.id ?? randomBytes(8).toString('hex');
     this.see({ id: this.localId, name: localName, kind: 'local', lastSeenAt: now });
-    for (const record of records) if (record.kind !== 'local') this.#put(record, record.kind !== 'relay');
+    for (const record of records) if (record.kind !== 'local') this.#put(record, record.kind === 'remote');
   }
 
   all(): Machine[] {
@@ -49,16 +49,29 @@ export class Machines {
     return this.all().find(({ label }) => label === labelOrId)?.id ?? labelOrId;
   }
 
-  /** Notes that a machine was heard from, and so is online. */
-  see(heard: MachineRecord): void {
-    const record = { ...heard, name: oneLine(heard.name, 100) };
-    const known = this.#byId.get(record.id);
+  /** Notes that a machine was heard from. It is online, unless what was heard had been waiting at a broker. */
+  see({ id, kind, ...heard }: MachineRecord, online = true): void {
+    const known = this.#byId.get(id);
+    const lastSeenAt =
+      kind === 'relay' && !online ? Math.max(heard.lastSeenAt, known?.lastSeenAt ?? 0) : heard.lastSeenAt;
+    const record = { id, kind, name: oneLine(heard.name, 100), lastSeenAt };
     if (known?.name !== record.name || record.lastSeenAt - (this.#savedAt.get(record.id) ?? 0) > SAVE_EVERY_MS) {
       this.#store.save(record);
       this.#savedAt.set(record.id, record.lastSeenAt);
     }
-    const machine = this.#put(record, true);
-    if (known?.label !== machine.label || !known.online) this.changed.emit(machine);
+    const machine = this.#put(record, online);
+    if (known?.label !== machine.label || known.online !== online) this.changed.emit(machine);
+  }
+
+  /** Forgets the offline machines that have left nothing here. Throw-away containers would pile up otherwise. */
+  forgetBefore(time: number): void {
+    for (const machine of this.all()) {
+      if (machine.online || machine.lastSeenAt >= time || this.#store.hasHistory(machine.id)) continue;
+      this.#store.remove(machine.id);
+      this.#byId.delete(machine.id);
+      this.#savedAt.delete(machine.id);
+      this.changed.emit(machine);
+    }
   }
 
   markOffline(id: string): void {

@@ -1,3 +1,4 @@
+import { Signal } from '../lib/signal.ts';
 import { isoTime } from '../lib/text.ts';
 import type { LoggedEvent } from '../state/event.ts';
 import { gaugeOf, type Thresholds } from '../state/gauge.ts';
@@ -9,16 +10,24 @@ import type { Machines } from './machines.ts';
 
 /** Gives sessions and events their public shapes. */
 export class Presenter {
+  /** Fires when every view may have changed. */
+  readonly forgot = new Signal();
   readonly #machines: Machines;
   readonly #thresholds: Thresholds;
   readonly #traitsOf: (session: SessionState) => CliTraits;
   /** A session is immutable, so its view is made once, and only if someone asks. */
-  readonly #views = new WeakMap<Session, SessionView>();
+  #views = new WeakMap<Session, SessionView>();
 
   constructor(machines: Machines, thresholds: Thresholds, traitsOf: (session: SessionState) => CliTraits) {
     this.#machines = machines;
     this.#thresholds = thresholds;
     this.#traitsOf = traitsOf;
+  }
+
+  /** For when the settings have changed. */
+  forgetViews(): void {
+    this.#views = new WeakMap();
+    this.forgot.emit();
   }
 
   /** Its `requests` carry raw input, which must stay out of exports and webhooks. */

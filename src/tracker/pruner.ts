@@ -5,7 +5,7 @@ import { PRUNED_FOR_SIZE } from '../store/retention.ts';
 import type { Batch } from './batch.ts';
 import type { Core, Service } from './core.ts';
 
-type Deps = Pick<Core, 'config' | 'clock' | 'log' | 'store' | 'tracker' | 'runInBackground'>;
+type Deps = Pick<Core, 'config' | 'clock' | 'log' | 'store' | 'tracker' | 'machines' | 'runInBackground'>;
 
 export interface Pruner extends Service {
   /** Prunes now, and resolves when history is within its bounds. */
@@ -23,7 +23,7 @@ const EVENTS_PER_SIZE_CHECK = 1000;
 const ALWAYS_KEPT_MS = 3_600_000;
 
 /** Keeps history within `history.max_age_days` and `history.max_size_mb`. */
-export function createPruner({ tracker, store, clock, config, log, runInBackground }: Deps): Pruner {
+export function createPruner({ tracker, store, machines, clock, config, log, runInBackground }: Deps): Pruner {
   const { retention } = store;
   let cancel: Cancel | undefined;
   let running: Promise<unknown> | undefined;
@@ -46,6 +46,7 @@ export function createPruner({ tracker, store, clock, config, log, runInBackgrou
     const events = await inSteps(() => retention.prune(time, ROWS_PER_STEP));
     for (const table of store.prunedWithEvents) await inSteps(() => table.prune(time, ROWS_PER_STEP));
     await inSteps((batch) => batch.forgetEnded(time, ROWS_PER_STEP));
+    if (!stopped) await tracker.commit(() => machines.forgetBefore(time));
     return events;
   }
 

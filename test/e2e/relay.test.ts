@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { broker, publishingTo, readingFrom } from '../features/relay/broker/support.ts';
 import { freePort, relayingTo } from '../features/relay/support.ts';
 import { testApp } from '../support/app.ts';
 import { claudeCode } from '../support/claude.ts';
+import { desk, touch } from '../support/desk.ts';
 import { installHooks } from '../support/hooks.ts';
 import { scriptedModel } from '../support/model.ts';
 import { bearer, connect } from '../support/socket.ts';
@@ -69,4 +71,21 @@ test('a real Claude Code on a relay is answered, prompted and reloaded from the 
     'prompt relay',
     'reload relay',
   ]);
+});
+
+test('a permission on the real Claude Code is answered from a hub, through a broker', async () => {
+  const { url } = await broker();
+  const hub = await testApp({ env: readingFrom(url) });
+  const serverEnv = publishingTo(url, 'box', { HEADSPACE_RELAY_ALLOW_CONTROL: 'true' });
+  const { terminal, id, exists } = await desk({ 'Make it': [touch('made'), { text: 'It is made.' }] }, { serverEnv });
+  await terminal.type('Make it');
+  const request = await until(
+    async () => (await hub.session(id)).requests?.find((it) => it.answerable),
+    'the request',
+    PATIENCE_MS,
+  );
+  expect((await hub.act(`/api/sessions/${id}/requests/${request.id}`, { decision: 'allow' })).status).toBe(200);
+  await expect.poll(() => hub.session(id)).toMatchObject({ machine: 'box', last_turn: { message: 'It is made.' } });
+  expect(exists('made')).toBe(true);
+  await expect.poll(async () => (await hub.get('/api/usage?machine=box')).totals.output_tokens).toBe(100);
 });

@@ -40,6 +40,11 @@ export class Forwarder {
     this.#sentAt = greetedAt;
   }
 
+  /** All that there is has been acknowledged. */
+  get isIdle(): boolean {
+    return !this.#due && this.#sentAt === undefined;
+  }
+
   /** The present on the hub's clock. */
   hubNow(): number {
     return this.#deps.clock.now() + this.#cursor.offset;

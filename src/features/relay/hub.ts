@@ -1,44 +1,29 @@
-import type { Socket } from 'node:net';
-import type { WebSocket } from 'ws';
 import type { Services } from '../../adapters/adapters.ts';
-import { VERSION } from '../../config/version.ts';
 import { HttpError, messageOf } from '../../lib/errors.ts';
-import { type JsonObject, objectOf } from '../../lib/json.ts';
-import { keepAlive } from '../../lib/keep-alive.ts';
+import type { JsonObject } from '../../lib/json.ts';
 import { sanitize } from '../../lib/sanitize.ts';
-import { labelOf, oneLine } from '../../lib/text.ts';
+import { oneLine } from '../../lib/text.ts';
 import type { Action, ActionOrigin } from '../../state/action.ts';
 import type { ChangeReader } from '../../state/changes.ts';
 import { reducerOptions } from '../../state/reducer.ts';
 import type { Session } from '../../state/session.ts';
 import type { Task } from '../../state/task.ts';
-import type { FirstRelease } from '../../store/format-5.ts';
-import { idOnRelay, isOwnIdentity } from './identity.ts';
-import { Link } from './link.ts';
+import { idOnRelay } from './identity.ts';
+import type { Link } from './link.ts';
 import type { LocalControl } from './obey.ts';
 import { presumeEnded } from './presume-ended.ts';
-import { PING_MS, PROTOCOL, parseMessage, read, send } from './protocol.ts';
-import { protocol1Reader } from './protocol-1.ts';
+import { read } from './protocol.ts';
 
-type Deps = Pick<
-  Services,
-  'config' | 'clock' | 'log' | 'store' | 'tracker' | 'machines' | 'problems' | 'runInBackground' | 'adapters'
->;
+type Deps = Pick<Services, 'config' | 'clock' | 'log' | 'tracker' | 'machines' | 'runInBackground'>;
 
-const MOST_RELAYS = 256;
-// A relay that was turned away tries again well within this, unless it has been stopped.
-const STILL_TRYING_MS = 60_000;
-
-/** The relays that are connected to this Headspace. */
+/** The relays that are connected to this Headspace, directly or through a broker. */
 export class Hub {
   readonly #deps: Deps;
   readonly #links = new Map<string, Link>();
-  readonly #firstRelease: FirstRelease;
 
   readonly #away: LocalControl['away'];
 
-  constructor(deps: Deps, firstRelease: FirstRelease, away: LocalControl['away']) {
-    this.#firstRelease = firstRelease;
+  constructor(deps: Deps, away: LocalControl['away']) {
     this.#away = away;
     away.changed.subscribe(() => {
       for (const link of this.#links.values()) link.tellAway(away.on);
@@ -46,37 +31,18 @@ export class Hub {
     this.#deps = deps;
   }
 
-  /** Takes a connection whose token has been checked. */
-  accept(socket: WebSocket, wire: Socket): void {
-    let link: Link | undefined;
-    let name = 'A relay';
-    const problem = (): string => `refused:${name}`;
-    keepAlive(socket, wire, this.#deps.clock, PING_MS);
-    socket.on('message', async (data) => {
-      if (socket.readyState !== socket.OPEN) return;
-      try {
-        const message = parseMessage(data);
-        if (link) return await link.onMessage(message);
-        name = labelOf(objectOf(message.machine).name) ?? name;
-        link = this.#admit(socket, message);
-        this.#links.set(link.relayId, link);
-        this.#deps.problems.clear(problem());
-        link.welcome();
-        if (this.#away.on) link.tellAway(true);
-      } catch (error) {
-        if (!(error instanceof HttpError)) this.#deps.log.error({ err: error }, "A relay's message failed");
-        this.#deps.problems.report(problem(), oneLine(`${name} was turned away: ${messageOf(error)}`, 500), {
-          forMs: STILL_TRYING_MS,
-        });
-        send(socket, { type: 'refused', message: messageOf(error) });
-        socket.close(1008);
-      }
-    });
-    socket.on('close', () => {
-      if (!link) return;
-      this.#links.delete(link.relayId);
-      link.closed();
-    });
+  attach(link: Link): void {
+    this.#links.set(link.relayId, link);
+    this.tellIfAway(link);
+  }
+
+  detach(link: Link): void {
+    this.#links.delete(link.relayId);
+    link.closed();
+  }
+
+  tellIfAway(link: Link): void {
+    if (this.#away.on) link.tellAway(true);
   }
 
   /** The relay logs what was done. This logs where it came from here, and what never got there. */
@@ -148,7 +114,11 @@ export class Hub {
     const { tracker, machines, clock, config, runInBackground } = this.#deps;
     const isAbandoned = (machineId: string): boolean => {
       const machine = machines.get(machineId);
-      return machine?.online === false && clock.now() - machine.lastSeenAt > reducerOptions(config).sessionTimeoutMs;
+      return (
+        machine?.kind === 'relay' &&
+        !machine.online &&
+        clock.now() - machine.lastSeenAt > reducerOptions(config).sessionTimeoutMs
+      );
     };
     for (const { machineId, id, status } of tracker.cards()) {
       if (status.state === 'ended' || !isAbandoned(machineId)) continue;
@@ -157,30 +127,5 @@ export class Hub {
         tracker.commit((batch) => presumeEnded(batch, machineId, id, 'machine_offline', clock.now(), seenAt)),
       );
     }
-  }
-
-  #admit(socket: WebSocket, message: JsonObject): Link {
-    const { protocol, version } = message;
-    if (typeof protocol === 'number' && protocol !== PROTOCOL && protocol !== 1) {
-      const theirs = `The relay (Headspace ${labelOf(version) ?? 'of unknown version'}) speaks protocol ${protocol}`;
-      const ours = `the hub (Headspace ${VERSION}) speaks protocol ${PROTOCOL}`;
-      throw new HttpError(400, `${theirs}, and ${ours}. Upgrade the ${protocol > PROTOCOL ? 'hub' : 'relay'}.`);
-    }
-    const hello = read.hello(message);
-    if (isOwnIdentity(this.#deps.store.meta, hello.identity))
-      throw new HttpError(
-        400,
-        "relay.url is this Headspace's own address, or that of one with a copy of its database.",
-      );
-    const items = protocol === 1 ? protocol1Reader(this.#firstRelease, this.#deps.adapters) : read;
-    const link = new Link(this.#deps, socket, hello, items);
-    // If the first connection is dead it is about to time out, and the relay's next try gets in.
-    if (this.#links.has(link.relayId))
-      throw new HttpError(
-        409,
-        'This relay is connected already. If its home was copied from another machine, delete the database in the copy.',
-      );
-    if (this.#links.size >= MOST_RELAYS) throw new HttpError(503, `A hub takes at most ${MOST_RELAYS} relays.`);
-    return link;
   }
 }

@@ -4,20 +4,13 @@ import type { Services } from '../../adapters/adapters.ts';
 import { HttpError, messageOf } from '../../lib/errors.ts';
 import { sanitize } from '../../lib/sanitize.ts';
 import { oneLine } from '../../lib/text.ts';
-import { EVENT_KINDS, type NewEvent } from '../../state/event.ts';
+import { type Delivery, deliveryAt, EVENT_KINDS, type NewEvent } from '../../state/event.ts';
 import { unpack } from '../../store/packed-facts.ts';
 import type { Batch as Transaction } from '../../tracker/batch.ts';
 import { ownEvent } from '../../tracker/own-events.ts';
-import { idOnHub } from './identity.ts';
+
 import { presumeEnded } from './presume-ended.ts';
-import {
-  type Batch,
-  type Cursor,
-  checkedFacts,
-  type EventItem,
-  type ItemReader,
-  type SessionItem,
-} from './protocol.ts';
+import { type Batch, checkedFacts, type EventItem, type ItemReader, type SessionItem } from './protocol.ts';
 import { shifted, shiftedView } from './shift-times.ts';
 
 type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'problems' | 'adapters'>;
@@ -26,40 +19,52 @@ type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'problem
 const LONGEST_STRING = 65 * 1024;
 const FAULTS_LOGGED = 10;
 
-/** Commits what one relay sends, each batch together with its cursor. */
+interface Sender {
+  /** Names the database whose card numbers it sends. */
+  relayId: string;
+  /** That of the relay's own machine, on the hub. */
+  machineId: string;
+  items: ItemReader;
+  /** A machine's id on the hub, from its id on the relay. */
+  idOf(id: string): string;
+}
+
+/** Commits what one relay sends. */
 export class Intake {
   readonly #deps: Deps;
   readonly #relayId: string;
   readonly #machineId: string;
-  readonly #cursorKey: string;
   readonly #items: ItemReader;
+  readonly #idOf: Sender['idOf'];
 
-  /** `machineId` is that of the relay's own machine, on the hub. */
-  constructor(deps: Deps, relayId: string, machineId: string, items: ItemReader) {
+  constructor(deps: Deps, { relayId, machineId, items, idOf }: Sender) {
     this.#deps = deps;
     this.#items = items;
     this.#relayId = relayId;
     this.#machineId = machineId;
-    this.#cursorKey = `relay_cursor:${relayId}`;
+    this.#idOf = idOf;
   }
 
-  cursor(): Cursor | null {
-    return this.#deps.store.meta.get<Cursor>(this.#cursorKey) ?? null;
-  }
-
-  async take(batch: Batch): Promise<void> {
-    const { tracker, store, machines, clock, problems } = this.#deps;
+  /** `sent.at` is when it left the relay. `saveCursor` runs in the same transaction, so each event counts once. */
+  async take(
+    batch: Batch,
+    sent: { at: number; isOnline: boolean },
+    saveCursor: (transaction: Transaction) => void,
+  ): Promise<void> {
+    const { tracker, machines, clock, problems } = this.#deps;
     const { cursor, gone } = batch;
+    const aged = <Item extends { delivery: Delivery }>(item: Item): Item =>
+      item.delivery === 'live' ? { ...item, delivery: deliveryAt(sent.at, clock.now()) } : item;
     const { sessions, events, faults } = readItems(batch, this.#items);
     for (const { id, name } of batch.machines)
-      machines.see({ id: idOnHub(this.#relayId, id), name, kind: 'relay', lastSeenAt: clock.now() });
+      machines.see({ id: this.#idOf(id), name, kind: 'relay', lastSeenAt: sent.at }, sent.isOnline);
     const committed = tracker.commit((transaction) => {
       for (const { machineId, id } of gone)
-        presumeEnded(transaction, idOnHub(this.#relayId, machineId), id, 'forgotten', clock.now());
-      for (const item of sessions) this.#mirror(transaction, item);
-      for (const item of events) this.#log(transaction, item, cursor.offset);
+        presumeEnded(transaction, this.#idOf(machineId), id, 'forgotten', clock.now());
+      for (const item of sessions) this.#mirror(transaction, aged(item));
+      for (const item of events) this.#log(transaction, aged(item), cursor.offset);
       if (faults.length > 0) this.#logFaults(transaction, faults);
-      store.meta.set(this.#cursorKey, cursor);
+      saveCursor(transaction);
     });
     // The machines are online from now, so nothing may read their cards before this is on them.
     tracker.flush();
@@ -71,7 +76,7 @@ export class Intake {
 
   #mirror(transaction: Transaction, { session: sent, onCard, usage, allUsage, delivery, trusted }: SessionItem): void {
     const { store } = this.#deps;
-    const [machineId, theirCard] = [idOnHub(this.#relayId, sent.machine_id), sent.agent_id];
+    const [machineId, theirCard] = [this.#idOf(sent.machine_id), sent.agent_id];
     const card = this.#cardFor(theirCard);
     const collisions = sent.collisions.map((other) => ({ ...other, agent_id: this.#cardFor(other.agent_id) }));
     const changes = sent.changes && {
@@ -102,7 +107,7 @@ export class Intake {
     const hasCard = kind === 'state-change' && typeof data.agent_id === 'number';
     transaction.log({
       ...event,
-      machineId: idOnHub(this.#relayId, event.machineId),
+      machineId: this.#idOf(event.machineId),
       // An event from the future would sit on top of the log until its time came.
       at: Math.min(shifted(event.at, offset), this.#deps.clock.now()),
       data: hasCard ? { ...data, agent_id: this.#cardFor(Number(data.agent_id)) } : data,

@@ -1,4 +1,3 @@
-import type { WebSocket } from 'ws';
 import type { Services } from '../../adapters/adapters.ts';
 import { HttpError } from '../../lib/errors.ts';
 import type { JsonObject } from '../../lib/json.ts';
@@ -8,81 +7,80 @@ import type { Action } from '../../state/action.ts';
 import type { PatchQuestion } from '../../state/changes.ts';
 import type { Session } from '../../state/session.ts';
 import type { Task } from '../../state/task.ts';
-import { idOnHub, idOnRelay, relayIdOf } from './identity.ts';
-import { Intake } from './intake.ts';
-import { type Act, type Hello, type ItemReader, noControl, type Result, read, send } from './protocol.ts';
+import { idOnRelay } from './identity.ts';
+import { type Act, type Cursor, noControl, type Result, type SessionName, type Welcome } from './protocol.ts';
 
-type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'problems' | 'adapters'>;
+type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines'>;
 
 // A relay starts no action that is older than the first, and the second leaves it time to finish.
 const ACTION_LIFE_MS = 10_000;
 const RESULT_WAIT_MS = 30_000;
 const MOST_ACTIONS = 64;
 
+// Through a broker, a result can come after the link that asked for it has been replaced.
+let lastActionId = 0;
+
 /** What is asked of a relay, less what each question has. */
 type Question = Act extends infer One ? (One extends Act ? Omit<One, 'id' | 'expiresAt'> : never) : never;
 
-/** A hub's side of one relay's connection. */
+/** A relay that can be reached, by either transport. */
+interface Peer {
+  relayId: string;
+  /** Its own machine's id, on the hub and on the relay. */
+  machineId: string;
+  ownId: string;
+  /** Names the database whose card numbers it sends. */
+  cardsOf: string;
+  allowControl: boolean;
+  isFirstRelease: boolean;
+  /** A time of ours, as the relay is to be told it. */
+  timeFor(at: number): number;
+  send(message: Welcome | Act | { type: 'away'; on: boolean }): void;
+}
+
+/** What a hub asks of one relay, for as long as that is connected. */
 export class Link {
   readonly relayId: string;
   readonly #deps: Deps;
-  readonly #socket: WebSocket;
+  readonly #peer: Peer;
   readonly #machineId: string;
-  readonly #allowsControl: boolean;
-  readonly #isFirstRelease: boolean;
-  readonly #intake: Intake;
   readonly #awaited = new Map<number, (result: Result | undefined) => void>();
-  #lastActionId = 0;
-  /** A batch is unacknowledged. Were the next taken after one that failed, the cursor would pass over its events. */
-  #taking = false;
 
-  constructor(deps: Deps, socket: WebSocket, { identity, machine, allowControl, protocol }: Hello, items: ItemReader) {
-    this.#isFirstRelease = protocol === 1;
-    this.relayId = relayIdOf(identity);
+  constructor(deps: Deps, peer: Peer) {
+    this.relayId = peer.relayId;
     this.#deps = deps;
-    this.#socket = socket;
-    this.#machineId = idOnHub(this.relayId, machine.id);
-    this.#allowsControl = allowControl;
-    this.#intake = new Intake(deps, this.relayId, this.#machineId, items);
+    this.#peer = peer;
+    this.#machineId = peer.machineId;
   }
 
-  welcome(): void {
+  /** The relay then sends its live sessions, and tells which of those that are live here it no longer has. */
+  welcome(cursor: Cursor | null): void {
     const { tracker, clock } = this.#deps;
     const live = tracker
       .cards()
-      .filter(({ machineId, status }) => this.#serves(machineId) && status.state !== 'ended')
-      .map(({ machineId, id }) => ({ machineId: idOnRelay(machineId).machineId, id }));
-    send(this.#socket, { type: 'welcome', now: clock.now(), cursor: this.#intake.cursor(), live });
+      .filter(({ machineId, status }) => status.state !== 'ended' && this.#serves(machineId))
+      .map((session) => this.#nameOf(session));
+    this.#peer.send({ type: 'welcome', now: clock.now(), cursor, live });
   }
 
   tellAway(on: boolean): void {
-    if (this.#allowsControl) send(this.#socket, { type: 'away', on });
+    if (this.#peer.allowControl) this.#peer.send({ type: 'away', on });
   }
 
-  async onMessage(message: JsonObject): Promise<void> {
-    if (message.type === 'batch') {
-      if (this.#taking) throw new HttpError(400, 'batch: expected none before the last one is acknowledged');
-      this.#taking = true;
-      await this.#intake.take(read.batch(message));
-      this.#taking = false;
-      send(this.#socket, { type: 'ack', now: this.#deps.clock.now() });
-    } else if (message.type === 'result') {
-      const result = read.result(message);
-      this.#awaited.get(result.id)?.(result);
-    }
+  onResult(result: Result): void {
+    this.#awaited.get(result.id)?.(result);
   }
 
   /** The relay's own machine, if a task can be started there. */
   get startsOn(): string | undefined {
-    return this.#allowsControl && !this.#isFirstRelease ? this.#machineId : undefined;
+    return this.#peer.allowControl && !this.#peer.isFirstRelease ? this.#machineId : undefined;
   }
 
-  async perform({ machineId, id }: Session, action: Action): Promise<JsonObject> {
+  async perform(session: Session, action: Action): Promise<JsonObject> {
     // It would pass over `when`, and let the prompt wait without saying so.
     if (action.kind === 'prompt' && action.when === 'now') this.#expectNewer('sends a prompt only after the turn');
     if (action.kind === 'resume' || action.kind === 'end') this.#expectNewer(`cannot ${action.kind} a session`);
-    const session = { machineId: idOnRelay(machineId).machineId, id };
-    return this.#withOurCard(await this.#ask({ type: 'act', session, action: { ...action } }));
+    return this.#withOurCard(await this.#ask({ type: 'act', session: this.#nameOf(session), action: { ...action } }));
   }
 
   async startTask(task: Task): Promise<JsonObject> {
@@ -90,22 +88,23 @@ export class Link {
     return this.#withOurCard(await this.#ask({ type: 'start', task }));
   }
 
-  async read(
-    { machineId, id }: Session,
-    what: { uncommittedOnly: boolean } | { patch: PatchQuestion },
-  ): Promise<JsonObject> {
+  async read(session: Session, what: { uncommittedOnly: boolean } | { patch: PatchQuestion }): Promise<JsonObject> {
     this.#expectNewer('cannot show changes');
-    return this.#ask({ type: 'read', session: { machineId: idOnRelay(machineId).machineId, id }, ...what });
+    return this.#ask({ type: 'read', session: this.#nameOf(session), ...what });
   }
 
   /** The card here that stands for one of the relay's. */
   cardFor(theirs: number): number | undefined {
-    return this.#deps.store.relay.cardFor(this.relayId, theirs);
+    return this.#deps.store.relay.cardFor(this.#peer.cardsOf, theirs);
+  }
+
+  #nameOf({ machineId, id }: Session): SessionName {
+    return { machineId: machineId === this.#machineId ? this.#peer.ownId : idOnRelay(machineId).machineId, id };
   }
 
   #expectNewer(lack: string): void {
     const machine = this.#deps.machines.labelOf(this.#machineId);
-    if (this.#isFirstRelease) throw new HttpError(409, `${machine} runs an older Headspace, which ${lack}.`);
+    if (this.#peer.isFirstRelease) throw new HttpError(409, `${machine} runs an older Headspace, which ${lack}.`);
   }
 
   /** A card has another number here, which a new one gets with the relay's next batch. */
@@ -120,10 +119,10 @@ export class Link {
   async #ask(what: Question): Promise<JsonObject> {
     const { clock, machines } = this.#deps;
     const machine = machines.labelOf(this.#machineId);
-    if (!this.#allowsControl) throw new HttpError(409, noControl(machine));
+    if (!this.#peer.allowControl) throw new HttpError(409, noControl(machine));
     if (this.#awaited.size >= MOST_ACTIONS) throw new HttpError(409, `${machine} has too many actions under way.`);
-    const actionId = ++this.#lastActionId;
-    send(this.#socket, { ...what, id: actionId, expiresAt: clock.now() + ACTION_LIFE_MS });
+    const actionId = ++lastActionId;
+    this.#peer.send({ ...what, id: actionId, expiresAt: this.#peer.timeFor(clock.now() + ACTION_LIFE_MS) });
     const result = await this.#resultOf(actionId);
     if (!result) throw new HttpError(504, `${machine} did not reply, so the action may or may not have been done.`);
     if (result.refusal) throw new HttpError(result.refusal.status, oneLine(result.refusal.message, 1000));
@@ -137,7 +136,7 @@ export class Link {
   }
 
   #serves(machineId: string): boolean {
-    return idOnRelay(machineId).relayId === this.relayId;
+    return machineId.startsWith(`${this.relayId}.`);
   }
 
   #resultOf(actionId: number): Promise<Result | undefined> {

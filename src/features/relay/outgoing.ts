@@ -148,7 +148,11 @@ export class Outgoing {
 
   #unsentUsage(session: Session): Pick<SessionItem, 'usage' | 'allUsage'> {
     const key = sessionKey(session);
-    const [rows, sent] = [this.#deps.store.usage.rowsOf(session), this.#sentUsage.get(key)];
+    // A hub that has missed earlier batches still gets the whole at the session's end.
+    const [rows, sent] = [
+      this.#deps.store.usage.rowsOf(session),
+      isLive(session) ? this.#sentUsage.get(key) : undefined,
+    ];
     if (isLive(session)) this.#sentUsage.set(key, new Set(rows.map((row) => JSON.stringify(row))));
     else this.#sentUsage.delete(key);
     return { usage: rows.filter((row) => !sent?.has(JSON.stringify(row))), allUsage: sent === undefined };

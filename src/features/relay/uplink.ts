@@ -13,7 +13,7 @@ import { ownIdentity } from './identity.ts';
 import { type LocalControl, obey } from './obey.ts';
 import { Outgoing } from './outgoing.ts';
 import { PING_MS, PROTOCOL, parseMessage, RELAY_PATH, read, send, type Welcome } from './protocol.ts';
-import { Starts } from './starts.ts';
+import type { Starts } from './starts.ts';
 
 type Deps = Pick<
   Services,
@@ -41,14 +41,14 @@ export class Uplink implements Service {
   #retryMs = FIRST_RETRY_MS;
   #cancelTimer: Cancel = () => {};
 
-  constructor(deps: Deps, hubUrl: string, local: LocalControl) {
+  constructor(deps: Deps, hubUrl: string, local: LocalControl, starts: Starts) {
     this.#deps = deps;
     this.#local = local;
     this.#url = new URL(hubUrl);
     this.#url.pathname = this.#url.pathname.replace(/\/*$/, RELAY_PATH);
     this.#url.hash = '';
     this.#identity = ownIdentity(deps.store.meta);
-    this.#starts = new Starts(deps);
+    this.#starts = starts;
     this.#outgoing = new Outgoing(deps);
     this.#unsubscribe = deps.tracker.subscribe((change) => {
       this.#outgoing.note(change);

@@ -118,9 +118,9 @@ export class RuleQueue {
     return job.episode === null || this.#lasts(job);
   }
 
-  /** Whether their sessions still wait is not known until they are back. */
+  /** Whether their sessions still wait is not known until they are back. A machine that only posts hooks is silent while it waits. */
   #offlineMachines(): string[] {
-    return this.#deps.machines.all().flatMap(({ id, online }) => (online ? [] : id));
+    return this.#deps.machines.all().flatMap(({ id, kind, online }) => (online || kind !== 'relay' ? [] : id));
   }
 
   #lasts(job: RuleJob): boolean {

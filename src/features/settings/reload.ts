@@ -12,7 +12,7 @@ import type { Service } from '../../tracker/core.ts';
 
 type Deps = Pick<
   Services,
-  'config' | 'paths' | 'env' | 'store' | 'tracker' | 'machines' | 'problems' | 'runInBackground' | 'adapters'
+  'config' | 'paths' | 'env' | 'store' | 'tracker' | 'present' | 'problems' | 'runInBackground' | 'adapters'
 >;
 
 const PROBLEM = 'settings';
@@ -20,10 +20,10 @@ const PROBLEM = 'settings';
 const LOOK_EVERY_MS = 1000;
 // An editor may write the file in several steps.
 const SETTLE_MS = 250;
-const READ_AT_START = ['server', 'hooks', 'history', 'relay'] as const;
+const READ_AT_START = ['server', 'hooks', 'history', 'relay', 'fleet'] as const;
 
 export function createSettingsReloader(deps: Deps, replaceRules: (rules: Rule[]) => Promise<void>): Service {
-  const { config, paths, env, store, tracker, machines, problems, adapters } = deps;
+  const { config, paths, env, store, tracker, present, problems, adapters } = deps;
   // Flags are not in the file, so changes are judged against this and not against `config`.
   let atStart: Config | undefined;
   let settling: NodeJS.Timeout | undefined;
@@ -54,8 +54,7 @@ export function createSettingsReloader(deps: Deps, replaceRules: (rules: Rule[])
     await Promise.all(
       tracker.states().map((it) => tracker.applyFacts(it, { kind: 'usage-totalled', usage: store.usage.totalOf(it) })),
     );
-    // That is the sign to make every card's view again, a relay's too.
-    for (const machine of machines.all()) if (machine.kind === 'local') machines.changed.emit(machine);
+    present.forgetViews();
     const waiting = READ_AT_START.filter((section) => atStart && !isDeepStrictEqual(next[section], atStart[section]));
     if (waiting.length === 0) problems.clear(PROBLEM);
     else

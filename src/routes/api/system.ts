@@ -11,7 +11,9 @@ const MachineSchema = Type.Object({
   machine: Type.String({ description: 'Its label, which no other machine here has.' }),
   machine_id: Type.String(),
   kind: Type.Enum(['local', 'remote', 'relay']),
-  online: Type.Boolean({ description: 'False for a relay that is not connected.' }),
+  online: Type.Boolean({
+    description: 'False for a relay that is not connected, or a machine whose hooks are silent.',
+  }),
   last_seen_at: IsoTime,
 });
 

@@ -2,6 +2,7 @@ import { Type } from 'typebox';
 import { isoTime } from '../../lib/text.ts';
 import { groupOf } from '../../state/board.ts';
 import { placeCards } from '../../views/agents/board.ts';
+import { scopeIn, selectCards } from '../../views/agents/crowd.ts';
 import { drawCard } from '../../views/agents/draw-card.ts';
 import { sharedFailures } from '../../views/agents/failures.ts';
 import { cardNames } from '../../views/agents/names.ts';
@@ -18,17 +19,24 @@ export async function boardRoutes(http: Http, deps: PageParts): Promise<void> {
   const { tracker } = deps;
   const send = pageSender(deps);
 
-  http.get('/', { ...send.options, schema: { hide: true } }, ({ caller }, reply) => {
-    deps.reviewer.viewed(tracker.cards());
-    const places = Object.entries(placeCards(deps));
+  http.get('/', { ...send.options, schema: { hide: true } }, ({ caller, url }, reply) => {
     const namesOf = cardNames(deps);
+    const { placement, folds, crowd } = selectCards(placeCards(deps), scopeIn(url), namesOf, deps);
+    const places = Object.entries(placement);
+    deps.reviewer.viewed(Object.values(placement).flat());
     const cards = Object.fromEntries(
       places.map(([place, sessions]) => [
         place,
         sessions.map((it) => drawCard(it, namesOf(it), deps, maySeeSource(caller)).html),
       ]),
     );
-    const data = { cards, causes: sharedFailures(deps), status: statusView(deps) };
+    const data = {
+      cards,
+      folds: [...folds.values()],
+      unsent: crowd?.unsent,
+      causes: sharedFailures(deps),
+      status: statusView(deps),
+    };
     return send.page(reply, {
       template: 'agents/page',
       title: 'Agents',

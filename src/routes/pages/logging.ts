@@ -4,6 +4,7 @@ import { type Static, Type } from 'typebox';
 import { HttpError } from '../../lib/errors.ts';
 import type { EventFilter } from '../../store/event-queries.ts';
 import { FEED_PAGE, feedView, filtersFor } from '../../views/logging/feed.ts';
+import { machinesView } from '../../views/logging/machines.ts';
 import { statusView } from '../../views/logging/status.ts';
 import { EventFilterQuery, eventFilterFrom } from '../event-filter.ts';
 import type { Http, PageParts } from '../parts.ts';
@@ -26,6 +27,7 @@ export async function loggingRoutes(http: Http, deps: PageParts): Promise<void> 
   http.get('/logging', { ...send.options, schema: filtered }, ({ query }, reply) => {
     const data = {
       status: statusView(deps),
+      machines: machinesView(deps),
       filters: filtersFor(query, deps),
       search: query.q,
 

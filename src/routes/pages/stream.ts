@@ -1,7 +1,9 @@
 import { HttpError } from '../../lib/errors.ts';
+import { scopeIn } from '../../views/agents/crowd.ts';
 import { sharedFailures } from '../../views/agents/failures.ts';
 import { limitGauges } from '../../views/limits.ts';
 import { Broadcast } from '../../views/live/broadcast.ts';
+import { machinesView } from '../../views/logging/machines.ts';
 import { statusView } from '../../views/logging/status.ts';
 import { render } from '../../views/render.ts';
 import type { Http, PageParts } from '../parts.ts';
@@ -18,6 +20,7 @@ export async function streamRoutes(http: Http, deps: PageParts): Promise<void> {
     const status = statusView(deps);
     return {
       'system-status': render('logging/status', status),
+      machines: render('logging/machines', { machines: machinesView(deps) }),
       notices: render('agents/notices', status),
       failures: render('agents/failures', { causes: sharedFailures(deps) }),
       limits: render('frame/limits', { gauges: limitGauges(deps) }),
@@ -30,7 +33,7 @@ export async function streamRoutes(http: Http, deps: PageParts): Promise<void> {
   http.get(
     '/stream',
     { config: { access: 'read' }, schema: { hide: true }, exposeHeadRoute: false },
-    ({ caller }, reply) => {
+    ({ caller, url }, reply) => {
       if (broadcast.size >= MOST_STREAMS)
         throw new HttpError(503, `${MOST_STREAMS} streams are open, which is the limit.`);
       reply.hijack();
@@ -40,7 +43,7 @@ export async function streamRoutes(http: Http, deps: PageParts): Promise<void> {
         'x-accel-buffering': 'no',
       });
       reply.raw.write(RELOAD_OLD_PAGE);
-      if (!reply.raw.destroyed) broadcast.add(reply.raw, maySeeSource(caller));
+      if (!reply.raw.destroyed) broadcast.add(reply.raw, maySeeSource(caller), scopeIn(url));
     },
   );
 }

@@ -16,7 +16,7 @@ type Deps = Pick<Services, 'clock' | 'tracker' | 'present'>;
 /** A group; the failures that share a cause; the sessions that were cut off; or the fold under the last group. */
 export type Section = Group | 'failed' | 'cut_off' | 'folded';
 
-type Placement = Record<Section, Session[]>;
+export type Placement = Record<Section, Session[]>;
 
 // Every directory that was ever worked in leaves a card behind, and the page must not grow with them.
 const MOST_FOLDED = 20;

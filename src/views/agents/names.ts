@@ -5,8 +5,8 @@ import type { Session } from '../../state/session.ts';
 /** What tells a card from the others on the board. */
 export interface CardNames {
   project: string;
-  /** Null while all are of one CLI. */
-  cli: string | null;
+  cli: string;
+  showsCli: boolean;
   showsMachine: boolean;
 }
 
@@ -19,7 +19,8 @@ export function cardNames({ tracker, machines, adapters }: Deps): (session: Sess
   const showsMachine = machines.all().length > 1;
   return (session) => ({
     project: projectLabel(session),
-    cli: showsCli ? adapters.of(session).label : null,
+    cli: adapters.of(session).label,
+    showsCli,
     showsMachine,
   });
 }

@@ -14,18 +14,21 @@ type Deps = Pick<Services, 'clock' | 'log' | 'store' | 'tracker' | 'machines' | 
 // The least time between two messages. A change after a pause goes out at once, and none waits for traffic to end.
 const URGENT_GAP_MS = 8;
 const USUAL_GAP_MS = 50;
+const LONGEST_REST_MS = 100;
 // It shows a page that the stream is alive, and carries what changes with time alone.
 const HEARTBEAT_MS = 2000;
 
 /** Keeps the open streams current, and does nothing while there are none. Its pace is the network's, so it uses real time. */
 export class Broadcast {
   readonly #deps: Deps;
-  readonly #painter: Painter;
+  #painter: Painter;
   readonly #otherFragments: () => Record<string, string>;
   readonly #viewers = new Set<Viewer>();
   /** What has been logged since the last message, and the log's place before it. */
   #logged: { after: number; entries: LoggedEvent[] } = { after: 0, entries: [] };
   #sentAt = -Infinity;
+  /** A large board is drawn less often, so that hooks and batches get most of the time. */
+  #restMs = 0;
   #next: { at: number; cancel: Cancel } | undefined;
   #stopHeartbeat: Cancel | undefined;
 
@@ -40,15 +43,19 @@ export class Broadcast {
       this.#sendWithin(isUrgent(change) ? URGENT_GAP_MS : USUAL_GAP_MS);
     });
     deps.problems.changed.subscribe(() => this.refresh());
-    deps.machines.changed.subscribe(() => this.refresh());
+    deps.machines.changed.subscribe(() => this.#sendWithin(USUAL_GAP_MS));
+    deps.present.forgot.subscribe(() => {
+      this.#painter = new Painter(deps);
+      this.refresh();
+    });
   }
 
   get size(): number {
     return this.#viewers.size;
   }
 
-  add(stream: Writable, seesSource: boolean): void {
-    const viewer = new Viewer(stream, seesSource);
+  add(stream: Writable, seesSource: boolean, scope: string): void {
+    const viewer = new Viewer(stream, seesSource, scope);
     if (this.size === 0) this.#logged = { after: this.#deps.store.log.lastSeq, entries: [] };
     this.#viewers.add(viewer);
     this.#stopHeartbeat ??= every(systemClock, HEARTBEAT_MS, () => this.#beat());
@@ -83,7 +90,7 @@ export class Broadcast {
 
   /** Always by a timer, so that a hook's reply never waits for a page. */
   #sendWithin(gap: number): void {
-    const at = this.#sentAt + gap;
+    const at = this.#sentAt + Math.max(gap, this.#restMs);
     if (this.#viewers.size === 0 || (this.#next && this.#next.at <= at)) return;
     this.#next?.cancel();
     this.#next = { at, cancel: systemClock.after(at - performance.now(), () => this.#send()) };
@@ -98,19 +105,21 @@ export class Broadcast {
 
   #send(): void {
     const { clock, store, log } = this.#deps;
+    const began = performance.now();
     this.#next = undefined;
     try {
       const { after, entries } = this.#logged;
-      const scene = { ...this.#painter.scene(this.#otherFragments()), rows: this.#rowsOf(entries) };
+      const [scenes, rows] = [this.#painter.scenes(this.#otherFragments()), this.#rowsOf(entries)];
       const stamp = { now: clock.now(), version: assetVersion(), after, seq: store.log.lastSeq };
       this.#logged = { after: stamp.seq, entries: [] };
-      for (const viewer of this.#viewers) viewer.show(scene, stamp);
+      for (const viewer of this.#viewers) viewer.show(scenes, stamp, rows);
     } catch (err) {
       // The pages then say that they are disconnected, which is better than a state that has quietly gone stale.
       log.error({ err }, 'Cannot draw the dashboard');
       this.close();
     }
     this.#sentAt = performance.now();
+    this.#restMs = Math.min(3 * (this.#sentAt - began), LONGEST_REST_MS);
   }
 }
 

@@ -1,24 +1,23 @@
 import type { Services } from '../../adapters/adapters.ts';
 import { type Session, sessionKey } from '../../state/session.ts';
-import { placeCards } from '../agents/board.ts';
+import { type Placement, placeCards } from '../agents/board.ts';
+import { choicesIn, selectCards } from '../agents/crowd.ts';
 import { drawCard } from '../agents/draw-card.ts';
 import { type CardNames, cardNames } from '../agents/names.ts';
 import { visible } from '../escape.ts';
 import { agentNumber } from '../format.ts';
-import type { Alert } from '../public/scripts/update.js';
+import type { Alert, Update } from '../public/scripts/update.js';
 import { render } from '../render.ts';
 
 type Deps = Pick<Services, 'clock' | 'log' | 'tracker' | 'machines' | 'present' | 'adapters'>;
 
 /** Everything that the pages keep current, as it stands at one moment. */
-export interface Scene {
+export interface Scene extends Pick<Update, 'crowd' | 'choices'> {
   fragments: Map<string, string>;
   /** The cards that a reader who may see the user's files gets in place of those in `fragments`. */
   withSource: Map<string, string>;
   board: Record<string, string[]>;
   alerts: Alert[];
-  /** The log's rows since the scene before, if there are any. */
-  rows?: string;
 }
 
 interface Drawing {
@@ -39,15 +38,33 @@ export class Painter {
     this.#deps = deps;
   }
 
-  scene(otherFragments: Record<string, string>): Scene {
-    const scene: Scene = {
-      fragments: new Map(Object.entries(otherFragments)),
-      withSource: new Map(),
-      board: {},
-      alerts: [],
+  /** Gives the function that draws this moment for a page's query. */
+  scenes(otherFragments: Record<string, string>): (scope: string) => Scene {
+    const [all, namesOf] = [placeCards(this.#deps), cardNames(this.#deps)];
+    const drawn = new Map<string, Scene>();
+    return (scope) => {
+      const scene = drawn.get(scope) ?? this.#scene(otherFragments, all, namesOf, scope);
+      drawn.set(scope, scene);
+      return scene;
     };
-    const namesOf = cardNames(this.#deps);
-    for (const [place, sessions] of Object.entries(placeCards(this.#deps))) {
+  }
+
+  #scene(
+    otherFragments: Record<string, string>,
+    all: Placement,
+    namesOf: (session: Session) => CardNames,
+    scope: string,
+  ): Scene {
+    const { placement, folds, crowd = null } = selectCards(all, scope, namesOf, this.#deps);
+    const scene: Scene = {
+      fragments: new Map([...Object.entries(otherFragments), ...folds]),
+      withSource: new Map(),
+      board: { rest: [...folds.keys()] },
+      alerts: [],
+      crowd,
+      choices: crowd ? choicesIn(all, namesOf, this.#deps) : undefined,
+    };
+    for (const [place, sessions] of Object.entries(placement)) {
       const drawings = sessions.map((session) => this.#drawingOf(session, namesOf(session)));
       for (const { id, html, withSource } of drawings) {
         scene.fragments.set(id, html);

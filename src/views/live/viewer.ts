@@ -20,28 +20,41 @@ export class Viewer {
   #missedBeats = 0;
 
   readonly #seesSource: boolean;
+  readonly #scope: string;
 
-  constructor(stream: Writable, seesSource = false) {
+  constructor(stream: Writable, seesSource = false, scope = '') {
+    this.#scope = scope;
     this.#stream = stream;
     this.#seesSource = seesSource;
   }
 
-  show(whole: Scene, stamp: Stamp): void {
+  /** `rows` are the log's since the scene before, if there are any. */
+  show(sceneFor: (scope: string) => Scene, stamp: Stamp, rows?: string): void {
     if (this.#stream.writableNeedDrain) return;
+    const whole = sceneFor(this.#scope);
     const scene = this.#seesSource
       ? { ...whole, fragments: new Map([...whole.fragments, ...whole.withSource]) }
       : whole;
     const before = this.#shown;
-    const ifChanged = <Part extends 'board' | 'alerts'>(part: Part): Scene[Part] | undefined =>
+    const ifChanged = <Part extends 'board' | 'alerts' | 'choices'>(part: Part): Scene[Part] | undefined =>
       JSON.stringify(scene[part]) === JSON.stringify(before?.[part]) ? undefined : scene[part];
-    const state = { ...stamp, first: before === undefined, board: ifChanged('board'), alerts: ifChanged('alerts') };
+    const state = {
+      ...stamp,
+      first: before === undefined,
+      crowd: scene.crowd,
+      board: ifChanged('board'),
+      alerts: ifChanged('alerts'),
+      choices: ifChanged('choices'),
+    };
     const partials = [...scene.fragments]
       .filter(([id, html]) => html !== before?.fragments.get(id))
       .map(([id, html]) => message(`<hx-partial hx-target="#${id}" hx-swap="outerMorph">${html}</hx-partial>`));
-    const rows = scene.rows ? message(scene.rows, 'rows') : '';
+
     this.#shown = scene;
     this.#missedBeats = 0;
-    this.#stream.write(partials.join('') + rows + message(JSON.stringify(state), 'state'));
+    this.#stream.write(
+      partials.join('') + (rows ? message(rows, 'rows') : '') + message(JSON.stringify(state), 'state'),
+    );
   }
 
   /** Called at each heartbeat. A reader that has taken nothing for a minute is dropped. */

@@ -7,28 +7,11 @@ import { testApp } from '../../support/app.ts';
 import { product } from '../../support/product.ts';
 import { bearer, refusalOf } from '../../support/socket.ts';
 import { until } from '../../support/wait.ts';
-import { freePort, hubShows, problemsOf, relayingTo, tunnelTo } from './support.ts';
+import { freePort, hubShows, problemsOf, relayingTo, reportInOrder, tunnelTo } from './support.ts';
 
 const EVENTS_PER_RELAY = 5000;
 const SESSIONS_PER_RELAY = 10;
 const QUIET = { HEADSPACE_SERVER_LOG_LEVEL: 'error' };
-
-/** Posts one session's events in order. Each has an id, so that one whose reply a kill has taken can be sent again. */
-async function report(relay, sessionId: string, onSent: () => Promise<void>) {
-  for (let n = 0; n < EVENTS_PER_RELAY / SESSIONS_PER_RELAY; n++) {
-    const post = () =>
-      relay
-        .post(
-          '/hook/user-prompt-submit',
-          { session_id: sessionId, prompt: `${n}` },
-          { 'x-headspace-id': `${sessionId}-${n}` },
-        )
-        .then((reply) => reply.json())
-        .catch(() => undefined);
-    expect(await until(post, 'the relay', 90_000)).toMatchObject({ status: 'ok' });
-    await onSent();
-  }
-}
 
 test('10,000 events reach the hub once and in order while each side is killed and restarted', {
   timeout: 300_000,
@@ -49,7 +32,7 @@ test('10,000 events reach the hub once and in order while each side is killed an
   let allowed = 0;
   const sending = relays.flatMap((relay) =>
     Array.from({ length: SESSIONS_PER_RELAY }, (_, n) =>
-      report(relay.server, `s${n}`, async () => {
+      reportInOrder(relay.server, `s${n}`, EVENTS_PER_RELAY / SESSIONS_PER_RELAY, async () => {
         relay.sent++;
         if (relay.sent >= allowed) await until(() => relay.sent < allowed, 'the next kill', 120_000);
       }),

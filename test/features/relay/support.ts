@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { expect, onTestFinished } from 'vitest';
 import { testApp } from '../../support/app.ts';
+import { until } from '../../support/wait.ts';
 
 /** The settings of a relay that forwards to `url`. */
 export const relayingTo = (hub, name = 'box', url = hub.url) => ({
@@ -65,4 +66,21 @@ export async function pair({ hub: hubOptions = {}, relay: relayOptions = {} } = 
   // What happens before the link is up is sent in another order, and so gets other cards.
   await expect.poll(() => hub.parts.machines.all()).toHaveLength(2);
   return { hub, tunnel, relay, restart: () => testApp({ env, user: relay.user, ...relayOptions }) };
+}
+
+/** Posts one session's events in order. Each has an id, so that one whose reply a kill has taken can be sent again. */
+export async function reportInOrder(relay, sessionId: string, count: number, onSent: () => unknown) {
+  for (let n = 0; n < count; n++) {
+    const post = () =>
+      relay
+        .post(
+          '/hook/user-prompt-submit',
+          { session_id: sessionId, prompt: `${n}` },
+          { 'x-headspace-id': `${sessionId}-${n}` },
+        )
+        .then((reply) => reply.json())
+        .catch(() => undefined);
+    expect(await until(post, 'the relay', 90_000)).toMatchObject({ status: 'ok' });
+    await onSent();
+  }
 }

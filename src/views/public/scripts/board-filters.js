@@ -1,8 +1,20 @@
-import { all, keepInUrl, offer, one, setText } from './dom.js';
+import { setScope } from './connection.js';
+import { all, keepInUrl, offer, on, one, setText } from './dom.js';
 
 const form = /** @type {HTMLFormElement} */ (one('#agent-filters'));
 const menus = /** @type {HTMLSelectElement[]} */ (all('#agent-filters select'));
 const search = /** @type {HTMLInputElement} */ (one('#agent-filters input'));
+
+/** @type {Record<string, number> | null} On a crowded board, how many matching cards of each place the server has left out. */
+let unsent = JSON.parse(one('#board')?.dataset.unsent ?? 'null');
+/** How many cards to show of a crowd, and one that is being typed into. */
+let more = { show: '', card: '' };
+
+/** @param {import('./update.js').Update} update */
+export function noteCrowd({ crowd, choices }) {
+  unsent = crowd?.unsent ?? null;
+  for (const menu of menus) for (const [value, label] of choices?.[menu.name] ?? []) offer(menu, value, label);
+}
 
 /**
  * Hides the cards that do not match, and the groups that are left empty.
@@ -13,23 +25,36 @@ export function applyFilters({ keepWidths = false } = {}) {
   const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
   for (const menu of menus) {
     const labels = new Map(cards.map(({ dataset }) => [dataset[menu.name], dataset[`${menu.name}Label`]]));
-    for (const [value, label] of [...labels].sort()) offer(menu, value, label);
+    for (const [value, label] of unsent ? [] : [...labels].sort()) offer(menu, value, label);
     if (menu.name !== 'project') menu.toggleAttribute('hidden', menu.length <= 2 && !menu.value);
   }
   for (const card of cards) {
     const matches =
       menus.every(({ name, value }) => !value || namesOf(card, name).includes(value)) &&
-      words.every((word) => textOf(card).includes(word));
+      ((unsent !== null && isFoldable(card)) || words.every((word) => textOf(card).includes(word)));
     card.toggleAttribute('data-ui-hidden', !matches);
   }
   for (const group of all('[data-place]')) {
-    const count = all('.card:not([data-ui-hidden])', group).length;
+    const count = all('.cards > :not([data-ui-hidden])', group).length;
+    const { place = '' } = group.dataset;
+    const total =
+      place === 'rest' ? Object.values(unsent ?? {}).reduce((a, b) => a + b, 0) : count + (unsent?.[place] ?? 0);
     group.toggleAttribute('hidden', count === 0);
-    if (!keepWidths && group.dataset.size !== String(count)) group.dataset.size = String(count);
-    setText(one('[data-count]', group), String(count));
+    if (!keepWidths && place !== 'rest' && group.dataset.size !== String(count)) group.dataset.size = String(count);
+    setText(one('[data-count]', group), String(total));
   }
-  one('#no-agents')?.toggleAttribute('hidden', cards.length > 0);
-  one('#no-match')?.toggleAttribute('hidden', cards.length === 0 || one('[data-place]:not([hidden])') !== null);
+  const isEmpty = cards.length === 0 && !unsent;
+  one('#no-agents')?.toggleAttribute('hidden', !isEmpty);
+  one('#no-match')?.toggleAttribute('hidden', isEmpty || one('[data-place]:not([hidden])') !== null);
+}
+
+/** @param {HTMLElement} card Of a crowd, the server has searched these. */
+const isFoldable = (card) =>
+  ['finished', 'working', 'idle', 'ended'].some((place) => card.closest(`[data-place=${place}]`));
+
+function tellScope() {
+  const fields = [...new FormData(form), ...Object.entries(more)];
+  setScope(String(new URLSearchParams(fields.flatMap(([name, value]) => (value ? [[name, String(value)]] : [])))));
 }
 
 /** @type {(card: HTMLElement, menu: string) => unknown[]} A link may name a project by its worktree or its path. */
@@ -52,9 +77,27 @@ for (const menu of menus) {
   menu.value = query.get(menu.name) ?? '';
 }
 const change = () => {
+  more = { show: '', card: '' };
   keepInUrl(form);
+  tellScope();
   applyFilters();
 };
+on('click', '[data-narrows]', (button) => {
+  const value = button.getAttribute('value') ?? '';
+  const menu = menus.find(({ name }) => name === button.dataset.narrows);
+  if (!menu) {
+    more.show = value;
+    return tellScope();
+  }
+  offer(menu, value);
+  menu.value = value;
+  change();
+  menu.focus();
+});
+on('focusin', '.card textarea', (box) => {
+  more.card = box.closest('.card')?.getAttribute('data-agent-id') ?? '';
+  tellScope();
+});
 form.addEventListener('input', change);
 // The fields are cleared only after this event.
 form.addEventListener('reset', () => setTimeout(change));
@@ -62,4 +105,5 @@ form.addEventListener('submit', (event) => {
   event.preventDefault();
   one('#board .card:not([data-ui-hidden])')?.focus();
 });
+tellScope();
 applyFilters();

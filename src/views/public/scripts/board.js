@@ -1,5 +1,5 @@
 // Puts each card where the server says, except that nothing moves under the pointer.
-import { applyFilters } from './board-filters.js';
+import { applyFilters, noteCrowd } from './board-filters.js';
 import { all, around, one } from './dom.js';
 import { stageUpdates } from './live.js';
 import { Packing } from './packing.js';
@@ -24,7 +24,8 @@ const packing = new Packing(listOf('needs_you'), () => pointedAt !== null);
 function makeRoom() {
   for (const [place, ids] of Object.entries(places)) {
     // A group that appeared now could push the card under the pointer into another column.
-    const list = (one(`[data-place=${place}][hidden]`) && pointedAt?.parentElement) || listOf(place);
+    const list =
+      (place !== 'rest' && one(`[data-place=${place}][hidden]`) && pointedAt?.parentElement) || listOf(place);
     for (const id of ids) if (!one(`#${id}`)) list.append(Object.assign(document.createElement('article'), { id }));
   }
 }
@@ -34,7 +35,7 @@ const isInOrder = () =>
 
 function arrange() {
   const wanted = new Set(Object.values(places).flat());
-  for (const card of all('#board .card')) if (!wanted.has(card.id)) card.remove();
+  for (const card of all('#board .cards > *')) if (!wanted.has(card.id)) card.remove();
   for (const [place, ids] of Object.entries(places)) {
     const list = listOf(place);
     for (const [index, card] of ids.flatMap((id) => document.getElementById(id) ?? []).entries()) {
@@ -87,7 +88,7 @@ function release() {
 /** @param {PointerEvent} event */
 function followPointer(event) {
   // The gaps between cards count too, or the board would shift on the way from one to the next.
-  const card = around(event, '.card') ?? (around(event, '.cards') && pointedAt);
+  const card = around(event, '.card') ?? (around(event, '.cards:not(#folds)') && pointedAt);
   clearTimeout(resting);
   if (!card) return release();
   pointedAt = card;
@@ -97,6 +98,7 @@ function followPointer(event) {
 stageUpdates((update, morph) => {
   const top = pointedAt?.getBoundingClientRect().top ?? 0;
   places = update.board ?? places;
+  noteCrowd(update);
   makeRoom();
   morph();
   settle();

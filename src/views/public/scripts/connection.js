@@ -1,10 +1,12 @@
 // A browser has six connections to a host, so all tabs share one stream. The tab that was shown last holds it and
 // passes each message on. Taking it over starts a new stream, whose first message brings every tab up to date.
+// Of a crowded board a stream has only the cards that its tab asks for, so another tab on show may need its own.
 
 /** @typedef {import('./update.js').Update} Update */
 
 const NAME = 'headspace.stream';
 const RETRY_MS = 1000;
+const TYPING_MS = 100;
 // The server speaks every two seconds.
 const SILENCE_MS = 7000;
 
@@ -19,6 +21,26 @@ let retry = 0;
 let heardAt = Date.now();
 let latest = 0;
 let leading = false;
+let hasOwnStream = false;
+/** What this tab asks for of a crowded board. A page about one card names it. */
+let scope = document.querySelector('[data-follows]')?.getAttribute('data-follows')?.replace('#card-', 'card=') ?? '';
+/** @type {string | undefined} What the updates are chosen for, while the board is crowded. */
+let served;
+let rescoping = 0;
+
+/** @param {string} query */
+export function setScope(query) {
+  scope = query;
+  clearTimeout(rescoping);
+  rescoping = setTimeout(followScope, TYPING_MS);
+}
+
+function followScope() {
+  rescoping = 0;
+  if (served === undefined || served === scope || document.hidden) return;
+  served = undefined;
+  open(leading);
+}
 
 /** True in one tab at a time. */
 export const isLeading = () => leading;
@@ -26,7 +48,7 @@ export const isLeading = () => leading;
 /** @param {typeof deliver} listener It gets null when the connection is lost. */
 export function connect(listener) {
   deliver = listener;
-  channel.onmessage = ({ data }) => leading || isOutdated(data) || receive(data);
+  channel.onmessage = ({ data }) => leading || hasOwnStream || isOutdated(data) || receive(data);
   document.addEventListener('visibilitychange', followVisibility);
   setInterval(watch, 1000);
   if (document.hidden) queueForLead(false);
@@ -37,7 +59,9 @@ export function connect(listener) {
 function receive(update) {
   heardAt = Date.now();
   latest = update?.now ?? latest;
-  deliver(update);
+  served = update?.crowd?.scope;
+  if (served === undefined || served === scope || leading || hasOwnStream || document.hidden) deliver(update);
+  if (!rescoping) followScope();
 }
 
 /**
@@ -49,7 +73,7 @@ const isOutdated = (update) => update !== null && !update.first && update.now < 
 /** @param {Update | null} update */
 function share(update) {
   // Without locks each shown tab has a stream of its own.
-  if (navigator.locks) channel.postMessage(update);
+  if (navigator.locks && leading) channel.postMessage(update);
   receive(update);
 }
 
@@ -62,7 +86,7 @@ function watch() {
 
 function followVisibility() {
   if (!document.hidden) takeLead();
-  else if (!navigator.locks) resign();
+  else if (!navigator.locks || hasOwnStream) resign();
 }
 
 function takeLead() {
@@ -79,7 +103,7 @@ function queueForLead(steal) {
   claim?.abort();
   claim = new AbortController();
   const { signal } = claim;
-  const holdForEver = () => new Promise(open);
+  const holdForEver = () => new Promise(() => open());
   navigator.locks?.request(NAME, steal ? { steal } : { signal }, holdForEver).catch(() => {
     if (signal.aborted) return;
     resign();
@@ -87,10 +111,10 @@ function queueForLead(steal) {
   });
 }
 
-function open() {
+function open(leads = true) {
   resign();
-  leading = true;
-  stream = new EventSource('/stream');
+  [leading, hasOwnStream] = [leads, !leads];
+  stream = new EventSource(scope ? `/stream?${scope}` : '/stream');
   /** @type {Pick<Update, 'fragments' | 'rows'>} */
   let html = { fragments: {} };
   stream.onmessage = ({ data }) => {
@@ -111,14 +135,14 @@ function open() {
 }
 
 async function reopen() {
-  open();
+  open(leading);
   // An EventSource does not tell why it failed. If this browser has been signed out, the page itself will say so.
   const health = await fetch('/health', { signal: AbortSignal.timeout(RETRY_MS) }).catch(() => undefined);
   if (health?.status === 401) location.reload();
 }
 
 function resign() {
-  leading = false;
+  leading = hasOwnStream = false;
   clearTimeout(retry);
   stream?.close();
 }

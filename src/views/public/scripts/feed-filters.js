@@ -14,8 +14,9 @@ form.addEventListener('submit', (event) => event.preventDefault());
 
 // The menus learn of sessions and projects that began after the page was loaded.
 on('htmx:before:swap', '#feed', (_feed, { detail }) => {
-  for (const { dataset } of detail.tasks.flatMap(({ fragment }) => all('li', fragment))) {
+  for (const row of detail.tasks.flatMap(({ fragment }) => all('li', fragment))) {
+    const { dataset } = row;
     for (const name of ['type', 'machine', 'project']) offer(form[name], dataset[name]);
-    offer(form.session_id, dataset.session, `${dataset.project} #${dataset.session?.slice(0, 8)}`);
+    offer(form.session_id, dataset.session, row.querySelector('.row-session')?.textContent?.replace(/ · .*/, ''));
   }
 });

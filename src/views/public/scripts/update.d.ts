@@ -7,6 +7,14 @@ export interface Alert {
   body: string;
 }
 
+/** Only some of the cards are sent. */
+export interface Crowd {
+  /** The query that they were chosen for. */
+  scope: string;
+  /** How many more match it, by place. */
+  unsent: Record<string, number>;
+}
+
 /** The stream's fragments and rows, with the `state` event that follows them. The first has everything, and each later one what has changed. */
 export interface Update {
   first: boolean;
@@ -23,6 +31,10 @@ export interface Update {
   /** The ids of the cards in each place, in order. */
   board?: Record<string, string[]>;
   alerts?: Alert[];
+  /** It is in every update, and null while all cards are sent. */
+  crowd: Crowd | null;
+  /** With a crowd, what each filter offers: pairs of a value and its label. */
+  choices?: Record<string, string[][]>;
 }
 
 /** What the service worker is sent. */
