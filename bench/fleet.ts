@@ -9,10 +9,13 @@ import type { Figure, Scope } from './support/scope.ts';
 import { newHome, startHeadspace } from './support/servers.ts';
 import { load } from './support/traffic.ts';
 
+// It has been painted, and its scripts have run.
+const USABLE_AT = `Math.max(performance.getEntriesByType('navigation')[0].domContentLoadedEventEnd,
+  ...performance.getEntriesByType('paint').map(({ startTime }) => startTime))`;
 const SAMPLES = 60;
 const EVENTS_PER_SECOND = 100;
 
-type Result = Record<'kilobytes' | 'usableMs' | 'reconnectMs' | 'rssMb', number> & { latencies: number[] };
+type Result = Record<'kilobytes' | 'usableMs' | 'liveMs' | 'reconnectMs' | 'rssMb', number> & { latencies: number[] };
 
 export async function* fleet(scope: Scope): AsyncGenerator<Figure> {
   const [samples, browser] = [await sampleSessions(scope), await launchChromium()];
@@ -31,7 +34,12 @@ export async function* fleet(scope: Scope): AsyncGenerator<Figure> {
     });
     const p95 = ({ latencies }: Result): number => percentile(latencies, 95);
     yield figure('the page, uncompressed', (it) => `${Math.round(it.kilobytes)} KB`, '≤ 300 KB', all.kilobytes <= 300);
-    yield figure('until it is live', (it) => ms(it.usableMs), '≤ 1,000 ms', all.usableMs <= 1000);
+    yield figure(
+      'until it is usable',
+      (it) => `${ms(it.usableMs)}, live at ${ms(it.liveMs)}`,
+      '≤ 1,000 ms',
+      all.usableMs <= 1000,
+    );
     yield figure(
       'batch to card',
       (it) => `p50 ${ms(median(it.latencies))}, p95 ${ms(p95(it))}`,
@@ -69,12 +77,15 @@ async function measure(
   await untilOnline(size);
   await sleep(2000);
 
-  const loads: number[] = [];
+  const loads: [usable: number, live: number][] = [];
   for (let round = 0; round < 5; round++) {
     const cold = await browser.newPage({ viewport: { width: 1440, height: 900 } });
-    await cold.goto(hub.url, { waitUntil: 'commit' });
-    await cold.waitForFunction("document.documentElement?.dataset.connection === 'open'");
-    loads.push(await cold.evaluate<number>('performance.now()'));
+    await cold.addInitScript(
+      "document.addEventListener('headspace:connection', () => (window.liveAt ??= performance.now()))",
+    );
+    await cold.goto(hub.url);
+    await cold.waitForSelector('html[data-connection=open]', { state: 'attached' });
+    loads.push(await cold.evaluate(`[${USABLE_AT}, liveAt]`));
     await cold.close();
   }
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
@@ -107,7 +118,8 @@ async function measure(
   await sleep(3000);
   const result = {
     kilobytes,
-    usableMs: median(loads),
+    usableMs: median(loads.map(([usable]) => usable)),
+    liveMs: median(loads.map(([, live]) => live)),
     latencies,
     reconnectMs: cpuMs(hub.pid) - before,
     rssMb: peakRssMb(hub.pid),

@@ -18,33 +18,33 @@ test('a crowd is folded, yet filters, counts, what needs the user and a second t
   const page = await open(hub.url, { viewport: { width: 1440, height: 900 } });
   const cards = () => expect.poll(() => page.locator('.card:visible').count());
   const folds = () => textIn(page.locator('#folds'));
-  await cards().toBe(48);
+  await cards().toBe(24);
   await textIn(page.locator('[data-place=working] [data-count]')).toBe('160');
-  await folds().toBe('desk 2 working east 110 working');
+  await folds().toBe('desk 26 working east 110 working');
 
   await agent(east, 'e109', 'blog').fire('PermissionRequest', bash('make'));
   await untilState(page, 'e109', 'waiting');
-  await folds().toBe('desk 2 working east 109 working');
+  await folds().toBe('desk 26 working east 109 working');
 
   await page.getByRole('searchbox', { name: 'Filter agents' }).fill('number105x');
   await cardOf(page, 'e105').waitFor();
   await cards().toBe(1);
   await page.getByRole('searchbox', { name: 'Filter agents' }).fill('');
   await page.getByRole('button', { name: 'east 109 working' }).click();
-  await folds().toBe('blog 9 working shop 52 working');
-  await page.getByRole('button', { name: 'shop 52 working' }).click();
-  await folds().toBe('Show more 52 working');
+  await folds().toBe('blog 9 working shop 76 working');
+  await page.getByRole('button', { name: 'shop 76 working' }).click();
+  await folds().toBe('Show more 76 working');
   await page.getByRole('button', { name: 'Show more' }).click();
-  await cards().toBe(96);
+  await cards().toBe(72);
 
   const { agent_id } = await hub.session('e108');
   const second = await visit(await page.context().newPage(), `${hub.url}/agents/${agent_id}`);
   for (const [tab, id, project] of [
     [second, 'e108', 'blog'],
-    [page, 'e90', 'shop'],
+    [page, 'e60', 'shop'],
   ]) {
     await agent(east, id, project).stop();
     await untilState(tab, id, 'idle');
   }
-  await cards().toBe(96);
+  await cards().toBe(72);
 });

@@ -134,7 +134,7 @@ test('a session is right through approvals, Esc, errors, a question, a subagent,
   await act(next, 'resume', { prompt: 'Go on' });
   const { tmux_pane } = await reaches(
     next,
-    { ...ended('done'), prompt: 'Go on', tmux_pane: expect.any(String) },
+    { ...ended('done'), prompt: 'Go on', tmux_pane: expect.stringMatching(/^[^0]/) },
     'resumed',
   );
   await cli.inPane(tmux_pane).type('/quit');

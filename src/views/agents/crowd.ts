@@ -25,7 +25,9 @@ interface Unsent {
   place: Section;
 }
 
-const USUALLY_SHOWN = 48;
+// Up to this many cards besides those that need the user, all are sent.
+const CROWD = 48;
+const USUALLY_SHOWN = 24;
 const MOST_SHOWN = 480;
 const MOST_FOLDS = 200;
 const FOLDABLE = ['finished', 'working', 'idle', 'ended'] as const;
@@ -41,7 +43,7 @@ export function selectCards(
   namesOf: (session: Session) => CardNames,
   deps: Deps,
 ): Selection {
-  if (FOLDABLE.reduce((count, place) => count + all[place].length, 0) <= USUALLY_SHOWN)
+  if (FOLDABLE.reduce((count, place) => count + all[place].length, 0) <= CROWD)
     return { placement: all, folds: new Map() };
   const query = new URLSearchParams(scope);
   const matches = filterFor(query, namesOf, deps);
@@ -128,7 +130,7 @@ function foldsOf(
   const rows = groups.slice(0, MOST_FOLDS).map(([name, members]) => ({
     name: by !== 'show' ? name : show < MOST_SHOWN ? 'Show more' : 'Search to reach the rest',
     field: by,
-    value: by === 'show' ? String(show + USUALLY_SHOWN) : name,
+    value: by === 'show' ? String(show + CROWD) : name,
     isOffline: by === 'machine' && deps.machines.isOffline(members[0]?.session.machineId ?? ''),
     counts: countsOf(members),
   }));

@@ -22,7 +22,9 @@ export function machinesView({ machines, clock }: Pick<Services, 'machines' | 'c
   const all = machines
     .all()
     .map(({ label, kind, online, lastSeenAt }) => ({ label, how: HOW[kind], online, lastSeenAt }));
-  const online = all.filter((machine) => machine.online);
+  const online = all
+    .filter((machine) => machine.online)
+    .sort((a, b) => a.label.localeCompare(b.label, 'en', { numeric: true }));
   const offline = all.filter((machine) => !machine.online).sort((a, b) => b.lastSeenAt - a.lastSeenAt);
   return {
     rows: [...online, ...offline].slice(0, MOST_LISTED),
