@@ -65,6 +65,11 @@ let_go() {
   exec </dev/null >/dev/null
 }
 
+# After a failed write, the sh of macOS keeps the text and prints it with the next, which may be an answer.
+forget_unwritten() {
+  echo >/dev/null
+}
+
 is_tool_event() {
   case $event in pre-tool-use | post-tool-use | post-tool-use-failure | post-tool-batch) return 0 ;; esac
   return 1
@@ -117,6 +122,7 @@ print_event() {
 
 # With no room for a file, or no right to make one, the event can still go in the request itself.
 post_unsaved() {
+  forget_unwritten
   if [ "$input" = whole ] && as_waiting post 2 "${other_cli:+cli-}${other_cli:-$event}" --data-binary @- -H 'Content-Type: application/json' &&
     [ "$code" -lt 300 ]; then
     rm -f "outbox/$name"
@@ -268,7 +274,7 @@ obey_reply() {
   while [ "$code" = 202 ] && [ "$((polls += 1))" -le "$MOST_POLLS" ]; do
     poll || return
   done
-  [ "$code" = 200 ] && printf '%s\n' "$reply"
+  [ "$code" = 200 ] && forget_unwritten && printf '%s\n' "$reply"
 }
 
 # Where the hold's id allows it, a server that has gone gets a while to come back. A frozen one does not.

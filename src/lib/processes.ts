@@ -43,6 +43,10 @@ export interface ProcessTable {
 interface ProcessReader {
   /** Reads the given pids, or else all. Rejects if that cannot be done, so that nothing ends on a guess. */
   read(pids?: number[]): Promise<ProcessTable>;
+  /** The same for each second's probe. It may miss a zombie or a reused pid for some seconds. */
+  probe(pids: number[]): Promise<ProcessTable>;
+  /** Whether a hook can read its CLI's start time here. */
+  isProc: boolean;
   /** Cheap enough to ask often. */
   isRunning(pid: number): boolean;
   /** Empty for a process that is gone. */
@@ -59,6 +63,8 @@ export const procReader: ProcessReader = {
     const bootedAt = Date.now() - uptime() * 1000;
     return { get: (pid) => infoInProc(pid, bootedAt) };
   },
+  probe: () => procReader.read(),
+  isProc: true,
   isRunning: (pid) => infoInProc(pid, 0)?.running === true,
   async startedSince(time) {
     const table = await procReader.read();
@@ -79,7 +85,8 @@ export const procReader: ProcessReader = {
 async function readByPs(pids?: number[]): Promise<Map<number, ProcessInfo | undefined>> {
   if (pids?.length === 0) return new Map();
   // Our own pid is asked for too: ps fails alike when it finds none and when it is broken.
-  const which = pids ? ['-p', [process.pid, ...pids].join(',')] : ['-A'];
+  // Without -x, the ps of macOS is reported to take over 100 ms for several pids.
+  const which = pids ? ['-x', '-p', [process.pid, ...pids].join(',')] : ['-A'];
   const columns = ['pid', 'stat', 'ppid', 'pgid', 'tpgid', 'lstart'].flatMap((name) => ['-o', `${name}=`]);
   const { stdout } = await execa('ps', [...columns, ...which], { env: { LC_ALL: 'C', TZ: 'UTC' }, timeout: 5000 });
   const rows = stdout.split('\n').map((line) => {
@@ -90,8 +97,21 @@ async function readByPs(pids?: number[]): Promise<Map<number, ProcessInfo | unde
   return new Map(rows);
 }
 
+const ASK_AGAIN_MS = 15_000;
+
+/** What ps last said of the pids that are probed. */
+let probed = { at: -Infinity, table: new Map<number, ProcessInfo | undefined>() };
+
 export const psReader: ProcessReader = {
   read: readByPs,
+  async probe(pids) {
+    const isKnown = (pid: number): boolean => probed.table.get(pid) !== undefined && takesSignals(pid);
+    if (performance.now() - probed.at < ASK_AGAIN_MS && pids.every(isKnown)) return probed.table;
+    const table = await readByPs(pids);
+    probed = { at: performance.now(), table: new Map(pids.map((pid) => [pid, table.get(pid)])) };
+    return table;
+  },
+  isProc: false,
   isRunning: takesSignals,
   startedSince: async (time) =>
     [...(await readByPs())].flatMap(([pid, info]) => (info && info.startedAt >= time ? pid : [])),
@@ -102,15 +122,18 @@ export const psReader: ProcessReader = {
     // ps joins the variables with spaces, so a value that itself holds " NAME=" is cut there.
     const variables = withEnv.slice(command.trimEnd().length).split(/ (?=[A-Za-z_]\w*=)/);
     return {
-      args: command.trim().split(' ').filter(Boolean),
+      args: command.trim().split(' ').filter(Boolean).map(unescaped),
       isSplitAtSpaces: true,
       directory: undefined,
-      env: variablesIn(variables),
+      env: variablesIn(variables.map(unescaped)),
     };
   },
 };
 
-export const processes: ProcessReader = existsSync('/proc/self/stat') ? procReader : psReader;
+/** The ps of macOS spells a line feed and a tab in octal. */
+const unescaped = (text: string): string => text.replaceAll('\\012', '\n').replaceAll('\\011', '\t');
+
+export const processes: ProcessReader = { ...(existsSync('/proc/self/stat') ? procReader : psReader) };
 
 export function takesSignals(pid: number): boolean {
   try {
@@ -131,7 +154,7 @@ export function isStill(known: ProcessId, found: ProcessInfo | undefined, seenAt
 /** Whether the process that said it was `known` at `at` can be one of this system's. With `justNow` it must still be there. */
 export function mayHaveRunHere(known: ProcessId, at: number, justNow: boolean): boolean {
   // Only /proc gives a hook its start time, so on a system without one the hook ran in a container.
-  if (processes !== procReader) return known.start === null;
+  if (!processes.isProc) return known.start === null;
   const found = infoInProc(known.pid, Date.now() - uptime() * 1000);
   if (isStill(known, found, at)) return true;
   return !justNow && !(found && found.startedAt < at - START_SLACK_MS);

@@ -169,10 +169,10 @@ export async function openSession(
   return { socket, id, pid: Number(pid) };
 }
 
-/** The directory is read as a format, in which # is special. */
+/** The directory is read as a format, in which # is special. Before [ it could not be doubled, so an empty variable parts the two. */
 function wordsFor({ command, directory, env }: Respawn): string[] {
   const exports = Object.entries(env).flatMap(([name, value]) => ['-e', `${name}=${value}`]);
-  return ['-c', directory.replaceAll('#', '##'), ...exports, '--', ...command];
+  return ['-c', directory.replaceAll('#', '##').replaceAll('#[', '##{none}['), ...exports, '--', ...command];
 }
 
 async function runTmux(

@@ -1,5 +1,5 @@
 import { type FSWatcher, watch } from 'node:fs';
-import { basename } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { codeOf, messageOf } from './errors.ts';
 
 /** Watches folders as far as the system lets us. A watcher can miss changes, so its user must also look now and then. */
@@ -8,14 +8,19 @@ export class Watchers {
   readonly #onFailure: (cause: string) => void;
   /** The folders that the system has refused to watch, each with its listener. */
   readonly #refused = new Map<string, (name: string) => void>();
+  /** The listeners of folders that a recursive watcher above them serves. */
+  readonly #nested = new Map<string, (name: string) => void>();
+  readonly #isRecursive: boolean;
   #closed = false;
 
-  constructor(onFailure: (cause: string) => void) {
+  /** macOS drops events whenever a watcher opens or closes, so there one serves all the folders below it. */
+  constructor(onFailure: (cause: string) => void, isRecursive = process.platform === 'darwin') {
+    this.#isRecursive = isRecursive;
     this.#onFailure = onFailure;
   }
 
   get count(): number {
-    return this.#byFolder.size;
+    return this.#byFolder.size + this.#nested.size;
   }
 
   /** Tries one refused folder after another again, and tells whether any is still refused. */
@@ -28,16 +33,19 @@ export class Watchers {
   }
 
   has(folder: string): boolean {
-    return this.#byFolder.has(folder);
+    return this.#byFolder.has(folder) || this.#nested.has(folder);
   }
 
   add(folder: string, onChange: (name: string) => void): void {
     if (this.#closed || this.has(folder)) return;
+    const isServed = this.#isRecursive && [...this.#byFolder.keys()].some((top) => folder.startsWith(`${top}/`));
+    if (isServed) return void this.#nested.set(folder, onChange);
     try {
       this.#refused.delete(folder);
-      const watcher = watch(folder, (event, name) => {
+      const watcher = watch(folder, { recursive: this.#isRecursive }, (event, name) => {
         if (event === 'rename' && name === basename(folder)) this.#renew(folder, onChange);
-        if (name) onChange(name);
+        if (name?.includes('/')) this.#nested.get(join(folder, dirname(name)))?.(basename(name));
+        else if (name) onChange(name);
       });
       this.#byFolder.set(
         folder,
@@ -52,7 +60,8 @@ export class Watchers {
 
   /** Stops watching a folder and those below it. */
   remove(top: string): void {
-    for (const folder of this.#refused.keys()) if (`${folder}/`.startsWith(`${top}/`)) this.#refused.delete(folder);
+    for (const listeners of [this.#refused, this.#nested])
+      for (const folder of listeners.keys()) if (`${folder}/`.startsWith(`${top}/`)) listeners.delete(folder);
     for (const [folder, watcher] of this.#byFolder) {
       if (folder !== top && !folder.startsWith(`${top}/`)) continue;
       watcher.close();
@@ -71,6 +80,7 @@ export class Watchers {
   close(): void {
     this.#closed = true;
     this.#refused.clear();
+    this.#nested.clear();
     for (const watcher of this.#byFolder.values()) watcher.close();
     this.#byFolder.clear();
   }

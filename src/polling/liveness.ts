@@ -29,7 +29,7 @@ export class Liveness {
     const probed = sessions.flatMap((session) =>
       session.attributes.process ? { session, process: session.attributes.process } : [],
     );
-    const running = await processes.read(probed.map(({ process }) => process.pid));
+    const running = await processes.probe(probed.map(({ process }) => process.pid));
     const now = this.#deps.clock.now();
     const aliveBefore = this.#aliveAt;
     const formerAt = this.#formerProbeAt;

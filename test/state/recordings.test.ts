@@ -45,6 +45,10 @@ describe.each([
   });
 });
 
+test.each(recordingNames('2.1.358'))('%s is right at every checkpoint when ps reads the processes', async (name) => {
+  expect((await replay('2.1.358', name, { hooks: true, byPs: true })).misses).toEqual([]);
+});
+
 test.each([
   ['2.1.112', 41, 45],
   ['2.1.50', 83, 87],

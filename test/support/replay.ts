@@ -2,6 +2,7 @@ import { vi } from 'vitest';
 import { Titles } from '../../src/adapters/gemini/titles.ts';
 import { testApp } from './app.ts';
 import { FakeClock } from './clock.ts';
+import { trackProcessReads } from './process-reads.ts';
 import { loadRecording, transcriptOf } from './recordings.ts';
 import { appendTranscript, standIn } from './stand-in.ts';
 import { standInDaemon } from './stand-in-daemon.ts';
@@ -22,6 +23,8 @@ interface Options {
   /** One that is ahead of the real clock. */
   clock?: FakeClock;
   env?: Record<string, string>;
+  /** Reads processes as on macOS. */
+  byPs?: boolean;
   /** Restarts the app before the steps with these indexes. */
   restartAt?: number[];
   /** Moves a step by so many milliseconds. */
@@ -46,6 +49,7 @@ function lagged(steps, lag: Options['lag']) {
 export async function replay(version: string, name: string, options: Options) {
   const { hooks, restartAt = [], lag = () => 0, clock = new FakeClock(Date.now() + LEAD_MS), env } = options;
   const user = newUser();
+  const readsDone = trackProcessReads(options.byPs);
 
   const start = clock.now();
   const steps = lagged(loadRecording(version, name, { start, home: user.home }), lag);
@@ -114,11 +118,14 @@ export async function replay(version: string, name: string, options: Options) {
     }
   }
 
+  async function settle() {
+    await readsDone();
+    app.parts.tracker.flush();
+  }
+
   async function advanceTo(at: number) {
     while (clock.now() < at) {
-      await clock.advance(Math.min(at - clock.now(), undecided().length > 0 ? 100 : Infinity), () =>
-        app.parts.tracker.flush(),
-      );
+      await clock.advance(Math.min(at - clock.now(), undecided().length > 0 ? 100 : Infinity), settle);
       check();
     }
   }
@@ -130,6 +137,7 @@ export async function replay(version: string, name: string, options: Options) {
       app = await testApp({ user, clock, env });
     }
     await play[step.kind](step);
+    if (options.byPs) await settle();
     check();
   }
   await advanceTo(clock.now() + ENDED_GRACE_MS);

@@ -10,8 +10,8 @@ import type { SessionState } from '../../state/working-state.ts';
 
 // What to look for is an argument, so nothing of a session's ever becomes script.
 const SELECT_IN_ITERM = `on run {wanted}
-  if application "iTerm2" is not running then error "iTerm2 is not running"
-  tell application "iTerm2"
+  if application id "com.googlecode.iterm2" is not running then error "iTerm2 is not running"
+  tell application id "com.googlecode.iterm2"
     repeat with aWindow in windows
       repeat with aTab in tabs of aWindow
         repeat with aSession in sessions of aTab

@@ -299,12 +299,17 @@ const TABLES = Object.entries(existsSync('/proc/self/stat') ? { ps: psReader, '/
 
 test.each(TABLES)('%s tells the foreground job and the environment', async (_, table) => {
   const { newPane } = await setUp();
-  const pane = newPane('echo up; read line', '-e', 'GREETING=two words');
+  // macOS hides the environment of its own programs, such as /bin/sh.
+  const pane = newPane(
+    `exec '${process.execPath}' -e 'console.log("up"); process.stdin.resume()'`,
+    '-e',
+    'GREETING=two words',
+  );
   await pane.see(/up/);
 
   expect((await table.read()).get(pane.pid)).toMatchObject({ group: pane.pid, foreground: pane.pid, running: true });
   expect(await table.originOf(pane.pid)).toMatchObject({
-    args: expect.arrayContaining(['/bin/sh']),
+    args: expect.arrayContaining([process.execPath]),
     env: { GREETING: 'two words', TMUX_PANE: pane.pane },
   });
 });
