@@ -13,6 +13,7 @@ import { createRelay } from './features/relay/relay.ts';
 import { Reviewer } from './features/review/review.ts';
 import { createRules } from './features/rules/rules.ts';
 import { createSettingsReloader } from './features/settings/reload.ts';
+import { afterBacklog } from './hooks/after-backlog.ts';
 import { Outbox } from './hooks/outbox.ts';
 import { createReceiver } from './hooks/receiver.ts';
 import { HookStatus } from './hooks/status.ts';
@@ -161,6 +162,7 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
     { config, paths, env, clock, store, tracker, machines, problems, present, runInBackground },
     listeners,
     push,
+    outbox,
   );
   const settings = createSettingsReloader(
     { config, paths, env, store, tracker, present, problems, runInBackground, adapters },
@@ -210,9 +212,7 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
       limits,
       stretches,
       outbox,
-      poller,
-      control.prompts,
-      launcher,
+      afterBacklog(outbox, [poller, control.prompts, launcher], core),
       reviewer,
       rules,
       settings,

@@ -8,9 +8,14 @@ import { setupFrom } from './setup.ts';
 export async function serve({ logFile, ...flags }: Flags & { logFile?: string }): Promise<void> {
   const setup = setupFrom(process.env, flags, logFile ? boundedLogFile(logFile) : unblockingStdout());
   const app = await startApp(setup);
-  closeWithGrace({ delay: 5000 }, async ({ err }) => {
-    if (err) setup.log.fatal({ err }, 'Headspace failed');
-    await app.stop();
+  const { close } = closeWithGrace({ delay: 5000, skip: ['uncaughtException', 'unhandledRejection'] }, () =>
+    app.stop(),
+  );
+  process.on('uncaughtException', (err) => {
+    if (app.parts.problems.tookShortage(err)) return;
+    setup.log.fatal({ err }, 'Headspace failed');
+    process.once('exit', () => (process.exitCode = 1));
+    close();
   });
   // A database that cannot be written has been reported, and the page is still worth serving.
   const signIn = await app.parts.credentials.signInPath().catch(() => undefined);

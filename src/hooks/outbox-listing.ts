@@ -24,13 +24,13 @@ export function listInOrder(folder: string): { files: Listed[]; more: boolean } 
   if (seen.size === 0) return { files: [], more: false };
   // A listing may miss a file that is made while it runs, yet show a later one. A second has all that came before the first.
   const files = waitingIn(folder)
-    .flatMap((name) => describe(folder, name) ?? [])
+    .flatMap((name) => listed(folder, name) ?? [])
     .sort(byTimeThenWriter);
   const firstNew = files.findIndex(({ name }) => !seen.has(name));
   return firstNew === -1 ? { files, more: false } : { files: files.slice(0, firstNew), more: true };
 }
 
-function describe(folder: string, name: string): Listed | undefined {
+export function listed(folder: string, name: string): Listed | undefined {
   const path = join(folder, name);
   const stats = lstatSync(path, { throwIfNoEntry: false });
   const writer = Number(/^([1-9]\d{0,6})\.\d+$/.exec(name)?.[1]);

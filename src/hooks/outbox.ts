@@ -1,11 +1,12 @@
 import { unlinkSync } from 'node:fs';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { basename } from 'node:path';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Services } from '../adapters/adapters.ts';
 import { type Cancel, every } from '../lib/clock.ts';
-import { codeOf, HttpError, messageOf } from '../lib/errors.ts';
+import { codeOf, HttpError, isShortage, messageOf } from '../lib/errors.ts';
 import type { OwnChange } from '../tracker/change.ts';
 import type { Service } from '../tracker/core.ts';
-import { type Listed, listInOrder } from './outbox-listing.ts';
+import { type Listed, listed, listInOrder } from './outbox-listing.ts';
 import { Losses } from './outbox-losses.ts';
 import { readEvent } from './outbox-reader.ts';
 import { OutboxWatch } from './outbox-watch.ts';
@@ -14,14 +15,16 @@ import type { Receiver } from './receiver.ts';
 type Deps = Pick<Services, 'paths' | 'clock' | 'log' | 'machines' | 'problems' | 'adapters'>;
 
 const SWEEP_MS = 2000;
+const LAST_PASS_MS = 500;
 // One transaction takes at most this much, so that a long backlog never keeps a reply waiting.
 const BATCH_FILES = 100;
 const BATCH_BYTES = 4 * 1024 * 1024;
 // A script asks for its reply within moments, or not at all.
 const UNCLAIMED_MS = 5000;
 const UNCLAIMED_KEPT = 256;
-// With these it is the process that is short of something, and the file may be sound.
-const SHORTAGES = ['EMFILE', 'ENFILE', 'ENOMEM'];
+// More files than this are taken while the server already serves.
+const LONG_BACKLOG = 500;
+const BACKLOG_PROBLEM = 'outbox-backlog';
 
 /** Commits the hook script's files, once each and oldest first, and only then deletes them. */
 export class Outbox implements Service {
@@ -45,13 +48,27 @@ export class Outbox implements Service {
     this.#losses = new Losses(deps);
   }
 
+  /** While a long backlog is being taken, this resolves when that is over. */
+  catchingUp: Promise<void> | undefined;
+  #onLongBacklog: (() => void) | undefined;
+
   async start(): Promise<void> {
-    await this.#sweep();
-    this.#phase = 'running';
-    this.#cancelSweeps = every(this.#deps.clock, SWEEP_MS, () => void this.#sweep());
+    const isLong = new Promise<boolean>((resolve) => {
+      this.#onLongBacklog = () => resolve(true);
+    });
+    const caughtUp = this.#sweep().then(() => {
+      this.catchingUp = this.#onLongBacklog = undefined;
+      this.#deps.problems.clear(BACKLOG_PROBLEM);
+      if (this.#phase === 'stopped') return;
+      this.#phase = 'running';
+      this.#cancelSweeps = every(this.#deps.clock, SWEEP_MS, () => void this.#sweep());
+    });
+    if ((await Promise.race([caughtUp, isLong])) && this.#phase === 'starting') this.catchingUp = caughtUp;
   }
 
   async stop(): Promise<void> {
+    // A machine that is about to be deleted has no next start.
+    if (this.#phase === 'running') await Promise.race([this.#drain(), sleep(LAST_PASS_MS, undefined, { ref: false })]);
     this.#phase = 'stopped';
     this.#cancelSweeps();
     await this.#lastPass;
@@ -60,9 +77,11 @@ export class Outbox implements Service {
 
   /** What became of a script's file, once it and all before it are committed. Undefined if no reply is owed for it. */
   async claim(name: string): Promise<OwnChange | undefined> {
-    await this.#drain();
+    // Its hook would give up long before its turn came. Events carry their times, so it may go ahead.
+    const urgent = this.catchingUp && listed(this.#deps.paths.outbox, basename(name));
+    await (urgent ? this.#take(urgent, false) : this.#drain());
     // A pass stops short of the file if a newer one has the same time and sorts before it.
-    if (!this.#unclaimed.has(name)) await this.#drain();
+    if (!this.#unclaimed.has(name) && !this.catchingUp) await this.#drain();
     const change = this.#unclaimed.get(name)?.change;
     this.#unclaimed.delete(name);
     if (!change && this.#failure) throw this.#failure;
@@ -97,6 +116,11 @@ export class Outbox implements Service {
     try {
       this.#watch.ensure();
       const { files, more } = listInOrder(paths.outbox);
+      if (files.length > LONG_BACKLOG && this.#onLongBacklog) {
+        const message = `Catching up on ${files.length} hook events from while Headspace was not running. Until then cards may be out of date.`;
+        problems.report(BACKLOG_PROBLEM, message);
+        this.#onLongBacklog();
+      }
       for (const batch of batchesOf(files)) {
         if (this.#phase === 'stopped') return;
         const results = await Promise.allSettled(batch.map((file) => this.#take(file)));
@@ -113,16 +137,15 @@ export class Outbox implements Service {
   }
 
   /** Reads and submits before it first waits, so a batch is one transaction, in its order. */
-  async #take(file: Listed): Promise<void> {
+  async #take(file: Listed, backlog = this.#phase === 'starting'): Promise<void> {
     const { clock, machines, adapters } = this.#deps;
-    const backlog = this.#phase === 'starting';
     try {
       const event = readEvent(file, clock.now(), adapters);
       if (!event) return;
       const change = await this.#receive({ ...event, backlog, machineId: machines.localId, trusted: true });
       if (!backlog) this.#keepForScript(file.name, change);
     } catch (error) {
-      const mayPass = error instanceof HttpError ? error.statusCode === 503 : SHORTAGES.includes(codeOf(error) ?? '');
+      const mayPass = error instanceof HttpError ? error.statusCode === 503 : isShortage(error);
       if (mayPass) throw error;
       return this.#losses.setAside(file, messageOf(error));
     }

@@ -29,3 +29,6 @@ export async function runAll(steps: (() => unknown)[]): Promise<void> {
   if (failures.length > 0)
     throw failures.length > 1 ? new AggregateError(failures, messageOf(failures[0])) : failures[0];
 }
+
+/** Whether it is the process that is short of something, which may pass. */
+export const isShortage = (error: unknown): boolean => ['EMFILE', 'ENFILE', 'ENOMEM'].includes(codeOf(error) ?? '');

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Clock } from './clock.ts';
+import { codeOf, isShortage } from './errors.ts';
 import { Signal } from './signal.ts';
 
 export interface Problem {
@@ -20,6 +21,8 @@ export interface Ending {
 }
 
 const PROBLEMS_KEPT = 50;
+// While it lasts no page can load, so it is still told for a while afterwards.
+const SHORTAGE_MS = 60_000;
 
 /** What is going wrong now, for the Logging tab. It is kept in memory, because the database may be the problem. */
 export class Problems {
@@ -47,6 +50,13 @@ export class Problems {
     this.#log.warn({ problem: key }, message);
     for (const oldest of [...this.#byKey.keys()].slice(0, -PROBLEMS_KEPT)) this.#byKey.delete(oldest);
     this.changed.emit();
+  }
+
+  /** Reports an error if it only means that the system is short of something for now, and tells whether it did. */
+  tookShortage(error: unknown): boolean {
+    const message = `Headspace is short of file descriptors or memory (${codeOf(error)}), so cards may be late. It catches up once there are enough.`;
+    if (isShortage(error)) this.report('shortage', message, { forMs: SHORTAGE_MS });
+    return isShortage(error);
   }
 
   clear(key: string): void {

@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import type { ModelPrice } from '@pydantic/genai-prices';
 import { DAY_MS } from '../lib/clock.ts';
 import { type Bill, promptSize } from '../state/usage.ts';
@@ -7,8 +8,11 @@ export type Pricer = (provider: string | undefined, model: string, at: number, b
 
 const LISTS_KEPT = 1000;
 
-export async function loadPricer(): Promise<Pricer> {
-  const { calcPrice } = await import('@pydantic/genai-prices');
+export function loadPricer(): Pricer {
+  // Unlike an import, this can be tried again if it fails, as for lack of file descriptors.
+  const { calcPrice }: typeof import('@pydantic/genai-prices') = createRequire(import.meta.url)(
+    '@pydantic/genai-prices',
+  );
   // Finding a model's prices takes the library far longer than an import can spend on a reply.
   const lists = new Map<string, ModelPrice | undefined>();
 

@@ -2,6 +2,7 @@ import { basename, dirname, join, relative, sep } from 'node:path';
 import type { Transcripts } from '../adapters/adapter.ts';
 import type { Services } from '../adapters/adapters.ts';
 import { DAY_MS } from '../lib/clock.ts';
+import { isShortage } from '../lib/errors.ts';
 import { statOf } from '../lib/files.ts';
 import { inRotation } from '../lib/lists.ts';
 import type { Watchers } from '../lib/watchers.ts';
@@ -42,6 +43,8 @@ export class Tailer {
   readonly #waiting = new Map<string, Promise<void>>();
   readonly #nextFolders = inRotation(() => this.#transcripts.folders());
   readonly #nextFiles = inRotation(() => this.#fileOf);
+  /** The sessions whose reading failed for lack of file descriptors. */
+  readonly #cutShort = new Set<string>();
   #searchedAt = -Infinity;
 
   constructor(deps: Deps, adapter: TranscriptAdapter, reader: TranscriptReader, watchers: Watchers) {
@@ -58,8 +61,11 @@ export class Tailer {
       // On a new machine the root appears only with the first session.
       this.#watchers.add(dirname(root), () => this.discover());
       this.#watchers.add(root, (name) => this.#onChange(root, name));
+      if (this.#listedAt.get(root) === statOf(root)?.mtimeMs) continue;
+      // This comes first, since it may fail.
+      const holdsSessions = this.#transcripts.folders().includes(root);
       if (!this.#hasChanged(root)) continue;
-      if (this.#transcripts.folders().includes(root)) this.#listSessions(root);
+      if (holdsSessions) this.#listSessions(root);
       this.#listNewFolders();
     }
   }
@@ -89,7 +95,11 @@ export class Tailer {
       this.#searchedAt = now;
       this.listAll();
     }
-    await Promise.all(live.filter((session) => this.#hasGrown(session)).map((session) => this.catchUp(session)));
+    const again = [...this.#cutShort].map((id) => ({ id }));
+    this.#cutShort.clear();
+    await Promise.all(
+      [...again, ...live.filter((session) => this.#hasGrown(session))].map((session) => this.catchUp(session)),
+    );
   }
 
   /** Reads a session's transcript and its subagents' to their ends. */
@@ -152,6 +162,7 @@ export class Tailer {
         { adapter: this.#adapter },
       );
     this.#waiting.set(key, reading);
+    reading.catch((error) => isShortage(error) && this.#cutShort.add(sessionId));
     return reading;
   }
 
@@ -194,8 +205,14 @@ export class Tailer {
   #listSessions(folder: string): void {
     if (this.#deps.clock.now() - (this.#listedAt.get(folder) ?? 0) < 2 * DAY_MS)
       this.#watch(folder, MOST_ON_RECENT_FOLDERS);
-    for (const [id, path] of sessionsIn(this.#transcripts, folder))
-      if (this.#fileOf.get(id) !== path) this.#examine(id, path);
+    try {
+      for (const [id, path] of sessionsIn(this.#transcripts, folder))
+        if (this.#fileOf.get(id) !== path) this.#examine(id, path);
+    } catch (error) {
+      // It then counts as changed, and is listed again.
+      this.#listedAt.set(folder, 0);
+      throw error;
+    }
   }
 
   #onChange(folder: string, name: string): void {

@@ -1,7 +1,7 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import type { Services } from '../adapters/adapters.ts';
-import { codeOf, messageOf } from '../lib/errors.ts';
+import { codeOf, isShortage, messageOf } from '../lib/errors.ts';
 import { statOf } from '../lib/files.ts';
 import { readLines } from '../lib/json-lines.ts';
 import type { SessionEvent } from '../state/event.ts';
@@ -40,7 +40,7 @@ export class TranscriptReader {
   /** The reading under way for each session; the next one waits for it. */
   readonly #turns = new Map<string, Promise<unknown>>();
   readonly #stopping = new AbortController();
-  #pricer: Promise<Pricer> | undefined;
+  #pricer: Pricer | undefined;
 
   constructor(deps: Deps) {
     this.#deps = deps;
@@ -115,7 +115,7 @@ export class TranscriptReader {
     const { tracker, store, clock } = this.#deps;
     const { importing = false, keptSince = 0, onBytes } = reading;
     this.#pricer ??= loadPricer();
-    const price = await this.#pricer;
+    const price = this.#pricer;
     let { position, memo } = store.progress.cursor(file.cursor);
     let events = new TranscriptEvents(this.#deps, adapter, file, {
       price,
@@ -162,7 +162,7 @@ export class TranscriptReader {
       if (position < file.size && clock.now() - file.modifiedAt > RECENT_MS)
         faults.push(`Left the last ${file.size - position} bytes of ${file.path}: no line feed ends them.`);
     } catch (error) {
-      if (!codeOf(error)?.match(/^E[A-Z]+$/)) throw error;
+      if (!codeOf(error)?.match(/^E[A-Z]+$/) || (isShortage(error) && !importing)) throw error;
       if (codeOf(error) !== 'ENOENT' || importing) faults.push(`Cannot read ${file.path}: ${messageOf(error)}`);
     } finally {
       await handle?.close();

@@ -15,7 +15,7 @@ import { BARE_IDS_UNTIL } from './replies.ts';
 import { WHOLE_SINCE } from './retention.ts';
 import { SearchIndex } from './search-index.ts';
 import { indexable } from './search-words.ts';
-import { exactPartOf, SessionStore, writeSession } from './sessions.ts';
+import { exactPartReader, SessionStore, writeSession } from './sessions.ts';
 import type { Sql } from './sql.ts';
 import { StretchStore } from './stretches.ts';
 
@@ -145,9 +145,10 @@ function oldSession(sql: Sql, firstRelease: FirstRelease, { id, machineId }: Ses
     for (const [name, edits] of Object.entries(lists))
       stored[name] = edits.flatMap((edit) => (Array.isArray(edit) ? objectsOf(stored[name]).slice(...edit) : [edit]));
   }
+  const exactPartOf = exactPartReader(sql);
   const requests = objectsOf(stored.requests).map((request) => ({
     ...request,
-    ...objectOf(exactPartOf(sql, { id, machineId }, String(request.id))),
+    ...objectOf(exactPartOf({ id, machineId }, String(request.id))),
   }));
   return firstRelease.session({ ...stored, requests });
 }

@@ -1,6 +1,6 @@
 import { isConversation, isCutOff, titleOf } from '../state/board.ts';
-import type { Translation } from '../state/event.ts';
 import { folderName, projectOf } from '../state/project.ts';
+import { fitsBudget, TOO_LARGE } from '../state/request-budget.ts';
 import { isLive, type Session, type SessionName } from '../state/session.ts';
 import { isOwn, newSession, type Request, type SessionState } from '../state/working-state.ts';
 import type { MetaStore } from './meta.ts';
@@ -8,6 +8,7 @@ import { searchable } from './search-words.ts';
 import type { Sql, SqlValue } from './sql.ts';
 
 const BY_NAME = 'session_id = ? AND machine_id = ?';
+const ON_CARDS = 'JOIN agents USING (session_id, machine_id) WHERE agent_id = agents.id';
 /** The key in `meta` of the highest revision that a deleted session had. */
 const REVISION_FLOOR = 'session_revision';
 
@@ -43,9 +44,18 @@ export class SessionStore {
     return this.#load('WHERE agent_id = ? ORDER BY last_active_at DESC NULLS FIRST LIMIT ?', cardId, limit);
   }
 
-  /** Each card's newest session. */
-  onCards(): Session[] {
-    return this.#load('JOIN agents USING (session_id, machine_id) WHERE agent_id = agents.id');
+  /** Each card's newest session. Of those that have ended and were not cut off, only so many that were saved last. */
+  onCards(ended: number): Session[] {
+    const isOver = 'last_active_at IS NOT NULL AND NOT cut_off';
+    const all = [
+      ...this.#load(`${ON_CARDS} AND NOT (${isOver})`),
+      ...this.#load(`${ON_CARDS} AND ${isOver} ORDER BY revision DESC LIMIT ?`, ended),
+    ];
+    return all.sort((a, b) => (a.cardId ?? 0) - (b.cardId ?? 0));
+  }
+
+  onCard(cardId: number): Session | undefined {
+    return this.#load(`${ON_CARDS} AND agents.id = ?`, cardId)[0];
   }
 
   endedBefore(time: number, limit: number): Session[] {
@@ -82,12 +92,13 @@ export class SessionStore {
   }
 
   #load(which: string, ...values: SqlValue[]): Session[] {
+    const exactPartOf = exactPartReader(this.#sql);
     return this.#sql.all<{ record: string }>(`SELECT record FROM sessions ${which}`, ...values).map(({ record }) => {
       const stored: Session = JSON.parse(record);
       if (!isOwn(stored)) return stored;
       const requests = stored.requests.map((request) => ({
         ...request,
-        ...exactPartOf(this.#sql, stored, request.id),
+        ...exactPartOf(stored, request.id),
       }));
       // A field that a later release adds keeps its default.
       return { ...newSession(stored, 0, 'hook'), ...stored, requests };
@@ -125,8 +136,15 @@ function writeExactParts(sql: Sql, session: SessionState, stored: Request[]): Se
   return { ...session, requests: requests.map((request) => ({ ...request, input: {}, grants: [] })) };
 }
 
-export function exactPartOf(sql: Sql, { id, machineId }: SessionName, requestId: string): Translation['exact'] {
-  const query = `SELECT raw FROM request_inputs WHERE ${BY_NAME} AND request_id = ?`;
-  const row = sql.get<{ raw: string }>(query, id, machineId, requestId);
-  return row && JSON.parse(row.raw);
+/** Gives the function that reads requests' inputs, for as long as they fit one budget. The first release had none. */
+export function exactPartReader(sql: Sql): (session: SessionName, requestId: string) => Partial<Request> | undefined {
+  let spent = 0;
+  return ({ id, machineId }, requestId) => {
+    const where = `FROM request_inputs WHERE ${BY_NAME} AND request_id = ?`;
+    const size = sql.get<{ size: number }>(`SELECT length(raw) AS size ${where}`, id, machineId, requestId)?.size;
+    if (size === undefined) return undefined;
+    if (!fitsBudget(size, () => spent)) return { ...TOO_LARGE, doubtful: true };
+    spent += size;
+    return JSON.parse(sql.get<{ raw: string }>(`SELECT raw ${where}`, id, machineId, requestId)?.raw ?? '{}');
+  };
 }

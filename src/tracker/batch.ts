@@ -7,6 +7,7 @@ import { type Fact, factIn } from '../state/facts.ts';
 import { isSameProcess } from '../state/lifecycle.ts';
 import { inRepository } from '../state/project.ts';
 import { asHistory, concludedReply, type ReducerOptions, reduce } from '../state/reducer.ts';
+import { eventWithinBudget, viewWithinBudget } from '../state/request-budget.ts';
 import { isLive, isRelayed, type RelayedSession, type Session, sessionKey } from '../state/session.ts';
 import { relayedSession } from '../state/view.ts';
 import type { SessionView } from '../state/view-schema.ts';
@@ -57,7 +58,8 @@ export class Batch {
     return this.#staged.get(key)?.session ?? this.#board.get(key) ?? this.#store.sessions.get(machineId, id);
   }
 
-  apply(given: SessionEvent): OwnChange {
+  apply(reported: SessionEvent): OwnChange {
+    const given = eventWithinBudget(reported, () => this.#sessionsNow());
     const { machineId, sessionId: id, cli, delivery, trusted, line, receipt } = given;
     const found = this.session(machineId, id);
     const previous = found && isOwn(found) ? found : undefined;
@@ -123,8 +125,9 @@ export class Batch {
    * Takes over a session as another machine's Headspace has worked it out, with `agent_id` already a card of ours.
    * With `takesCard` it becomes the newest session on that card, or on a new one if it has none.
    */
-  mirror(view: SessionView, takesCard: boolean, marks: Pick<Change, 'delivery' | 'trusted'>): RelayedSession {
-    const previous = this.session(view.machine_id, view.session_id);
+  mirror(sent: SessionView, takesCard: boolean, marks: Pick<Change, 'delivery' | 'trusted'>): RelayedSession {
+    const previous = this.session(sent.machine_id, sent.session_id);
+    const view = viewWithinBudget(sent, () => this.#sessionsNow().filter((other) => other !== previous));
     const seen_at = Math.max(view.display.seen_at, previous && isRelayed(previous) ? previous.view.display.seen_at : 0);
     const session = relayedSession({ ...view, display: { ...view.display, seen_at } });
     if (takesCard && !this.#cards.holds(session))
@@ -166,6 +169,13 @@ export class Batch {
       this.#board.unsaved[mustSave ? 'delete' : 'add'](key);
     }
     if (this.checkpoints) this.#board.unsaved.clear();
+    if ([...this.#staged.values()].some(({ session }) => !isLive(session) && session.cardId !== null))
+      this.#board.trim();
+  }
+
+  #sessionsNow(): Session[] {
+    const unchanged = this.#board.sessions().filter((session) => !this.#staged.has(sessionKey(session)));
+    return [...unchanged, ...[...this.#staged.values()].map(({ session }) => session)];
   }
 
   #stage(session: Session, change: Change, mustSave: boolean): void {

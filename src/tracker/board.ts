@@ -1,4 +1,8 @@
-import { type Session, sessionKey } from '../state/session.ts';
+import { isCutOff, isStarting } from '../state/board.ts';
+import { isLive, type Session, sessionKey } from '../state/session.ts';
+
+/** Besides those that were cut off. History has the rest. */
+export const ENDED_KEPT = 200;
 
 /** Each card's newest session, in memory. Every live session is among them. */
 export class Board {
@@ -21,6 +25,13 @@ export class Board {
 
   remove(session: Session): void {
     if (this.#byKey.delete(sessionKey(session)) && session.cardId !== null) this.#byCard.delete(session.cardId);
+  }
+
+  /** Takes off the cards that ended longest ago. The store keeps them, so their addresses go on working. */
+  trim(): void {
+    if (this.#byCard.size <= ENDED_KEPT) return;
+    const ended = this.sessions().filter((it) => !isLive(it) && !isCutOff(it) && !isStarting(it));
+    for (const session of ended.sort((a, b) => b.status.since - a.status.since).slice(ENDED_KEPT)) this.remove(session);
   }
 
   put(session: Session): void {

@@ -48,7 +48,10 @@ export function openCore(
     const present = new Presenter(machines, config.context, (session) => traitsOf(session, isLocal(session)));
     // The tracker has reported a failure of the database already.
     const logFailure = (err: unknown): void =>
-      log[err instanceof HttpError ? 'debug' : 'error']({ err }, 'Background work failed');
+      log[err instanceof HttpError || problems.tookShortage(err) ? 'debug' : 'error'](
+        { err },
+        'Background work failed',
+      );
     return {
       ...setup,
       ...{ store, tracker, machines, problems, present },

@@ -8,7 +8,7 @@ import { isRelayed, type Session, type SessionName, sessionKey } from '../state/
 import { isOwn, type SessionState } from '../state/working-state.ts';
 import { storageFailure } from '../store/failure.ts';
 import { Batch, type BatchOptions } from './batch.ts';
-import { Board } from './board.ts';
+import { Board, ENDED_KEPT } from './board.ts';
 import type { Change, OwnChange } from './change.ts';
 import type { Core } from './core.ts';
 import { ownEvent } from './own-events.ts';
@@ -26,8 +26,6 @@ const GATHER_TURNS = 8;
 
 /** The one path from an event to a published change, and the only writer of state. */
 export class Tracker {
-  /** Fires for each session that pruning has deleted. */
-  readonly forgotten = new Signal<Session>();
   readonly #deps: Deps;
   readonly #board = new Board();
   readonly #published = new Signal<Change>();
@@ -39,17 +37,18 @@ export class Tracker {
   constructor(deps: Deps) {
     this.#deps = deps;
     this.#checkpointSeq = deps.store.meta.get(CHECKPOINT_SEQ) ?? -Infinity;
-    for (const session of deps.store.sessions.onCards()) this.#board.put(session);
+    for (const session of deps.store.sessions.onCards(2 * ENDED_KEPT)) this.#board.put(session);
+    this.#board.trim();
     replayUnsaved(deps.store, this.#board, deps.options);
   }
 
-  /** Each card's newest session, in no particular order. */
+  /** The newest session of each card on the board, in no particular order. */
   cards(): Session[] {
     return this.#board.sessions();
   }
 
   card(cardId: number): Session | undefined {
-    return this.#board.card(cardId);
+    return this.#board.card(cardId) ?? this.#deps.store.sessions.onCard(cardId);
   }
 
   session(machineId: string, id: string): Session | undefined {
@@ -180,7 +179,7 @@ export class Tracker {
     batch.show();
     for (const settle of settlers) settle();
     const onError = (err: unknown): void => log.error({ err }, 'A subscriber failed');
-    for (const session of batch.forgotten) this.forgotten.emit(session, onError);
+
     for (const change of batch.changes) this.#published.emit(change, onError);
   }
 

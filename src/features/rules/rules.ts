@@ -7,7 +7,7 @@ import type { MoreTargets, Target } from '../../state/notice.ts';
 import type { Change } from '../../tracker/change.ts';
 import type { Service } from '../../tracker/core.ts';
 import { RuleQueue } from './queue.ts';
-import { Sender, type Site } from './sender.ts';
+import { type Backlog, Sender, type Site } from './sender.ts';
 import { mayRepeat, targetOf } from './target.ts';
 
 type Deps = Pick<
@@ -22,6 +22,7 @@ export function createRules(
   deps: Deps,
   site: Site,
   more: MoreTargets,
+  backlog: Backlog,
 ): Service & { replace(rules: Rule[]): Promise<void> } {
   const { config, tracker, store, machines, problems } = deps;
   let rules: { queue: RuleQueue; sender: Sender }[] = [];
@@ -60,7 +61,7 @@ export function createRules(
     await Promise.all(gone.map(({ queue, sender }) => (mayRepeat(queue.target) ? sender.stop() : retire(sender))));
     for (const { queue } of gone) problems.clear(`rule:${queue.key}`);
     const added = wanted.filter((target) => !sameAs(target)).map((target) => new RuleQueue(deps, target));
-    rules = [...kept, ...added.map((queue) => ({ queue, sender: new Sender(deps, queue, site) }))];
+    rules = [...kept, ...added.map((queue) => ({ queue, sender: new Sender(deps, queue, site, backlog) }))];
 
     // A browser that takes no more pushes has lost nothing.
     const dropped = store.ruleJobs.keepOnly(rules.map(({ queue }) => queue.key));
@@ -87,6 +88,7 @@ export function createRules(
         site.opened.subscribe(wakeAll),
         more.changed.subscribe(() => deps.runInBackground(update())),
       ];
+      if (backlog.catchingUp) deps.runInBackground(backlog.catchingUp.then(wakeAll));
       return update();
     },
     async stop() {

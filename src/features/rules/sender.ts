@@ -20,6 +20,11 @@ export interface Site {
   opened: Signal;
 }
 
+/** Until it is over, a wait that seems open may have ended long ago. */
+export interface Backlog {
+  catchingUp: Promise<void> | undefined;
+}
+
 const FIRST_BACK_OFF_MS = 1000;
 const LONGEST_BACK_OFF_MS = 300_000;
 const GIVE_UP_MS = DAY_MS;
@@ -30,6 +35,7 @@ export class Sender {
   readonly #deps: Deps;
   readonly #queue: RuleQueue;
   readonly #site: Site;
+  readonly #backlog: Backlog;
   readonly #alarm: Alarm;
   readonly #stopping = new AbortController();
   #sending: Promise<void> | undefined;
@@ -37,7 +43,8 @@ export class Sender {
   /** Its target is down, or has asked us to wait. A restart ends that, since the user may have mended the cause. */
   #pausedUntil = 0;
 
-  constructor(deps: Deps, queue: RuleQueue, site: Site) {
+  constructor(deps: Deps, queue: RuleQueue, site: Site, backlog: Backlog) {
+    this.#backlog = backlog;
     this.#site = site;
     this.#deps = deps;
     this.#queue = queue;
@@ -65,7 +72,7 @@ export class Sender {
       this.#alarm.setBy(this.#queue.fireDue());
       this.#reportDropped(this.#queue.trim());
       const job = this.#sending ? undefined : this.#queue.next();
-      if (!job?.notice || !this.#site.publicUrl) return;
+      if (!job?.notice || !this.#site.publicUrl || this.#backlog.catchingUp) return;
       const notBefore = Math.max(this.#pausedUntil, this.#queue.target.heldUntil?.() ?? 0);
       if (notBefore > this.#deps.clock.now()) this.#alarm.setBy(notBefore);
       else this.#begin(job);

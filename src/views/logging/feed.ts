@@ -84,7 +84,8 @@ export function filtersFor(
     return { name, noun, chosen, options: [...options] };
   }
   const plain = (values: string[]): Filter['options'] => values.toSorted().map((value) => [value, value]);
-  const placed = store.facets.projects();
+  // The stored ones are capped, and must not crowd out those on the board.
+  const placed = [...tracker.cards(), ...store.facets.projects()];
   const projectLabel = projectLabels(placed);
   // Two of one name are chosen by their paths.
   const projects = placed.map((one): [string, string] => {

@@ -12,7 +12,7 @@ import { categoryOf, fingerprintOf, QUESTION_TOOL, serverOf, subjectOf } from '.
 type Asked = Pick<Translation, 'facts' | 'exact'>;
 
 // Several times what a model can write in one call. Open requests are kept in memory, and read again at each start.
-const LARGEST_INPUT = 6 * 1024 * 1024;
+
 const LONGEST_MESSAGE = 500;
 
 export const requestSubject = (masked: unknown): string =>
@@ -66,15 +66,12 @@ const request = (reason: WaitingReason, masked: unknown, more: Partial<RequestFi
 
 export function permissionRequested(payload: JsonObject, raw: JsonObject): Asked {
   const tool = textOf(payload.tool_name) ?? null;
-  const exact = { input: objectOf(raw.tool_input), grants: lastingGrants(raw) };
-  const doubtful = JSON.stringify(exact).length > LARGEST_INPUT;
-  const fields = { tool, doubtful, fingerprint: tool && fingerprintOf(tool, payload.tool_input) };
-  const stub = { subject: subjectOf(payload.tool_input), note: 'This request is too large to show.' };
+  const fields = { tool, fingerprint: tool && fingerprintOf(tool, payload.tool_input) };
   return {
     facts: [
       { kind: 'request-opened', request: request(reasonFor(categoryOf(tool ?? '')), payload.tool_input, fields) },
     ],
-    exact: doubtful ? { input: stub, grants: [] } : exact,
+    exact: { input: objectOf(raw.tool_input), grants: lastingGrants(raw) },
   };
 }
 

@@ -101,7 +101,7 @@ export class Daemon {
   async answer(request: Request, answer: Answer): Promise<void> {
     const [link, note] = [this.#link, answer.message?.trim()];
     const open = link?.threads.requests.get(request.id);
-    if (!link || !open?.isAnswerable)
+    if (!link || !open?.isAnswerable || request.doubtful)
       throw new HttpError(409, 'Headspace cannot answer this request. Answer it in the terminal.');
     const result = replyFor(request, answer);
     if (note && request.subagentId) throw new HttpError(400, 'message: Codex passes none on to a subagent');

@@ -23,7 +23,6 @@ interface Asked {
   isAnswerable: boolean;
 }
 
-const LARGEST_INPUT = 6 * 1024 * 1024;
 const events = new Events(EVENT_NAMES);
 
 /** Undefined for a request that is meant for a program. `item` is the one that it names, if that is known. */
@@ -35,18 +34,16 @@ export function requestFrom(
   const asked = askedBy(method, params, item, sessionFolder);
   if (!asked) return undefined;
   const { reason, tool, input, always = [] } = asked;
-  const doubtful = JSON.stringify(input).length > LARGEST_INPUT;
+
   const masked = sanitize(input);
   // The daemon repeats an open request to a new subscriber, as after our restart.
   const id = digest([params.threadId, params.turnId, params.itemId, rpcId]).replace(/\W/g, '');
   const subject =
     callOf({ id, tool: tool ?? '', input: masked }).subject || oneLine(textOf(masked.justification) ?? '');
   const fingerprint = textOf(params.approvalId) ?? textOf(params.itemId) ?? id;
-  const event = events.request({ id, reason, tool, subject, fingerprint, selectedIndex: null, doubtful }, masked);
-  event.exact = doubtful
-    ? { input: { justification: 'This request is too large to show.' }, grants: [] }
-    : { input, grants: always.slice(0, 1).map((decision) => ({ decision })) };
-  return { id, event, isAnswerable: asked.isAnswerable && !doubtful };
+  const event = events.request({ id, reason, tool, subject, fingerprint, selectedIndex: null }, masked);
+  event.exact = { input, grants: always.slice(0, 1).map((decision) => ({ decision })) };
+  return { id, event, isAnswerable: asked.isAnswerable };
 }
 
 function askedBy(method: string, params: JsonObject, item?: JsonObject, sessionFolder?: string): Asked | undefined {

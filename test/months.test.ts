@@ -1,0 +1,134 @@
+import { mkdirSync, readdirSync, utimesSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { expect, onTestFinished, test } from 'vitest';
+import { shippedFile } from '../src/config/paths.ts';
+import { readServerInfo } from '../src/config/server-info.ts';
+import { testApp } from './support/app.ts';
+import { clientFor } from './support/client.ts';
+import { FakeClock } from './support/clock.ts';
+import { agent } from './support/fleet.ts';
+import { installHooks } from './support/hooks.ts';
+import { transcriptLines } from './support/lines.ts';
+import { product } from './support/product.ts';
+import { bash } from './support/requests.ts';
+import { appendTranscript } from './support/stand-in.ts';
+import { newUser } from './support/user.ts';
+import { until } from './support/wait.ts';
+
+const { prompt, reply } = transcriptLines();
+const spending = (output_tokens: number) => [prompt('Go'), reply('Done', { usage: { output_tokens } })];
+
+test('after 1,100 old project folders, a new session is counted', async () => {
+  const user = newUser();
+  for (let n = 0; n < 1100; n++) {
+    mkdirSync(join(user.paths.projects, `old-${n}`), { recursive: true });
+    utimesSync(join(user.paths.projects, `old-${n}`), 1e9, 1e9);
+  }
+  const app = await testApp({ user });
+  const path = join(user.paths.projects, 'zz-new', 's.jsonl');
+  await app.trustedHook('SessionStart', { session_id: 's', transcript_path: path });
+  for (const total of [7, 14]) {
+    appendTranscript(path, spending(7));
+    await expect.poll(() => app.session('s')).toMatchObject({ usage: { output_tokens: total } });
+  }
+});
+
+test('the board keeps the 200 cards that ended last, and the others keep their addresses', async () => {
+  const clock = new FakeClock();
+  const first = await testApp({ clock });
+  for (let n = 0; n < 620; n++) {
+    clock.jump(10);
+    await Promise.all([agent(first, `a${n}`).prompt('Go'), agent(first, `a${n}`).fire('SessionEnd')]);
+  }
+  await agent(first, 'zebra').prompt('Go');
+  const kept = ['zebra', ...Array.from({ length: 200 }, (_, n) => `a${619 - n}`)];
+  const idsOn = async (app) => (await app.agents()).map(({ session_id }) => session_id);
+  expect(await idsOn(first)).toEqual(kept);
+  await first.stop();
+
+  const app = await testApp({ user: first.user, clock });
+  const page = async (path: string) => (await fetch(app.url + path)).text();
+  expect(await idsOn(app)).toEqual(kept);
+  for (const path of ['/logging', '/history']) expect(await page(path)).toContain('<option value="zebra"');
+  expect(await page('/agents/1')).toContain('data-session-id="a0"');
+  clock.jump(10);
+  await agent(app, 'a0').fire('SessionStart', { source: 'resume' });
+  expect(await app.agents()).toContainEqual(expect.objectContaining({ session_id: 'a0', agent_id: 1, state: 'idle' }));
+});
+
+test('huge requests share one budget, so a small heap takes them and starts again', async () => {
+  const [server, env] = [product(), { NODE_OPTIONS: '--max-old-space-size=256' }];
+  await server.start(env);
+  const huge = (session_id: string) =>
+    server.trustedHook('PermissionRequest', {
+      session_id,
+      tool_name: 'Write',
+      tool_input: { file_path: '/a', content: 'x'.repeat(5_500_000) },
+    });
+  await server.trustedHook('Elicitation', { session_id: 'form', mcp_server_name: 'm', message: 'x'.repeat(1e7) });
+  for (let n = 0; n < 16; n++) await Promise.all(['a', 'b', 'c'].map((name) => huge(name + n)));
+  await server.trustedHook('PermissionRequest', { session_id: 'small', ...bash('make') });
+  for (const _ of ['before', 'after']) {
+    const inputs = (await server.agents()).map(({ requests }) => Object.keys(requests[0].tool_input).at(-1));
+    expect(['content', 'note', 'command'].map((key) => inputs.filter((it) => it === key).length)).toEqual([4, 45, 1]);
+    await server.stop('SIGKILL');
+    await server.start(env);
+  }
+});
+
+test('with 20,000 files in the outbox it serves at once, says so, and holds a new request', async () => {
+  const user = newUser();
+  await installHooks(user);
+  mkdirSync(user.paths.outbox, { recursive: true });
+  for (let n = 0; n < 20_000; n++) {
+    const payload = JSON.stringify({ session_id: `s${n % 20}`, prompt: `${n}` });
+    writeFileSync(
+      join(user.paths.outbox, `${n + 1}.0`),
+      `headspace-outbox 1\nevent=user-prompt-submit\n\n${payload}\nheadspace-end\n`,
+    );
+  }
+  const app = await testApp({ user });
+  expect(await (await fetch(app.url)).text()).toContain('Catching up on 20000 hook events');
+
+  const input = JSON.stringify({ session_id: 'new', ...bash('make') });
+  const hook = execa('sh', [user.paths.installedScript, 'permission-request'], {
+    input,
+    env: user.env,
+    extendEnv: false,
+  });
+  const { id } = await until(async () => (await app.session('new')).requests?.find((it) => it.answerable), 'the hold');
+  expect(readdirSync(user.paths.outbox).length).toBeGreaterThan(0);
+  await app.act(`/api/sessions/new/requests/${id}`, { decision: 'allow' });
+  expect((await hook).stdout).toContain('"allow"');
+
+  await until(() => app.parts.problems.all().length === 0, 'the end of the backlog', 90_000);
+  expect(await app.events({ type: 'UserPromptSubmit' })).toHaveLength(20_000);
+});
+
+test('when file descriptors run out it says so, and then catches up', async () => {
+  const user = newUser();
+  mkdirSync(user.paths.projects, { recursive: true });
+  const script = 'ulimit -n 200; exec "$0" "$1" serve';
+  const options = { env: user.env, extendEnv: false, reject: false, all: true, buffer: false };
+  const server = execa('sh', ['-c', script, process.execPath, shippedFile('bin/headspace.js')], options);
+  onTestFinished(() => server.kill('SIGKILL') && server.then(() => {}));
+  let log = '';
+  server.all.on('data', (chunk) => (log += chunk));
+  const { url } = await until(() => readServerInfo(user.paths), 'the server');
+
+  const sockets = Array.from({ length: 300 }, () =>
+    connect(Number(new URL(url).port), '127.0.0.1')
+      .on('error', () => {})
+      .resume(),
+  );
+  await Promise.any(sockets.map((socket) => new Promise((resolve) => socket.once('close', resolve))));
+  appendTranscript(join(user.paths.projects, 'shop', 's.jsonl'), spending(7));
+  await until(() => log.includes('short of file descriptors'), 'the report');
+  for (const socket of sockets) socket.destroy();
+
+  const api = clientFor(user.paths, () => url);
+  await expect.poll(() => api.session('s').catch(() => undefined)).toMatchObject({ usage: { output_tokens: 7 } });
+  expect(await (await fetch(`${url}/logging`)).text()).toContain('short of file descriptors');
+});
