@@ -12,6 +12,7 @@ import {
   rmSync,
   statSync,
 } from 'node:fs';
+import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -22,8 +23,12 @@ const { HOME, XDG_CACHE_HOME = HOME && join(HOME, '.cache') } = process.env;
 const CACHES = [join(ROOT, 'node_modules/.cache'), XDG_CACHE_HOME].flatMap((base) =>
   base ? join(base, 'headspace') : [],
 );
-// The compiled code holds TypeBox and the paths of the other packages, so it depends on what is installed.
+// The compiled code holds packages and paths, so it depends on what is installed.
 const MANIFESTS = ['package.json', 'package-lock.json', 'node_modules/.package-lock.json', 'bin/compile.js'];
+// Packages are bundled, since finding and loading their thousands of files would double the start. These need their own
+// folders, or are parts of Fastify and of its plugins that are never used.
+const LEFT_OUT =
+  /^(@photostructure\/sqlite|jsonc-parser|open|thread-stream|light-my-request|@fastify\/(ajv-compiler|fast-json-stringify-compiler)|json-schema-resolver)$/;
 const KEPT_MS = 86_400_000;
 
 /** The URL of the compiled command, for the source as it is now. */
@@ -96,18 +101,24 @@ async function compileInto(outdir) {
     platform: 'node',
     target: 'node20',
     sourcemap: true,
+    minifyWhitespace: true,
+    // The CommonJS packages in the bundle load Node's own modules with it.
+    banner: {
+      js: `import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(${JSON.stringify(ROOT)});`,
+    },
     tsconfigRaw: {},
     // Shipped files and packages are found from the source's place, not the cache's.
     define: { 'import.meta.url': JSON.stringify(pathToFileURL(join(ROOT, 'src/config/paths.ts')).href) },
-    plugins: [{ name: 'packages', setup: (build) => build.onResolve({ filter: /^[\w@]/ }, resolvePackage) }],
+    plugins: [{ name: 'packages', setup: (build) => build.onResolve({ filter: LEFT_OUT }, leaveOut) }],
   });
   await stop();
 }
 
-/**
- * Packages stay where they are, except TypeBox, whose thousand modules take longer to load than all the rest.
- * @param {import('esbuild').OnResolveArgs} request
- */
-function resolvePackage({ path }) {
-  return path.startsWith('typebox') ? undefined : { path: import.meta.resolve(path), external: true };
+/** @param {import('esbuild').OnResolveArgs} request */
+function leaveOut({ path, kind, resolveDir }) {
+  const isRequired = kind === 'require-call';
+  return {
+    path: isRequired ? createRequire(`${resolveDir}/`).resolve(path) : import.meta.resolve(path),
+    external: true,
+  };
 }

@@ -1,5 +1,5 @@
 import type { TSchema } from 'typebox';
-import { Check, Compile } from 'typebox/schema';
+import { Check, Compile, type Validator } from 'typebox/schema';
 import { HttpError } from './errors.ts';
 import { isObject, type JsonObject, objectOf } from './json.ts';
 import { clip } from './text.ts';
@@ -17,7 +17,7 @@ export function findValidationError(schema: TSchema, value: unknown, path: strin
   const got =
     value === undefined
       ? 'nothing'
-      : clip(typeof value === 'number' ? `${value}` : JSON.stringify(value).replace(/(?<=:\/\/)[^/@]*@/g, '…@'), 80);
+      : clip(typeof value === 'number' ? `${value}` : JSON.stringify(value).replace(/(?<=:\/\/).*@/, '…@'), 80);
   return inner ?? { path, problem: `expected ${shape.description ?? shape.type}, got ${got}` };
 }
 
@@ -44,8 +44,10 @@ function faultInSection(shape: JsonObject, section: unknown, path: string[]): Va
 
 /** A quick check of what a client sent, which gives the error that names the field and what was expected. */
 export function checkerFor(schema: TSchema, whole: string): (value: unknown) => HttpError | undefined {
-  const compiled = Compile(schema);
+  // Most are never used, and compiling them all would slow each start.
+  let compiled: Validator | undefined;
   return (value) => {
+    compiled ??= Compile(schema);
     const fault = compiled.Check(value) ? undefined : findValidationError(schema, value);
     return fault && new HttpError(400, `${fault.path.join('.') || whole}: ${fault.problem}`);
   };

@@ -11,7 +11,7 @@ import { errors, sendError } from './plugins/errors.ts';
 import { securityHeaders } from './plugins/headers.ts';
 import { limits } from './plugins/limits.ts';
 import { trust } from './plugins/trust.ts';
-import { validation } from './plugins/validation.ts';
+import { compilersFactory, validation } from './plugins/validation.ts';
 
 type Deps = Pick<Parts, 'log' | 'config' | 'problems' | 'credentials' | 'devices' | 'listeners'>;
 
@@ -26,6 +26,7 @@ export async function createHttp(deps: Deps): Promise<Http> {
     forceCloseConnections: true,
     routerOptions: { maxParamLength: 256 },
     frameworkErrors: sendError,
+    schemaController: { compilersFactory },
   }).withTypeProvider<TypeBoxTypeProvider>();
 
   await http.register(validation).register(errors).register(securityHeaders);

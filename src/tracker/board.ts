@@ -36,7 +36,8 @@ export class Board {
 
   put(session: Session): void {
     if (session.cardId === null) return;
-    const former = this.#byCard.get(session.cardId);
+    const [former, left] = [this.#byCard.get(session.cardId), this.#byKey.get(sessionKey(session))];
+    if (left?.cardId && this.#byCard.get(left.cardId) === left && left !== former) this.#byCard.delete(left.cardId);
     // A revived session may have moved to another card in the same commit.
     if (former && this.#byKey.get(sessionKey(former)) === former) this.#byKey.delete(sessionKey(former));
     this.#byCard.set(session.cardId, session);

@@ -63,10 +63,10 @@ export class Machines {
     if (known?.label !== machine.label || known.online !== online) this.changed.emit(machine);
   }
 
-  /** Forgets the offline machines that have left nothing here. Throw-away containers would pile up otherwise. */
+  /** Forgets the silent machines that have left nothing here. Throw-away containers would pile up otherwise. */
   forgetBefore(time: number): void {
     for (const machine of this.all()) {
-      if (machine.online || machine.lastSeenAt >= time || this.#store.hasHistory(machine.id)) continue;
+      if (machine.kind === 'local' || machine.lastSeenAt >= time || this.#store.hasHistory(machine.id)) continue;
       this.#store.remove(machine.id);
       this.#byId.delete(machine.id);
       this.#savedAt.delete(machine.id);

@@ -21,6 +21,7 @@ export async function natsServer(folder: string, config: string) {
   });
   return {
     address: /client connections on (\S+)/.exec(log)?.[1] ?? '',
+    pid: child.pid,
     async kill() {
       child.kill('SIGKILL');
       await exited;

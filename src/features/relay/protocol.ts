@@ -202,10 +202,8 @@ export const checkedFacts = (facts: Fact[]): Fact[] =>
   facts.flatMap((fact) => FACT_READERS.get(fact.kind)?.(fact) ?? []);
 
 export function reader<Schema extends TSchema>(schema: Schema): (value: unknown) => Static<Schema> {
-  // Compiling takes time at every start, and most servers are neither hub nor relay.
-  let check: ReturnType<typeof checkerFor> | undefined;
+  const check = checkerFor(schema, 'message');
   return (value) => {
-    check ??= checkerFor(schema, 'message');
     const error = check(value);
     if (error) throw error;
     return value as Static<Schema>;

@@ -1,4 +1,5 @@
-import fastifyStatic from '@fastify/static';
+import send, { type SendOptions } from '@fastify/send';
+import type { FastifyReply } from 'fastify';
 import { Type } from 'typebox';
 import { HttpError } from '../../lib/errors.ts';
 import { allStyles, assetVersion, locateAsset } from '../../views/assets.ts';
@@ -6,9 +7,17 @@ import type { Http } from '../parts.ts';
 
 const config = { access: 'public', anyOrigin: true } as const;
 
+const FOR_EVER = { maxAge: '365d', immutable: true };
+
+async function sendAsset(reply: FastifyReply, asset: string, options: SendOptions = {}): Promise<FastifyReply> {
+  const [name, root] = locateAsset(asset);
+  const { type, statusCode, headers, stream } = await send(reply.request.raw, encodeURI(name), { ...options, root });
+  if (type !== 'file') throw new HttpError(404, `There is no asset ${asset}.`);
+  return reply.code(statusCode).headers(headers).send(stream);
+}
+
 /** They are public, because the sign-in page needs them. */
 export async function staticFiles(http: Http): Promise<void> {
-  await http.register(fastifyStatic, { serve: false, maxAge: '365d', immutable: true });
   const schema = { hide: true, params: Type.Object({ version: Type.String(), '*': Type.String() }) };
   http.get('/assets/:version/*', { config, schema }, async ({ params }, reply) => {
     const { version, '*': name } = params;
@@ -18,18 +27,16 @@ export async function staticFiles(http: Http): Promise<void> {
         .type('text/css; charset=utf-8')
         .header('cache-control', 'public, max-age=31536000, immutable')
         .send(allStyles());
-    return reply.sendFile(...locateAsset(name));
+    return sendAsset(reply, name, FOR_EVER);
   });
   // A browser knows each of these by its address, and a service worker sees only the pages below its own.
-  const uncached = { maxAge: 0, immutable: false };
+
   http.get('/service-worker.js', { config, schema: { hide: true } }, (_, reply) =>
-    reply.sendFile(...locateAsset('worker/service-worker.js'), uncached),
+    sendAsset(reply, 'worker/service-worker.js'),
   );
   http.get('/manifest.webmanifest', { config, schema: { hide: true } }, (_, reply) =>
-    reply.sendFile(...locateAsset('app/manifest.webmanifest'), uncached),
+    sendAsset(reply, 'app/manifest.webmanifest'),
   );
   for (const name of ['icon-192.png', 'icon-512.png', 'badge.png'])
-    http.get(`/${name}`, { config, schema: { hide: true } }, (_, reply) =>
-      reply.sendFile(...locateAsset(`app/${name}`), uncached),
-    );
+    http.get(`/${name}`, { config, schema: { hide: true } }, (_, reply) => sendAsset(reply, `app/${name}`));
 }

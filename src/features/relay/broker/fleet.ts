@@ -26,6 +26,8 @@ interface Present {
   link: Link;
   isOnline: boolean;
   beatsWaited: number;
+  /** The start that it took the place of. If that speaks again, the two are copies of one home. */
+  formerStart?: string;
 }
 
 const MOST_MACHINES = 2000;
@@ -109,7 +111,7 @@ export class Fleet implements Service {
     if (!member) return;
     const [known, heard] = [this.#present.get(name), { ticks: performance.now(), at: clock.now() }];
     const isSame = known?.first.start === presence.start;
-    if (known && known.first.origin !== presence.origin) {
+    if (known && (known.first.origin !== presence.origin || known.formerStart === presence.start)) {
       const message = `Two machines report as ${name}, and only one can be acted on. Give each its own server.machine.`;
       // A machine that was made anew is a namesake only until the former has been silent for long enough.
       if (known.heard.ticks > (this.#namesakeAt.get(name) ?? Infinity))
@@ -118,7 +120,9 @@ export class Fleet implements Service {
     }
     if (isSame ? !presence.online : presence.online) this.#drop(name);
     if (!presence.online) return;
-    const present = isSame ? Object.assign(known, { last: presence, heard }) : this.#greet(member, presence, heard);
+    const present = isSame
+      ? Object.assign(known, { last: presence, heard })
+      : Object.assign(this.#greet(member, presence, heard), { formerStart: known?.first.start });
     if (present.isOnline) machines.see({ id: member.machineId, name, kind: 'relay', lastSeenAt: heard.at });
     if (present.isOnline) this.#hub.tellIfAway(present.link);
     this.#goOnline(member, present);
@@ -150,8 +154,7 @@ export class Fleet implements Service {
     present.isOnline = true;
     present.link.welcome(null);
     this.#hub.attach(present.link);
-    for (const machine of machines.all())
-      if (idOnRelay(machine.id).relayId === member.relayId) machines.see({ ...machine, lastSeenAt: clock.now() });
+    machines.see({ id: member.machineId, name: member.name, kind: 'relay', lastSeenAt: clock.now() });
   }
 
   #drop(name: string): void {

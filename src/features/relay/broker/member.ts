@@ -13,17 +13,21 @@ import type { Stored } from './stream-reader.ts';
 
 type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'problems' | 'adapters'>;
 
-/** How far one database's batches have been taken. */
+/** How far the batches of one start have been taken. */
 interface Progress extends Pick<Parcel, 'origin' | 'start' | 'number'> {
   seq: number;
   offset: number;
+  /** When its first batch was sent, on its own clock. */
+  since: number;
+  /** The broker's time for its last batch, less its own. */
+  lag: number;
 }
 
 export const MEMBER_PREFIX = 'fleet-';
-const ORIGINS_KEPT = 8;
+// The recent ones are written with every batch, and the others only when one joins them.
+const RECENT_STARTS = 4;
 const STARTS_KEPT = 500;
-// A machine's clock is compared with the broker's, which gets a message some time after it was dated.
-const CLOCK_TOLERANCE_MS = 5000;
+const CLOCK_TOLERANCE_MS = 1000;
 
 /** One machine of a fleet: whatever publishes under its name. A batch can come twice, or overlap the one before. */
 export class Member {
@@ -42,9 +46,8 @@ export class Member {
   }
 
   /** Whether all that it had sent by then has been taken. */
-  hasReached({ origin, start, number }: Presence): boolean {
-    const known = this.#progress().find((it) => it.origin === origin);
-    return known?.start === start && known.number >= number;
+  hasReached({ start, number }: Presence): boolean {
+    return this.#read('progress').some((it) => it.start === start && it.number >= number);
   }
 
   forget(): void {
@@ -53,17 +56,16 @@ export class Member {
 
   /** Resolves to whether some of its batches have been missed. */
   async take({ bytes, at, savePosition }: Stored, isOnline: () => boolean): Promise<boolean> {
-    const { store, machines } = this.#deps;
-    const parcel = await this.#open(bytes, savePosition);
-    if (!parcel || parcel.origin === machines.localId) return false;
-    const { origin, start, number, after, starts, batch } = parcel;
-    const all = this.#progress();
-    const known = all.find((it) => it.origin === origin);
-    const former = known?.start === start ? undefined : (store.meta.get<string[]>(this.#keys.starts) ?? []);
-    if (former ? former.includes(start) : number <= (known?.number ?? 0)) return false;
-
-    const seq = known ? resumeFrom({ ...known, revision: 0 }, starts).seq : 0;
-    const offset = correctedOffset(known?.offset ?? 0, [at - parcel.now, at - parcel.now], CLOCK_TOLERANCE_MS);
+    const { store, machines, tracker } = this.#deps;
+    const parcel = await this.#open(bytes);
+    const before = parcel && parcel.origin !== machines.localId && this.#progressBefore(parcel);
+    if (!parcel || !before) return tracker.commit(savePosition).then(() => false);
+    const { origin, start, number, after, lastTripMs, batch } = parcel;
+    const { seq, lag } = before;
+    const offset =
+      lastTripMs !== undefined && number === before.number + 1
+        ? correctedOffset(before.offset, [lag - lastTripMs, lag], CLOCK_TOLERANCE_MS)
+        : before.offset;
     const isLacking = after > seq;
     const intake = new Intake(this.#deps, {
       relayId: idOnHub(this.relayId, origin),
@@ -81,12 +83,14 @@ export class Member {
       events: batch.events.filter((event) => !(Number(objectOf(event).seq) <= seq)),
     };
     await intake.take(fresh, { at, isOnline: isOnline() }, (transaction) => {
-      const progress = { origin, start, number, offset, seq: Math.max(seq, batch.cursor.seq) };
-      store.meta.set(this.#keys.progress, [...all.filter((it) => it !== known), progress].slice(-ORIGINS_KEPT));
-      if (former) store.meta.set(this.#keys.starts, [...former, start].slice(-STARTS_KEPT));
+      const progress = { ...before, number, offset, lag: at - parcel.now, seq: Math.max(seq, batch.cursor.seq) };
+      const recent = [...this.#read('progress').filter((it) => it.start !== start), progress];
+      const older = recent.splice(0, recent.length - RECENT_STARTS);
+      store.meta.set(this.#keys.progress, recent);
+      if (older.length > 0) store.meta.set(this.#keys.starts, [...this.#read('starts'), ...older].slice(-STARTS_KEPT));
       savePosition();
       if (!isLacking) return;
-      const summary = `The broker no longer had ${after - seq} of this machine's events`;
+      const summary = `${after - seq} earlier events of this machine are neither at the broker nor on this hub`;
       const data = { cause: 'expired', after_seq: seq, up_to_seq: after };
       transaction.log(
         ownEvent({ type: 'RelayGap', summary, data }, this.machineId, Math.min(at, this.#deps.clock.now())),
@@ -95,8 +99,19 @@ export class Member {
     return isLacking;
   }
 
+  /** Undefined for a batch that has been taken, or whose events a later start has sent again. */
+  #progressBefore({ origin, start, number, starts, now }: Parcel): Progress | undefined {
+    const recent = this.#read('progress');
+    const all = recent.some((it) => it.start === start) ? recent : [...this.#read('starts'), ...recent];
+    const [own, latest] = [all.findLast((it) => it.start === start), all.findLast((it) => it.origin === origin)];
+    // Two machines with copies of one home have one origin, and both go on.
+    if (own) return number > own.number && (own === latest || now >= (latest?.since ?? 0)) ? own : undefined;
+    const seq = latest ? resumeFrom({ ...latest, revision: 0 }, starts).seq : 0;
+    return { origin, start, number: Number.NaN, seq, offset: latest?.offset ?? 0, since: now, lag: 0 };
+  }
+
   /** One that cannot be read must not hold up the stream. */
-  async #open(bytes: Buffer, savePosition: () => void): Promise<(Parcel & { batch: Batch }) | undefined> {
+  async #open(bytes: Buffer): Promise<(Parcel & { batch: Batch }) | undefined> {
     const { tracker, problems } = this.#deps;
     try {
       const message = parseMessage(bytes);
@@ -108,15 +123,12 @@ export class Member {
       problems.report(`unread:${this.relayId}`, `${summary}. Run the same version of Headspace on both.`, {
         isPast: true,
       });
-      await Promise.all([
-        tracker.record({ type: 'RelayGap', summary, data: { cause: 'unreadable', count: 1 } }),
-        tracker.commit(savePosition),
-      ]);
+      await tracker.record({ type: 'RelayGap', summary, data: { cause: 'unreadable', count: 1 } });
       return undefined;
     }
   }
 
-  #progress(): Progress[] {
-    return this.#deps.store.meta.get<Progress[]>(this.#keys.progress) ?? [];
+  #read(which: 'progress' | 'starts'): Progress[] {
+    return this.#deps.store.meta.get<Progress[]>(this.#keys[which]) ?? [];
   }
 }

@@ -35,6 +35,8 @@ const Parcel = Type.Object({
   ...sender,
   /** The event before its first. */
   after: Count,
+  /** How long the broker took to acknowledge the batch before. That bounds the difference between their clocks. */
+  lastTripMs: Type.Optional(Type.Number({ minimum: 0 })),
   starts: Type.Array(Type.Object({ start: StartId, seq: Count, revision: Count }), { maxItems: 100 }),
   batch: Type.Unknown(),
 });

@@ -40,6 +40,9 @@ export class Publisher implements Service {
   #nats: NatsConnection | undefined;
   #cursor: Cursor;
   #lastNumber = 0;
+  #lastTripMs: number | undefined;
+  /** A hub waits for a batch, even if that is empty. */
+  #isAwaited = false;
   /** Of the last batch that was stored over this connection. Until there is one, hubs cannot know our state. */
   #storedNumber: number | undefined;
 
@@ -112,9 +115,24 @@ export class Publisher implements Service {
   async #publish(nats: NatsConnection, batch: Batch): Promise<void> {
     const { tracker, store, runInBackground } = this.#deps;
     const isFirst = this.#storedNumber === undefined;
-    if (!isFirst && batch.sessions.length + batch.events.length + batch.gone.length === 0) return;
-    const number = ++this.#lastNumber;
-    const parcel = { ...this.#sender(number), after: this.#cursor.seq, starts: this.#starts.recent, batch };
+    if (!isFirst && !this.#isAwaited && batch.sessions.length + batch.events.length + batch.gone.length === 0) return;
+    this.#isAwaited = false;
+    // An empty one goes first, so that hubs can put the times of the next on their clocks.
+    if (isFirst) await this.#store(nats, { ...batch, cursor: this.#cursor, sessions: [], events: [], gone: [] });
+    const number = await this.#store(nats, batch);
+    if (nats.isClosed()) return;
+    [this.#cursor, this.#storedNumber] = [batch.cursor, number];
+    runInBackground(tracker.commit(() => store.meta.set(this.#cursorKey, batch.cursor)));
+    this.#starts.heard();
+    this.#connection.works();
+    if (isFirst) this.#announce(true);
+  }
+
+  /** Resolves to the batch's number once the broker has it. */
+  async #store(nats: NatsConnection, batch: Batch): Promise<number> {
+    const [number, lastTripMs, began] = [++this.#lastNumber, this.#lastTripMs, performance.now()];
+    const parcel = { ...this.#sender(number), after: this.#cursor.seq, starts: this.#starts.recent, lastTripMs, batch };
+    this.#lastTripMs = undefined;
     for (const { data, headers } of split(parcel, nats)) {
       const publish = (): Promise<unknown> =>
         jetstream(nats).publish(subjectOf('events', this.#name), data, { headers, timeout: ACK_MS });
@@ -122,12 +140,8 @@ export class Publisher implements Service {
         findsNoStream(error) ? ensureStream(nats).then(publish) : Promise.reject(error),
       );
     }
-    if (nats.isClosed()) return;
-    [this.#cursor, this.#storedNumber] = [batch.cursor, number];
-    runInBackground(tracker.commit(() => store.meta.set(this.#cursorKey, batch.cursor)));
-    this.#starts.heard();
-    this.#connection.works();
-    if (isFirst) this.#announce(true);
+    this.#lastTripMs = performance.now() - began;
+    return number;
   }
 
   #onOrder(order: JsonObject): void {
@@ -139,6 +153,7 @@ export class Publisher implements Service {
       this.#announce(true);
     } else if (type === 'welcome') {
       this.#outgoing.begin(read.welcome(order).live);
+      this.#isAwaited = true;
       this.#forwarder?.wake();
     } else if (type === 'away') {
       if (config.relay.allow_control && read.away(order).on) this.#awayAt.set(hub, performance.now());

@@ -39,7 +39,7 @@ export function applyFilters({ keepWidths = false } = {}) {
     const { place = '' } = group.dataset;
     const total =
       place === 'rest' ? Object.values(unsent ?? {}).reduce((a, b) => a + b, 0) : count + (unsent?.[place] ?? 0);
-    group.toggleAttribute('hidden', count === 0);
+    group.toggleAttribute('hidden', total === 0);
     if (!keepWidths && place !== 'rest' && group.dataset.size !== String(count)) group.dataset.size = String(count);
     setText(one('[data-count]', group), String(total));
   }

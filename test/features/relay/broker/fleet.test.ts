@@ -1,6 +1,7 @@
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { shippedFile } from '../../../../src/config/paths.ts';
+import { systemClock } from '../../../../src/lib/clock.ts';
 import { testApp } from '../../../support/app.ts';
 import { agent } from '../../../support/fleet.ts';
 import { OPEN_BROKER } from '../../../support/nats-server.ts';
@@ -173,4 +174,49 @@ test('tls:// takes only a broker whose certificate is trusted', async () => {
   await box.hook('UserPromptSubmit', { session_id: 's', prompt: 'Sealed' });
   await box.stop();
   await expect.poll(() => promptsOn(hub)).toEqual(['Sealed']);
+});
+
+test('two machines with copies of one home lose nothing, and are told of', async () => {
+  const { url } = await broker();
+  const [hub, env, copy] = [await testApp({ env: readingFrom(url) }), publishingTo(url), newUser()];
+  const original = await testApp({ env });
+  await original.stop();
+  cpSync(original.user.paths.home, copy.paths.home, { recursive: true });
+  const twins = [await testApp({ user: original.user, env }), await testApp({ user: copy, env })];
+  for (const prompt of ['A1', 'B1', 'A2', 'B2']) {
+    await agent(twins[Number(prompt[0] === 'B')], prompt[0]).prompt(prompt);
+    await expect.poll(() => promptsOn(hub)).toContain(prompt);
+  }
+  await expect.poll(() => problemsOf(hub).join()).toContain('Two machines report as box');
+});
+
+test("a machine's clock is corrected, and a batch that was held up is not taken for a wrong clock", async () => {
+  const server = await broker();
+  const hub = await testApp({ env: readingFrom(server.url) });
+  const box = await testApp({
+    env: publishingTo(server.url),
+    clock: { ...systemClock, now: () => Date.now() - 600_000 },
+  });
+  const shop = agent(box, 'shop');
+  await shop.prompt('0');
+  await expect.poll(() => promptsOn(hub)).toEqual(['0']);
+  process.kill(server.pid, 'SIGSTOP');
+  const sentAt = Date.now();
+  await shop.prompt('1');
+  await until(() => Date.now() > sentAt + 2500, 'a delay beyond the tolerance');
+  await shop.prompt('2');
+  process.kill(server.pid, 'SIGCONT');
+  await expect.poll(() => promptsOn(hub)).toEqual(['0', '1', '2']);
+  const [, held] = await hub.events({ type: 'UserPromptSubmit' });
+  expect(Math.abs(Date.parse(held.at) - sentAt)).toBeLessThan(2000);
+});
+
+test('an idle machine appears though the stream has nothing of it', async () => {
+  const server = await broker();
+  const [witness] = [await testApp({ env: readingFrom(server.url) }), await testApp({ env: publishingTo(server.url) })];
+  await expect.poll(() => stateOf(witness)).toBe(true);
+  await witness.stop();
+  await (await clientOf(server)).streams.purge('HEADSPACE');
+  const hub = await testApp({ env: readingFrom(server.url) });
+  await expect.poll(() => stateOf(hub)).toBe(true);
 });
