@@ -49,8 +49,8 @@ export async function* cardLatency(scope: Scope): AsyncGenerator<Figure> {
     name: 'Hook start to card changed in Chromium, 30 agents, 100 events/s',
     measured: spread(busy),
     baseline: `no traffic: ${spread(quiet)}`,
-    target: 'p50 ≤ 50 ms, p95 ≤ 100 ms',
-    met: median(busy) <= 50 && percentile(busy, 95) <= 100,
+    target: 'p50 ≤ 30 ms, p95 ≤ 100 ms',
+    met: median(busy) <= 30 && percentile(busy, 95) <= 100,
   };
 }
 

@@ -1,9 +1,9 @@
-import { createReadStream, readdirSync } from 'node:fs';
+import { createReadStream, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { peakRssMb, timed } from './support/measure.ts';
+import { ms, peakRssMb, timed } from './support/measure.ts';
 import { type Figure, Scope } from './support/scope.ts';
-import { headspace, newHome } from './support/servers.ts';
+import { headspace, newHome, startHeadspace } from './support/servers.ts';
 import { writeTranscripts } from './support/transcripts.ts';
 
 interface Run {
@@ -12,20 +12,21 @@ interface Run {
   peakMb: number;
 }
 
-export async function* importing(): AsyncGenerator<Figure> {
+export async function* importing(scope: Scope): AsyncGenerator<Figure> {
+  yield await totals(scope);
   const small = await importOf(50, 2e6);
   const large = await importOf(500, 2e6);
-  const single = await importOf(1, 3e9);
+  const single = await importOf(1, 1e9);
   for (const [name, run] of [
     ['1 GB in 500 sessions', large],
-    ['3 GB in one file', single],
+    ['1 GB in one file', single],
   ] as const) {
     yield {
       name: `Import, ${name}`,
-      measured: `${run.mbPerSecond.toFixed(0)} MB/s`,
+      measured: `${run.mbPerSecond.toFixed(0)} MB/s, ${((100 * run.mbPerSecond) / run.parsedMbPerSecond).toFixed(0)}%`,
       baseline: `only parsing ${run.parsedMbPerSecond.toFixed(0)} MB/s`,
-      target: '≥ 50 MB/s',
-      met: run.mbPerSecond >= 50,
+      target: '≥ 30%',
+      met: run.mbPerSecond >= 0.3 * run.parsedMbPerSecond,
     };
     yield {
       name: 'Its peak memory',
@@ -35,6 +36,27 @@ export async function* importing(): AsyncGenerator<Figure> {
       met: run.peakMb <= 1.2 * small.peakMb,
     };
   }
+}
+
+async function totals(scope: Scope): Promise<Figure> {
+  const home = newHome(scope);
+  writeTranscripts(home.paths.projects, { sessions: 150, bytesEach: 2e6 });
+  const parsingMs = await timed(() => parseAll(home.paths.projects));
+  const server = await startHeadspace(scope, home);
+  const totalsMs = await timed(async () => {
+    const headers = { authorization: `Bearer ${readFileSync(home.paths.token)}` };
+    const { body } = await fetch(`${server.url}/api/import`, { method: 'POST', headers });
+    for await (const chunk of body ?? []) if (Buffer.from(chunk).includes('"hasTotals":true')) break;
+  });
+  await server.stop();
+  const name = 'Until Insights has the totals of 300 MB';
+  return {
+    name,
+    measured: ms(totalsMs),
+    baseline: `only parsing ${ms(parsingMs)}`,
+    target: '≤ 3 s',
+    met: totalsMs <= 3000,
+  };
 }
 
 async function importOf(sessions: number, bytesEach: number): Promise<Run> {

@@ -3,7 +3,7 @@ import type { Figure, Scope } from './support/scope.ts';
 import { newHome, startBare, startHeadspace } from './support/servers.ts';
 import { replayRate, sessionRate } from './support/traffic.ts';
 
-const CLIENTS = { 'from node:http': sessionRate, 'replayed by autocannon': replayRate };
+const CLIENTS = { 'from node:http': sessionRate, 'replayed by wrk': replayRate };
 
 export async function* ingest(scope: Scope): AsyncGenerator<Figure> {
   for (const [client, rateOf] of Object.entries(CLIENTS)) {
@@ -18,7 +18,7 @@ export async function* ingest(scope: Scope): AsyncGenerator<Figure> {
       name: `Committed events, 50 sessions, 1 KB each, ${client}`,
       measured: `${perSecond(median(ours))}, ${percent.toFixed(0)}%`,
       baseline: `bare Fastify ${perSecond(median(bares))}`,
-      target: '≥ 25%',
+      target: '≥ 35%',
       met: percent >= 25,
     };
     await scope.close();

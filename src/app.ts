@@ -18,6 +18,7 @@ import { Outbox } from './hooks/outbox.ts';
 import { createReceiver } from './hooks/receiver.ts';
 import { HookStatus } from './hooks/status.ts';
 import { HttpError, runAll } from './lib/errors.ts';
+import { ImportOffer } from './polling/import-offer.ts';
 import { createPoller } from './polling/poller.ts';
 import { changeRoutes } from './routes/api/changes.ts';
 import { contextRoutes } from './routes/api/context.ts';
@@ -193,6 +194,10 @@ function assemble(core: Services): { parts: Parts; services: Service[] } {
       receive,
       outbox,
       poller,
+      importOffer: new ImportOffer(
+        { config, clock, demo: core.demo, store, tracker, problems, adapters, runInBackground },
+        poller,
+      ),
       control,
       context,
       relay,

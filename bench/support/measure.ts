@@ -23,7 +23,7 @@ export function cpuMs(pid: number): number {
   return readdirSync(`/proc/${pid}/task`).reduce((sum, thread) => sum + nanoseconds(thread), 0) / 1e6;
 }
 
-const WATCH_MS = 60_000;
+const WATCH_MS = 30_000;
 
 export async function percentOfCore(pid: number): Promise<number> {
   const before = cpuMs(pid);
@@ -32,9 +32,11 @@ export async function percentOfCore(pid: number): Promise<number> {
 }
 
 /** The most memory that a process has had resident; 0 once it has exited. */
-export function peakRssMb(pid: number): number {
+export const peakRssMb = (pid: number): number => rssMb(pid, 'VmHWM');
+
+export function rssMb(pid: number, field = 'VmRSS'): number {
   try {
-    return Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) / 1024;
+    return Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) / 1024;
   } catch {
     return 0;
   }

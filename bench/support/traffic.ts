@@ -1,8 +1,11 @@
 // Hook events like those of a working session.
 import { randomUUID } from 'node:crypto';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { Agent, request } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import autocannon from 'autocannon';
+import { execa } from 'execa';
 import { timed } from './measure.ts';
 import { words } from './words.ts';
 
@@ -91,23 +94,16 @@ export async function sessionRate(url: string, seconds: number): Promise<number>
   return accepted / seconds;
 }
 
-/** The same from a client that does next to nothing, since it replays requests that were made beforehand. */
+/** The same from wrk, which does next to nothing, since it replays requests that were made beforehand. */
 export async function replayRate(url: string, seconds: number): Promise<number> {
-  const result = await autocannon({
-    url: `${url}/hooks`,
-    connections: 50,
-    duration: seconds,
-    setupClient(client) {
-      const events = eventsOf(randomUUID());
-      const headers = { 'content-type': 'application/json' };
-      // A session remembers fewer turns than these, so each is new to it when it comes round again.
-      client.setRequests(
-        Array.from({ length: 400 }, () => ({ method: 'POST', headers, body: JSON.stringify(events.next().value) })),
-      );
-    },
-  });
-  if (result.non2xx + result.errors > 0) throw new Error(`${result.non2xx + result.errors} requests failed`);
-  return result.requests.average;
+  const [events, folder] = [eventsOfFleet(50), mkdtempSync(join(tmpdir(), 'hs-bench-'))];
+  const [file, script] = [join(folder, 'bodies'), join(import.meta.dirname, 'replay.lua')];
+  // A session remembers fewer turns than these, so each is new to it when it comes round again.
+  writeFileSync(file, Array.from({ length: 50 * 400 }, () => JSON.stringify(events.next().value)).join('\n'));
+  const { stdout } = await execa('wrk', ['-t1', '-c50', `-d${seconds}s`, '-s', script, `${url}/hooks`, '--', file]);
+  rmSync(folder, { recursive: true });
+  if (/Non-2xx|Socket errors/.test(stdout)) throw new Error(stdout);
+  return Number(/Requests\/sec:\s+([\d.]+)/.exec(stdout)?.[1]);
 }
 
 export async function load(url: string): Promise<string> {

@@ -131,6 +131,8 @@ export interface Transcripts {
     /** The subagent whose file this is. */
     idOf(path: string): string | undefined;
   };
+  /** For a pass that wants only the usage: false for a line that has no bearing on it, which then goes unparsed. */
+  bearsOnUsage?(text: string): boolean;
   /** Gives the function that translates one file's lines, in order. It may have read earlier ones in another run. */
   reader(file: TranscriptSource): (line: JsonObject) => TranscriptLine | undefined;
 }
@@ -141,6 +143,8 @@ export interface TranscriptSource {
   subagentId: string | undefined;
   /** For what the reader must remember of earlier lines. It is stored with the offset, so it must stay small. */
   memo: JsonObject;
+  /** Its events will not be looked at. */
+  usageOnly?: boolean;
   /** Looks a call up in the log, for a result that names only its id. */
   callStart(callId: string): FactOf<'call-started'> | undefined;
 }

@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import type { TranscriptLine } from '../adapters/adapter.ts';
 import type { Services } from '../adapters/adapters.ts';
 import { DAY_MS } from '../lib/clock.ts';
@@ -15,6 +16,8 @@ export interface ImportProgress {
   /** What had not been read before. */
   bytes: number;
   bytesDone: number;
+  /** Tokens and cost are taken first, in a quick pass of their own. */
+  hasTotals: boolean;
   /** When the oldest of the sessions began. */
   oldestAt: number;
   /** The sessions that began before what the history keeps, with the setting that decides that. */
@@ -29,7 +32,11 @@ interface Found {
   files: (TranscriptFile & { firstAt: number })[];
 }
 
+/** The key in `meta` that says that an import has finished, or that the user wants none. */
+export const IMPORT_SETTLED = 'import_settled';
+
 const FAULTS_KEPT = 1000;
+const TOTALS_CHUNK_BYTES = 1024 * 1024;
 
 const startOf = ({ files }: Found): number => files[0]?.firstAt ?? 0;
 
@@ -57,6 +64,7 @@ export async function importTranscripts(
     sessionsDone: 0,
     bytes: unread.reduce((sum, { bytes }) => sum + bytes, 0),
     bytesDone: 0,
+    hasTotals: false,
     oldestAt: unread.reduce((oldest, session) => Math.min(oldest || Infinity, startOf(session)), 0),
     tooOld: { sessions: found.filter((session) => startOf(session) < keptSince).length, ...limit },
     faults: [],
@@ -67,14 +75,44 @@ export async function importTranscripts(
     onProgress(progress);
   };
   onProgress(progress);
+  // Whatever is wrong with a file is told by the full reading.
+  const totals = { importing: true, usageOnly: true, signal, chunkBytes: TOTALS_CHUNK_BYTES, onFault() {} };
   for (const { adapter, sessionId, files } of unread) {
+    await reader.read(sessionId, () => files.map(({ path }) => path), { ...totals, adapter });
+    if (signal?.aborted || reader.stopped) return;
+    onProgress(progress);
+  }
+  progress.hasTotals = true;
+  onProgress(progress);
+  for (const { adapter, sessionId, files } of newestFirst(unread)) {
     const reading = { adapter, importing: true, keptSince, signal, chunkBytes, onBytes, onFault };
     await reader.read(sessionId, () => files.map(({ path }) => path), reading);
     if (signal?.aborted || reader.stopped) return;
     progress.sessionsDone++;
   }
   if (unlisted > 0) faults.push(`${unlisted} more files were skipped, or read only in part.`);
+  await deps.tracker.commit(() => deps.store.meta.set(IMPORT_SETTLED, true));
   onProgress({ ...progress, faults, finished: true });
+}
+
+/** Takes them oldest first. A fork begins while its parent's file is still written, so those that overlap in a project keep their order. */
+function newestFirst(sessions: Found[]): Found[] {
+  const runs: { sessions: Found[]; until: number }[] = [];
+  const lastRunIn = new Map<string, (typeof runs)[number]>();
+  for (const session of sessions) {
+    const { path = '', modifiedAt = 0 } = session.files[0] ?? {};
+    // A CLI that files its sessions by date counts as one project.
+    const project = dirname(path).replace(/(\/\d+)+$/, '');
+    let run = lastRunIn.get(project);
+    if (!run || startOf(session) > run.until) {
+      run = { sessions: [], until: 0 };
+      runs.push(run);
+      lastRunIn.set(project, run);
+    }
+    run.sessions.push(session);
+    run.until = Math.max(run.until, modifiedAt, startOf(session));
+  }
+  return runs.sort((a, b) => b.until - a.until).flatMap((run) => run.sessions);
 }
 
 /** What a fork repeats is credited to whichever is read first. The two begin alike, and a copied file's own time tells nothing. */

@@ -20,6 +20,7 @@ export interface Poller extends Service {
   catchUp(session: Session): Promise<void>;
   /** A session's main transcript, wherever it is now. */
   findTranscript(session: SessionState): string | undefined;
+  hasOldTranscripts(): boolean;
   /** Looks at everything again, for what the watchers have missed. */
   reconcile(): Promise<void>;
   /** Fires as each reconciliation begins. */
@@ -115,6 +116,7 @@ export function createPoller(deps: Deps, modeSource: ModeSource): Poller {
     reconcile,
     reconciling,
     reader,
+    hasOldTranscripts: () => sources.some(({ tailer }) => tailer?.hasOld),
     findTranscript(session) {
       const tailer = sourceOf(session)?.tailer;
       tailer?.listAll();

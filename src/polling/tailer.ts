@@ -31,6 +31,8 @@ const SEARCH_EVERY_MS = 5000;
 
 /** Finds one CLI's transcripts that are live or recent, and has them read as they grow. */
 export class Tailer {
+  /** It has come across a transcript that only an import would read. */
+  hasOld = false;
   readonly #deps: Deps;
   readonly #adapter: TranscriptAdapter;
   readonly #transcripts: Transcripts;
@@ -238,6 +240,7 @@ export class Tailer {
     if (isRecent || !this.#fileOf.has(id)) this.#fileOf.set(id, path);
     // A session that we know of may have gone on, and ended, while no server ran.
     const isWanted = isRecent || this.#deps.store.sessions.machinesWith(id).includes(this.#deps.machines.localId);
+    this.hasOld ||= !isWanted;
     if (isWanted && this.#reader.unreadBytes(file) > 0) this.#deps.runInBackground(this.catchUp({ id }));
   }
 

@@ -1,4 +1,4 @@
-import type { Adapter, ReportedReply, TranscriptLine, Transcripts } from '../adapters/adapter.ts';
+import type { ReportedReply, TranscriptLine, Transcripts } from '../adapters/adapter.ts';
 import type { Services } from '../adapters/adapters.ts';
 import { digest } from '../lib/digest.ts';
 import { parseObject } from '../lib/json.ts';
@@ -25,6 +25,8 @@ export interface LineOptions {
   /** Of lines before this time, only the usage is taken. */
   keptSince: number;
   isFromStart: boolean;
+  /** Take the usage and nothing else. */
+  usageOnly: boolean;
   /** It is changed as lines are read, and stored with them. */
   memo: Cursor['memo'];
 }
@@ -37,7 +39,7 @@ export class TranscriptEvents {
   /** The CLI's latest cost figure among the lines. */
   lastCost: SessionEvent | undefined;
   readonly #deps: Deps;
-  readonly #adapter: Adapter;
+  readonly #adapter: TranscriptAdapter;
   readonly #file: TranscriptFile;
   readonly #translate: ReturnType<Transcripts['reader']>;
   readonly #options: LineOptions;
@@ -58,6 +60,7 @@ export class TranscriptEvents {
     this.#translate = adapter.transcripts.reader({
       ...file,
       memo: options.memo.reader,
+      usageOnly: options.usageOnly,
       callStart: (id) => factIn(deps.store.events.callStart(file.sessionId, id) ?? { facts: [] }, 'call-started'),
     });
     this.#options = options;
@@ -71,7 +74,9 @@ export class TranscriptEvents {
     this.#isLive = isLive(session);
     this.#at ||= session?.lastActiveAt ?? Math.min(this.#file.modifiedAt, clock.now());
     this.#events = [];
+    const isWanted = this.#options.usageOnly ? this.#adapter.transcripts.bearsOnUsage : undefined;
     for (const text of lines) {
+      if (text && isWanted?.(text) === false) continue;
       const line = text === null || isTooDeep(text) ? undefined : parseObject(text);
       if (line) this.#read(this.#translate(line));
       else if (text?.trim() !== '') this.broken++;
@@ -115,7 +120,7 @@ export class TranscriptEvents {
 
   /** A session that runs keeps what its card needs, however old that is. */
   #isTooOld(at: number): boolean {
-    return !this.#isLive && at < this.#options.keptSince;
+    return this.#options.usageOnly || (!this.#isLive && at < this.#options.keptSince);
   }
 
   #keepReply({ id, variant = '', model, bills, subagentId, incomplete = false, context }: ReportedReply): void {

@@ -24,6 +24,8 @@ export interface Reading {
   importing?: boolean;
   /** Of lines before this time, only the usage is taken. */
   keptSince?: number;
+  /** Take the usage and leave the offsets, for a full reading to follow. Each reply counts once, however often it is read. */
+  usageOnly?: boolean;
   signal?: AbortSignal;
   /** How much one commit takes in. More is quicker, where no hook waits. */
   chunkBytes?: number;
@@ -113,30 +115,27 @@ export class TranscriptReader {
     faults: string[],
   ): Promise<TranscriptEvents> {
     const { tracker, store, clock } = this.#deps;
-    const { importing = false, keptSince = 0, onBytes } = reading;
+    const { importing = false, keptSince = 0, usageOnly = false, onBytes } = reading;
     this.#pricer ??= loadPricer();
     const price = this.#pricer;
     let { position, memo } = store.progress.cursor(file.cursor);
-    let events = new TranscriptEvents(this.#deps, adapter, file, {
-      price,
-      importing,
-      keptSince,
-      memo,
-      isFromStart: position === 0,
-    });
+    const fromHere = (): TranscriptEvents =>
+      new TranscriptEvents(this.#deps, adapter, file, {
+        price,
+        importing,
+        keptSince,
+        usageOnly,
+        memo,
+        isFromStart: position === 0,
+      });
+    let events = fromHere();
     let handle: FileHandle | undefined;
     try {
       handle = await open(file.path);
       // A file that is shorter than its offset, or differs just before it, has been written anew.
       if (position > file.size || (memo.tail !== undefined && memo.tail !== (await tailOf(handle, position)))) {
         [position, memo] = [0, {}];
-        events = new TranscriptEvents(this.#deps, adapter, file, {
-          price,
-          importing,
-          keptSince,
-          memo,
-          isFromStart: position === 0,
-        });
+        events = fromHere();
       }
       if (position === 0 && (await isUtf16(handle))) {
         faults.push(`Cannot read ${file.path}: it is saved as UTF-16, and ${adapter.label} writes UTF-8.`);
@@ -147,10 +146,11 @@ export class TranscriptReader {
       for (const size of position < readBefore ? [readBefore, file.size] : [file.size]) {
         for await (const { lines, end } of readLines(handle, position, size, reading.chunkBytes)) {
           if (this.#isStopped(reading)) return events;
-          memo.tail = await tailOf(handle, end);
+          if (!usageOnly) memo.tail = await tailOf(handle, end);
           const chunk = events.from(lines, end <= readBefore);
           await tracker.commit((batch) => {
             for (const event of chunk) batch.apply(event);
+            if (usageOnly) return;
             if (memo.skippedBefore) store.retention.noteGapBefore(memo.skippedBefore);
             store.progress.setCursor(file.cursor, { position: end, memo });
           });

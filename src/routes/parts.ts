@@ -19,6 +19,7 @@ import type { Outbox } from '../hooks/outbox.ts';
 import type { Receiver } from '../hooks/receiver.ts';
 import type { HookStatus } from '../hooks/status.ts';
 import type { JsonObject } from '../lib/json.ts';
+import type { ImportOffer } from '../polling/import-offer.ts';
 import type { Poller } from '../polling/poller.ts';
 import type { ActionOrigin, Perform } from '../state/action.ts';
 import type { ChangeReader } from '../state/changes.ts';
@@ -49,6 +50,7 @@ export interface Parts extends Services {
   control: Control;
   context: Context;
   relay: Relay;
+  importOffer: ImportOffer;
   limits: Limits;
   reviewer: Pick<Reviewer, 'viewed'>;
   /** Reads a session's checkout here, or through the relay that it came by. */
@@ -72,6 +74,7 @@ export type PageParts = Omit<Services, 'paths' | 'runInBackground'> &
     | 'context'
     | 'limits'
     | 'relay'
+    | 'importOffer'
     | 'reviewer'
     | 'readerFor'
     | 'perform'

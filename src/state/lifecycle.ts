@@ -44,9 +44,7 @@ export function endSession(
 /** Takes in what an event says in passing, and revives an ended session that it shows to be running. */
 export function applyAttributes(session: SessionState, event: Observed): SessionState {
   const { at, source, passive, attributes = {} } = event;
-  const next = {
-    ...(showsLife(session, event) ? revive(session, Math.max(at, (session.end?.at ?? 0) + 1)) : session),
-  };
+  const next = showsLife(session, event) ? revive(session, Math.max(at, (session.end?.at ?? 0) + 1)) : { ...session };
   const current = passive || source === 'registry' || at >= session.lastActiveAt;
   next.attributes = merge(session.attributes, attributes, current);
   if (source === 'transcript' && at >= session.revivedAt)

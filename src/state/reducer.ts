@@ -192,5 +192,6 @@ function unansweredReply(session: SessionState): TentativeReply | null {
 function settle(session: SessionState, at: number): SessionState {
   const requests = session.requests.filter((request) => isCurrent(session, request));
   const tidied = requests.length === session.requests.length ? session : { ...session, requests };
-  return { ...tidied, status: statusOf(tidied, at) };
+  const status = statusOf(tidied, at);
+  return status === tidied.status ? tidied : { ...tidied, status };
 }

@@ -19,28 +19,36 @@ export interface Added extends Tokens, UsageOwner {
 
 type Stored = Omit<Added, 'unpriced' | 'cost'> & { id: string; cost: number | null };
 
+const FIND = `SELECT id, ${OWNER}, at, input, output, cache_read AS cacheRead, cache_write AS cacheWrite, cost, incomplete
+  FROM replies WHERE id IN (?, ?)`;
+const ADD = `INSERT INTO replies (id, machine_id, session_id, subagent_id, model, at, input, output, cache_read, cache_write, cost, incomplete, context)
+  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+  ON CONFLICT DO UPDATE SET ${adding('input output cache_read cache_write cost incomplete')}, context = excluded.context`;
+
 const hashOf = (id: string): number => Number.parseInt(hash('sha1', id).slice(0, 13), 16);
 
 /** Each reply of a model, once, however many lines and forks repeat it. */
 export class ReplyStore {
   readonly #sql: Sql;
   readonly #bareIdsUntil: number;
+  #hasPruned: boolean;
 
   constructor(sql: Sql, meta: MetaStore) {
     this.#sql = sql;
     this.#bareIdsUntil = meta.get(BARE_IDS_UNTIL) ?? 0;
+    this.#hasPruned = sql.get('SELECT 1 FROM pruned_replies LIMIT 1') !== undefined;
   }
 
   /** Each field's largest value counts. Undefined if this report of it adds nothing. */
   add(session: SessionName, reply: Reply): Added | undefined {
     const id = `${reply.id}/${reply.variant}`;
     const ids = [id, reply.at <= this.#bareIdsUntil ? reply.id : id];
-    const known = this.#sql.get<Stored>(
-      `SELECT id, ${OWNER}, at, input, output, cache_read AS cacheRead, cache_write AS cacheWrite, cost, incomplete
-       FROM replies WHERE id IN (?, ?)`,
-      ...ids,
-    );
-    if (!known && this.#sql.get('SELECT 1 FROM pruned_replies WHERE id_hash IN (?, ?)', ...ids.map(hashOf)))
+    const known = this.#sql.get<Stored>(FIND, ...ids);
+    if (
+      !known &&
+      this.#hasPruned &&
+      this.#sql.get('SELECT 1 FROM pruned_replies WHERE id_hash IN (?, ?)', ...ids.map(hashOf))
+    )
       return undefined;
     const more = (field: keyof Tokens | 'cost'): number => Math.max(0, (reply[field] ?? 0) - (known?.[field] ?? 0));
     const tokens = {
@@ -58,9 +66,7 @@ export class ReplyStore {
     // One that the CLI's own figure has priced stays priced.
     const cost = (known ?? reply).cost === null ? null : more('cost');
     this.#sql.run(
-      `INSERT INTO replies (id, machine_id, session_id, subagent_id, model, at, input, output, cache_read, cache_write, cost, incomplete, context)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-       ON CONFLICT DO UPDATE SET ${adding('input output cache_read cache_write cost incomplete')}, context = excluded.context`,
+      ADD,
       ...[known?.id ?? id, owner.machineId, owner.sessionId, owner.subagentId, owner.model, owner.at],
       ...[...TOKEN_KINDS.map((kind) => tokens[kind]), cost, incomplete, reply.context],
     );
@@ -115,6 +121,7 @@ export class ReplyStore {
       limit,
     );
     for (const { id } of gone) this.#sql.run('INSERT OR IGNORE INTO pruned_replies (id_hash) VALUES (?)', hashOf(id));
+    this.#hasPruned ||= gone.length > 0;
     return gone.length;
   }
 }

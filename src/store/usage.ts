@@ -53,6 +53,12 @@ const OF_SESSION = 'session_id = ? AND machine_id = ?';
 const INTO_USAGE = `INTO usage (session_id, machine_id, subagent_id, model, slot, project_path, cli, input, output, cache_read, cache_write, cost, unpriced, incomplete)
   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
 
+const ADD = `INSERT ${INTO_USAGE} ON CONFLICT DO UPDATE SET ${adding('input output cache_read cache_write cost unpriced incomplete')}`;
+const ADDED = [...TOKEN_KINDS, 'cost', 'unpriced', 'incomplete'] as const;
+
+const rowOf = ({ machineId, sessionId, subagentId, model, at }: Added): string =>
+  `${machineId} ${sessionId} ${subagentId} ${model} ${slotOf(at)}`;
+
 /** Totals of tokens and cost, which outlive the history that they were added up from. */
 export class UsageStore {
   readonly #sql: Sql;
@@ -69,10 +75,16 @@ export class UsageStore {
   }
 
   addReplies(session: Spender, replies: Reply[]): void {
-    for (const reply of replies) {
-      const added = this.#replies.add(session, reply);
-      if (added) this.#add(added, session);
+    // Replies in a row mostly add to one row of the totals.
+    let sum: Added | undefined;
+    for (const added of replies.flatMap((reply) => this.#replies.add(session, reply) ?? [])) {
+      if (sum && rowOf(sum) === rowOf(added)) for (const field of ADDED) sum[field] += added[field];
+      else {
+        if (sum) this.#add(sum, session);
+        sum = added;
+      }
     }
+    if (sum) this.#add(sum, session);
   }
 
   /** Gives the replies that have no price the part of a running CLI's own figure that the others leave. */
@@ -188,7 +200,7 @@ export class UsageStore {
 
   #add(added: Added, { projectPath, cli }: Spender): void {
     this.#sql.run(
-      `INSERT ${INTO_USAGE} ON CONFLICT DO UPDATE SET ${adding('input output cache_read cache_write cost unpriced incomplete')}`,
+      ADD,
       ...[added.sessionId, added.machineId, added.subagentId, added.model, slotOf(added.at), projectPath, cli],
       ...[...TOKEN_KINDS.map((kind) => added[kind]), added.cost, added.unpriced, added.incomplete],
     );

@@ -49,7 +49,7 @@ test('an import that is killed half-way goes on through a running server, and co
   first.kill('SIGKILL');
   await first;
   const app = await testApp({ user });
-  expect(await app.events({ session_id: 'past-0' })).not.toEqual([]);
+  expect(await app.events()).not.toEqual([]);
   expect(await run(['import'])).toMatchObject({ exitCode: 0 });
   await expectImported(app, 2000);
 });

@@ -156,6 +156,15 @@ export async function actionRoutes(http: Http, deps: PageParts): Promise<void> {
     });
   }
 
+  http.post('/import', { schema: { hide: true } }, (_request, reply) => {
+    deps.importOffer.accept();
+    return say(reply);
+  });
+
+  http.post('/import/dismiss', { schema: { hide: true } }, (_request, reply) =>
+    deps.importOffer.dismiss().then(() => say(reply)),
+  );
+
   http.post('/problems/dismiss', { schema: { hide: true, body: Type.Object({ key: Field }) } }, (request, reply) => {
     deps.problems.dismiss(request.body.key);
     return say(reply);

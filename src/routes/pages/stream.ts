@@ -28,6 +28,7 @@ export async function streamRoutes(http: Http, deps: PageParts): Promise<void> {
     };
   });
   control.away.changed.subscribe(() => broadcast.refresh());
+  deps.importOffer.changed.subscribe(() => broadcast.refresh());
   http.addHook('preClose', async () => broadcast.close());
 
   http.get(

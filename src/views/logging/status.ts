@@ -2,6 +2,7 @@ import type { Services } from '../../adapters/adapters.ts';
 import { commandLine } from '../../config/command-line.ts';
 import type { HookStatus } from '../../hooks/status.ts';
 import type { Problem } from '../../lib/problems.ts';
+import type { ImportOffer, OfferView } from '../../polling/import-offer.ts';
 import type { Tone } from '../format.ts';
 
 type Deps = Pick<Services, 'config' | 'env' | 'clock' | 'demo' | 'problems' | 'machines' | 'store'>;
@@ -15,6 +16,7 @@ interface StatusView {
   discarded: number;
   /** Set while there are hooks to install. */
   installCommand: string | null;
+  importing: OfferView | undefined;
 }
 
 const ENABLED = { label: '● Enabled', tone: 'green' } as const;
@@ -29,7 +31,8 @@ export function statusView({
   demo,
   machines,
   store,
-}: Deps & { hookStatus: HookStatus }): StatusView {
+  importOffer,
+}: Deps & { hookStatus: HookStatus; importOffer: ImportOffer }): StatusView {
   const { enabled, installed, mode, polling_interval, last_event_at, events_discarded } = hookStatus.report();
   const now = clock.now();
   // A hub's sessions may all be on its relays.
@@ -57,6 +60,7 @@ export function statusView({
         : `Polling fallback (every ${polling_interval}s)`,
     problems: problems.all(),
     discarded: events_discarded,
+    importing: importOffer.view(),
     installCommand:
       enabled &&
       !installed &&

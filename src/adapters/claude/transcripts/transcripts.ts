@@ -18,6 +18,9 @@ import { forgetReplies, repliesIn } from './usage.ts';
 
 const EXTENSION = '.jsonl';
 const OPEN_CALLS_KEPT = 256;
+// A reply, the CLI's own figure, or a prompt, which ends the replies before it. Tools' results are most of a transcript.
+const BEARS_ON_USAGE =
+  /"(assistant|cost-state|queued_command)"|"role":\s*"user"(?!,"content":\[\{"(tool_use_id|type":"tool_result))/;
 
 export const transcriptsIn = (roots: () => string[]): Transcripts => ({
   roots,
@@ -33,6 +36,8 @@ export const transcriptsIn = (roots: () => string[]): Transcripts => ({
     idOf: (path) =>
       /\/agent-[^/]*$|\/subagents\//.test(path) ? basename(path, EXTENSION).replace(/^agent-/, '') : undefined,
   },
+
+  bearsOnUsage: (text) => BEARS_ON_USAGE.test(text),
   reader,
 });
 
@@ -76,7 +81,7 @@ function reader(file: TranscriptSource): ReturnType<Transcripts['reader']> {
       text,
       tentativeReply,
       cost,
-    } = meaningOf(line, subagentId !== undefined);
+    } = file.usageOnly && line.type === 'assistant' ? {} : meaningOf(line, subagentId !== undefined);
     const replies = line.type === 'assistant' ? repliesIn(line, memo).map((reply) => ({ subagentId, ...reply })) : [];
     if (tentativeReply) facts.push(replied(file.sessionId, clip(maskCredentials(tentativeReply), LONGEST_REPLY)));
     if (hooks.length === 0 && facts.length === 0 && !attributes && !text && replies.length === 0) return undefined;
