@@ -47,4 +47,10 @@ test('a crowd is folded, yet filters, counts, what needs the user and a second t
     await untilState(tab, id, 'idle');
   }
   await cards().toBe(72);
+
+  for (let n = 0; n < 100; n++) await agent(east, `e${n}`, 'shop').stop();
+  await textIn(page.locator('[data-place=finished] [data-count]')).toBe('100');
+  await page.getByRole('button', { name: 'Mark as seen' }).click();
+  await textIn(page.locator('[data-place=idle] [data-count]')).toBe('100');
+  expect(await page.locator('[data-place=finished]').isVisible()).toBe(false);
 });

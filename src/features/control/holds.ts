@@ -72,7 +72,11 @@ export class Holds {
   /** Resolves once the script has the answer. */
   async answer(request: Request, answer: Answer): Promise<void> {
     const held = this.#find(request.id);
-    if (!held) throw new HttpError(409, 'This request is not held for Headspace. Answer it in the terminal.');
+    if (!held)
+      throw new HttpError(
+        409,
+        'This request is not held for Headspace. If it is still open, answer it in the terminal.',
+      );
     if (!(await held.hold.answer(held.rules.output(request, answer))))
       throw new HttpError(409, 'This answer was not used: another came first, or the hook has stopped waiting.');
     this.#byId.delete(held.id);

@@ -1,8 +1,9 @@
 import { Type } from 'typebox';
 import { isoTime } from '../../lib/text.ts';
 import { groupOf } from '../../state/board.ts';
+import type { Session } from '../../state/session.ts';
 import { placeCards } from '../../views/agents/board.ts';
-import { scopeIn, selectCards } from '../../views/agents/crowd.ts';
+import { filterFor, scopeIn, selectCards } from '../../views/agents/crowd.ts';
 import { drawCard } from '../../views/agents/draw-card.ts';
 import { sharedFailures } from '../../views/agents/failures.ts';
 import { cardNames } from '../../views/agents/names.ts';
@@ -13,6 +14,8 @@ import { CARD_SCRIPTS, pageSender } from '../plugins/html.ts';
 
 const SeenBody = Type.Object({
   cards: Type.Array(Type.Object({ agent_id: Type.Integer(), state_since: Type.String() }), { maxItems: 1000 }),
+  // On a crowded board: also the folded cards that match this query, and had finished by then.
+  folded: Type.Optional(Type.Object({ scope: Type.String(), until: Type.Number() })),
 });
 
 export async function boardRoutes(http: Http, deps: PageParts): Promise<void> {
@@ -49,11 +52,12 @@ export async function boardRoutes(http: Http, deps: PageParts): Promise<void> {
   // Having looked is part of reading. A card is named with the finish that was shown, so that a later one stays unseen.
   http.post('/seen', { config: { access: 'read' }, schema: { hide: true, body: SeenBody } }, async ({ body }) => {
     const seen = new Map<number | null, string>(body.cards.map(({ agent_id, state_since }) => [agent_id, state_since]));
-    const sessions = tracker
-      .cards()
-      .filter(
-        (session) => groupOf(session) === 'finished' && seen.get(session.cardId) === isoTime(session.status.since),
-      );
+    const { folded } = body;
+    const matches = folded && filterFor(new URLSearchParams(folded.scope), cardNames(deps), deps);
+    const isSeen = (session: Session): boolean =>
+      seen.get(session.cardId) === isoTime(session.status.since) ||
+      (session.status.since <= (folded?.until ?? 0) && matches?.(session) === true);
+    const sessions = tracker.cards().filter((session) => groupOf(session) === 'finished' && isSeen(session));
     await Promise.all(sessions.map((session) => tracker.markSeen(session)));
     return { status: 'ok' };
   });

@@ -3,6 +3,7 @@
 import type { Services } from '../../adapters/adapters.ts';
 import { digest } from '../../lib/digest.ts';
 import { groupBy } from '../../lib/lists.ts';
+import { groupOf } from '../../state/board.ts';
 import { projectNames } from '../../state/project.ts';
 import type { Session } from '../../state/session.ts';
 import type { Crowd } from '../public/scripts/update.js';
@@ -28,6 +29,7 @@ interface Unsent {
 // Up to this many cards besides those that need the user, all are sent.
 const CROWD = 48;
 const USUALLY_SHOWN = 24;
+const LEAST_PER_GROUP = 3;
 const MOST_SHOWN = 480;
 const MOST_FOLDS = 200;
 const FOLDABLE = ['finished', 'working', 'idle', 'ended'] as const;
@@ -49,12 +51,12 @@ export function selectCards(
   const matches = filterFor(query, namesOf, deps);
   const [show, kept] = [Math.min(Number(query.get('show')) || USUALLY_SHOWN, MOST_SHOWN), Number(query.get('card'))];
   const [placement, unsent]: [Placement, Unsent[]] = [{ ...all }, []];
-  let room = show;
-  for (const place of FOLDABLE) {
+  const matching = FOLDABLE.map((place) => all[place].filter((session) => session.cardId === kept || matches(session)));
+  let room = show - matching.reduce((sum, { length }) => sum + Math.min(length, LEAST_PER_GROUP), 0);
+  for (const [group, place] of FOLDABLE.entries()) {
     placement[place] = [];
-    for (const session of all[place]) {
-      if (session.cardId !== kept && !matches(session)) continue;
-      if (room-- > 0 || session.cardId === kept) placement[place].push(session);
+    for (const [index, session] of matching[group]?.entries() ?? []) {
+      if (index < LEAST_PER_GROUP || room-- > 0 || session.cardId === kept) placement[place].push(session);
       else unsent.push({ session, place });
     }
   }
@@ -81,7 +83,7 @@ export function choicesIn(
   };
 }
 
-function filterFor(
+export function filterFor(
   query: URLSearchParams,
   namesOf: (session: Session) => CardNames,
   deps: Deps,
@@ -105,7 +107,18 @@ function textOf(session: Session, { present, adapters }: Deps): string {
   const { session_id, agent_id, state, title, project, branch, prompt, last_turn, running_tools } =
     present.view(session);
   const calls = running_tools.flatMap(({ name, summary }) => [name, summary]);
-  const parts = [session_id, agent_id, state, title, project, branch, prompt, last_turn?.message, ...calls];
+  const parts = [
+    session_id,
+    agent_id,
+    state,
+    groupOf(session),
+    title,
+    project,
+    branch,
+    prompt,
+    last_turn?.message,
+    ...calls,
+  ];
   const text = [...parts, adapters.of(session).label].join(' ').toLowerCase();
   searched.set(session, text);
   return text;

@@ -97,7 +97,7 @@ export class Connection {
       const cause = await this.#attempt(work).catch((error) => messageOf(error) || String(codeOf(error)));
       if (signal.aborted) return;
       const why = oneLine(cause, 600).replace(/\.$/, '');
-      this.#deps.problems.report(this.#use.problem, this.#use.failure(this.broker, why));
+      this.#deps.problems.report(this.#use.problem, this.#use.failure(this.broker, why + adviceOn(why)));
       await sleep(this.#retryMs * (1 - Math.random() / 2), undefined, { signal }).catch(() => {});
       this.#retryMs = Math.min(this.#retryMs * 2, LONGEST_RETRY_MS);
     }
@@ -146,6 +146,11 @@ export class Connection {
       ...(credentials && { authenticator: credsAuthenticator(readFileSync(credentials)) }),
     });
   }
+}
+
+function adviceOn(why: string): string {
+  if (why.includes('Authorization')) return '. Check the user and password, or the token.';
+  return why.startsWith('Permissions') ? ". Check that the user's subjects have this machine's name." : '';
 }
 
 class NoStream extends Error {}

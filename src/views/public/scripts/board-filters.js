@@ -7,7 +7,7 @@ const search = /** @type {HTMLInputElement} */ (one('#agent-filters input'));
 
 /** @type {Record<string, number> | null} On a crowded board, how many matching cards of each place the server has left out. */
 let unsent = JSON.parse(one('#board')?.dataset.unsent ?? 'null');
-/** How many cards to show of a crowd, and one that is being typed into. */
+/** How many cards to show of a crowd, and the one that has the focus. */
 let more = { show: '', card: '' };
 
 /** @param {import('./update.js').Update} update */
@@ -94,8 +94,8 @@ on('click', '[data-narrows]', (button) => {
   change();
   menu.focus();
 });
-on('focusin', '.card textarea', (box) => {
-  more.card = box.closest('.card')?.getAttribute('data-agent-id') ?? '';
+on('focusin', '.card', (card) => {
+  more.card = card.dataset.agentId ?? '';
   tellScope();
 });
 form.addEventListener('input', change);

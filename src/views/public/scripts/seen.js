@@ -1,6 +1,7 @@
 // A finished card counts as seen once the user has had it in front of them, and moves when they look away.
 import { all, on } from './dom.js';
 import { post } from './key.js';
+import { onUpdate } from './live.js';
 import { toast } from './toast.js';
 
 const FINISHED = '.card[data-group=finished]';
@@ -11,9 +12,16 @@ let glanced = new Map();
 /** @type {Map<string, DOMStringMap>} Those that were in view at two glances in a row. */
 const seen = new Map();
 
-/** @param {DOMStringMap[]} cards */
-const markSeen = (cards) =>
+/** @type {{ scope: string, until: number } | undefined} */
+let crowded;
+onUpdate(({ crowd, now }) => {
+  crowded = crowd ? { scope: crowd.scope, until: now } : undefined;
+});
+
+/** @type {(cards: DOMStringMap[], folded?: typeof crowded) => Promise<Response | undefined>} */
+const markSeen = (cards, folded) =>
   post('/seen', {
+    folded,
     cards: cards.map(({ agentId, stateSince }) => ({ agent_id: Number(agentId), state_since: stateSince })),
   });
 
@@ -43,5 +51,5 @@ addEventListener('blur', lookAway);
 document.addEventListener('visibilitychange', lookAway);
 on('click', '#mark-seen', async () => {
   const shown = all(`${FINISHED}:not([data-ui-hidden])`).map(({ dataset }) => dataset);
-  if (!(await markSeen(shown).catch(() => undefined))?.ok) toast('Headspace could not mark these as seen.');
+  if (!(await markSeen(shown, crowded).catch(() => undefined))?.ok) toast('Headspace could not mark these as seen.');
 });
