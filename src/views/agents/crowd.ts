@@ -18,7 +18,7 @@ interface Selection {
   /** Each row's HTML, by its id. */
   folds: Map<string, string>;
   /** Undefined while every card is sent. */
-  crowd?: Crowd;
+  crowd?: Crowd | null;
 }
 
 interface Unsent {

@@ -14,6 +14,7 @@ type Deps = Pick<Services, 'clock' | 'log' | 'store' | 'tracker' | 'machines' | 
 // The least time between two messages. A change after a pause goes out at once, and none waits for traffic to end.
 const URGENT_GAP_MS = 8;
 const USUAL_GAP_MS = 50;
+const BUSY_GAP_MS = 200;
 const LONGEST_REST_MS = 100;
 // It shows a page that the stream is alive, and carries what changes with time alone.
 const HEARTBEAT_MS = 2000;
@@ -27,6 +28,8 @@ export class Broadcast {
   /** What has been logged since the last message, and the log's place before it. */
   #logged: { after: number; entries: LoggedEvent[] } = { after: 0, entries: [] };
   #sentAt = -Infinity;
+  #hasUrgent = false;
+  #steppedAt = 0;
   /** A large board is drawn less often, so that hooks and batches get most of the time. */
   #restMs = 0;
   #next: { at: number; cancel: Cancel } | undefined;
@@ -40,7 +43,8 @@ export class Broadcast {
     deps.tracker.subscribe((change) => {
       const { entries } = this.#logged;
       if (this.size > 0 && entries.length <= FEED_PAGE) entries.push(...change.entries);
-      this.#sendWithin(isUrgent(change) ? URGENT_GAP_MS : USUAL_GAP_MS);
+      this.#hasUrgent ||= isUrgent(change);
+      this.#sendWithin(this.#hasUrgent ? URGENT_GAP_MS : this.#painter.isBehind ? BUSY_GAP_MS : USUAL_GAP_MS);
     });
     deps.problems.changed.subscribe(() => this.refresh());
     deps.machines.changed.subscribe(() => this.#sendWithin(USUAL_GAP_MS));
@@ -109,7 +113,11 @@ export class Broadcast {
     this.#next = undefined;
     try {
       const { after, entries } = this.#logged;
-      const [scenes, rows] = [this.#painter.scenes(this.#otherFragments()), this.#rowsOf(entries)];
+      // On a busy board a change of state goes by itself, unless that would starve the steps.
+      const goesAlone = this.#hasUrgent && this.#painter.isBehind && began - this.#steppedAt < BUSY_GAP_MS;
+      if (!goesAlone) this.#steppedAt = began;
+      this.#hasUrgent = false;
+      const [scenes, rows] = [this.#painter.scenes(this.#otherFragments(), goesAlone), this.#rowsOf(entries)];
       const stamp = { now: clock.now(), version: assetVersion(), after, seq: store.log.lastSeq };
       this.#logged = { after: stamp.seq, entries: [] };
       for (const viewer of this.#viewers) viewer.show(scenes, stamp, rows);
@@ -119,7 +127,8 @@ export class Broadcast {
       this.close();
     }
     this.#sentAt = performance.now();
-    this.#restMs = Math.min(3 * (this.#sentAt - began), LONGEST_REST_MS);
+    this.#restMs = Math.min(2 * (this.#sentAt - began), LONGEST_REST_MS);
+    if (this.#painter.isBehind) this.#sendWithin(BUSY_GAP_MS);
   }
 }
 

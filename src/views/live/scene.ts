@@ -1,6 +1,6 @@
 import type { Services } from '../../adapters/adapters.ts';
 import { type Session, sessionKey } from '../../state/session.ts';
-import { type Placement, placeCards } from '../agents/board.ts';
+import { placeCards } from '../agents/board.ts';
 import { choicesIn, selectCards } from '../agents/crowd.ts';
 import { drawCard } from '../agents/draw-card.ts';
 import { type CardNames, cardNames } from '../agents/names.ts';
@@ -8,6 +8,7 @@ import { visible } from '../escape.ts';
 import { agentNumber } from '../format.ts';
 import type { Alert, Update } from '../public/scripts/update.js';
 import { render } from '../render.ts';
+import { Pace } from './pace.ts';
 
 type Deps = Pick<Services, 'clock' | 'log' | 'tracker' | 'machines' | 'present' | 'adapters'>;
 
@@ -32,18 +33,33 @@ interface Drawing {
 /** Draws scenes. A session is immutable, so its card is drawn once however many scenes and streams it is in. */
 export class Painter {
   readonly #deps: Deps;
+  #paces = new Map<string, Pace>();
   readonly #drawings = new WeakMap<Session, Drawing>();
 
   constructor(deps: Deps) {
     this.#deps = deps;
   }
 
+  /** Some card has steps that are yet to be drawn. */
+  get isBehind(): boolean {
+    return [...this.#paces.values()].some(({ isBehind }) => isBehind);
+  }
+
   /** Gives the function that draws this moment for a page's query. */
-  scenes(otherFragments: Record<string, string>): (scope: string) => Scene {
+  scenes(otherFragments: Record<string, string>, isUrgent: boolean): (scope: string) => Scene {
+    const former = this.#paces;
+    this.#paces = new Map();
     const [all, namesOf] = [placeCards(this.#deps), cardNames(this.#deps)];
     const drawn = new Map<string, Scene>();
     return (scope) => {
-      const scene = drawn.get(scope) ?? this.#scene(otherFragments, all, namesOf, scope);
+      const known = drawn.get(scope);
+      if (known) return known;
+      const [selection, pace] = [selectCards(all, scope, namesOf, this.#deps), former.get(scope) ?? new Pace()];
+      const { working } = selection.placement;
+      const placement = { ...selection.placement, working: working.map(pace.choose(working, !isUrgent)) };
+      const scene = this.#scene(otherFragments, { ...selection, placement }, namesOf);
+      if (scene.crowd) scene.choices = choicesIn(all, namesOf, this.#deps);
+      this.#paces.set(scope, pace);
       drawn.set(scope, scene);
       return scene;
     };
@@ -51,18 +67,15 @@ export class Painter {
 
   #scene(
     otherFragments: Record<string, string>,
-    all: Placement,
+    { placement, folds, crowd = null }: ReturnType<typeof selectCards>,
     namesOf: (session: Session) => CardNames,
-    scope: string,
   ): Scene {
-    const { placement, folds, crowd = null } = selectCards(all, scope, namesOf, this.#deps);
     const scene: Scene = {
       fragments: new Map([...Object.entries(otherFragments), ...folds]),
       withSource: new Map(),
       board: { rest: [...folds.keys()] },
       alerts: [],
       crowd,
-      choices: crowd ? choicesIn(all, namesOf, this.#deps) : undefined,
     };
     for (const [place, sessions] of Object.entries(placement)) {
       const drawings = sessions.map((session) => this.#drawingOf(session, namesOf(session)));

@@ -14,6 +14,7 @@ let places = {};
 /** @type {HTMLElement | null} */
 let pointedAt = null;
 let resting = 0;
+let hasSelection = false;
 
 /** @param {string} place */
 const listOf = (place) => /** @type {HTMLElement} */ (one(`[data-place=${place}] .cards`));
@@ -49,7 +50,9 @@ function arrange() {
 /** Moving a card ends the focus and the selection in it. This notes them, and gives a function that puts them back. */
 function bookmark() {
   const focused = /** @type {HTMLElement | null} */ (document.activeElement);
-  const { anchorNode, anchorOffset = 0, focusNode, focusOffset = 0, isCollapsed } = getSelection() ?? {};
+  // Asking a selection for its place costs a layout.
+  const selection = hasSelection ? getSelection() : null;
+  const { anchorNode, anchorOffset = 0, focusNode, focusOffset = 0, isCollapsed } = selection ?? {};
   return () => {
     if (document.activeElement !== focused) focused?.focus({ preventScroll: true });
     if (!isCollapsed && anchorNode?.isConnected && focusNode?.isConnected)
@@ -108,6 +111,9 @@ stageUpdates((update, morph) => {
   if (Math.abs(shift) >= 1) makeUpFor(shift);
 });
 
+document.addEventListener('selectionchange', () => {
+  hasSelection = true;
+});
 document.addEventListener('pointermove', followPointer);
 document.addEventListener('pointerdown', followPointer);
 document.documentElement.addEventListener('mouseleave', release);

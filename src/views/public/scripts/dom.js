@@ -26,7 +26,7 @@ export const setText = (element, text) => {
 
 /** @type {(menu: HTMLSelectElement, value?: string | null, label?: string) => void} Adds an option that a menu lacks. */
 export const offer = (menu, value, label) => {
-  if (value && ![...menu.options].some((option) => option.value === value)) menu.add(new Option(label ?? value, value));
+  if (value && !menu.querySelector(`[value="${CSS.escape(value)}"]`)) menu.add(new Option(label ?? value, value));
 };
 
 /** @param {HTMLFormElement} form Its filled fields become the page's query. */
