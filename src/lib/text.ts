@@ -22,10 +22,15 @@ export const lastSegment = (path: string): string => path.split(/[\\/]/).findLas
 
 export const isoTime = (ms: number): string => new Date(ms).toISOString();
 
-const BY_NUMBERS = new Intl.Collator('en', { numeric: true });
+/** For sorting, with "m9" before "m10". */
+export const byNumbers = (a: string, b: string): number =>
+  (collator ??= new Intl.Collator('en', { numeric: true })).compare(a, b);
+
+// Its tables take megabytes, so it is made when it is first needed.
+let collator: Intl.Collator | undefined;
 
 /** Whether a dotted version such as "2.1.358" is `minimum` or later. */
-export const versionAtLeast = (version: string, minimum: string): boolean => BY_NUMBERS.compare(version, minimum) >= 0;
+export const versionAtLeast = (version: string, minimum: string): boolean => byNumbers(version, minimum) >= 0;
 
 /** A path inside a directory is shown from there. */
 export const relativePath = (path: string, directory: string | null | undefined): string =>

@@ -3,8 +3,8 @@ import { isoTime } from '../lib/text.ts';
 import type { CallOutcome } from '../state/facts.ts';
 import type { UsageJson } from '../state/view-schema.ts';
 
-const COMPACT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
-const DOLLARS = new Intl.NumberFormat('en', { style: 'currency', currency: 'USD' });
+const COMPACT = { notation: 'compact', maximumSignificantDigits: 3 } as const;
+const DOLLARS = { style: 'currency', currency: 'USD' } as const;
 
 /** "240ms", "3.2s", "4m 12s", "32h 38m" */
 export function duration(ms: number): string {
@@ -17,7 +17,7 @@ export function duration(ms: number): string {
 }
 
 /** "950", "20.3k", "1.2M" */
-export const tokens = (count: number): string => COMPACT.format(count).replace('K', 'k');
+export const tokens = (count: number): string => count.toLocaleString('en', COMPACT).replace('K', 'k');
 
 /** Says so of a figure that lacks the end of a reply. */
 export const atLeast = (figure: string, { incomplete }: { incomplete: boolean }): string =>
@@ -32,7 +32,7 @@ export function spent(usage: Pick<UsageJson, 'cost_usd' | 'known_cost_usd' | 'in
 /** An unknown price is a dash, and never a zero. */
 export function cost(dollars: number | null): string {
   if (dollars === null) return '–';
-  return dollars > 0 && dollars < 0.005 ? '<$0.01' : DOLLARS.format(dollars);
+  return dollars > 0 && dollars < 0.005 ? '<$0.01' : dollars.toLocaleString('en', DOLLARS);
 }
 
 /** "1 file", "1,200 files" */

@@ -3,6 +3,7 @@
 import type { Services } from '../../adapters/adapters.ts';
 import { digest } from '../../lib/digest.ts';
 import { groupBy } from '../../lib/lists.ts';
+import { byNumbers } from '../../lib/text.ts';
 import { groupOf } from '../../state/board.ts';
 import { projectNames } from '../../state/project.ts';
 import type { Session } from '../../state/session.ts';
@@ -139,7 +140,7 @@ function foldsOf(
     !query.get('machine') && deps.machines.all().length > 1 ? 'machine' : query.get('project') ? 'show' : 'project';
   const nameOf = ({ session }: Unsent): string =>
     by === 'machine' ? deps.machines.labelOf(session.machineId) : namesOf(session).project;
-  const groups = [...groupBy(unsent, nameOf)].sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }));
+  const groups = [...groupBy(unsent, nameOf)].sort(([a], [b]) => byNumbers(a, b));
   const rows = groups.slice(0, MOST_FOLDS).map(([name, members]) => ({
     name: by !== 'show' ? name : show < MOST_SHOWN ? 'Show more' : 'Search to reach the rest',
     field: by,

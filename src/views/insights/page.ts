@@ -18,9 +18,8 @@ export interface Insights extends Shares {
   total: Spending & { waitingMs: number };
 }
 
-const TIME_ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 // A day's key is read as midnight in UTC, so it is named there.
-const DAY_NAMES = new Intl.DateTimeFormat('en', { weekday: 'short', month: 'short', day: 'numeric', timeZone: 'UTC' });
+const DAY_NAMES = { weekday: 'short', month: 'short', day: 'numeric', timeZone: 'UTC' } as const;
 
 /** The lanes of the day that begins at `start`, and the totals of the last `period` days. */
 export function insightsOf(deps: Deps, start: number, period: number, cli?: string): Insights {
@@ -50,11 +49,11 @@ export function insightsOf(deps: Deps, start: number, period: number, cli?: stri
       previous: dayOf(midnight(start, -1)),
       next: key < today ? dayOf(midnight(start, 1)) : null,
     },
-    timeZone: TIME_ZONE,
+    timeZone: new Intl.DateTimeFormat().resolvedOptions().timeZone,
     days,
     total: { ...spendingOf('', cells.flat(), prices), waitingMs: days.reduce((sum, day) => sum + day.waitingMs, 0) },
     ...sharesOf(cells.flat(), prices),
   };
 }
 
-const nameOf = (day: string): string => DAY_NAMES.format(new Date(day));
+const nameOf = (day: string): string => new Date(day).toLocaleDateString('en', DAY_NAMES);

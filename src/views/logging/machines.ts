@@ -1,5 +1,7 @@
 import type { Services } from '../../adapters/adapters.ts';
 
+import { byNumbers } from '../../lib/text.ts';
+
 interface MachineRow {
   label: string;
   /** How it reports. */
@@ -22,9 +24,7 @@ export function machinesView({ machines, clock }: Pick<Services, 'machines' | 'c
   const all = machines
     .all()
     .map(({ label, kind, online, lastSeenAt }) => ({ label, how: HOW[kind], online, lastSeenAt }));
-  const online = all
-    .filter((machine) => machine.online)
-    .sort((a, b) => a.label.localeCompare(b.label, 'en', { numeric: true }));
+  const online = all.filter((machine) => machine.online).sort((a, b) => byNumbers(a.label, b.label));
   const offline = all.filter((machine) => !machine.online).sort((a, b) => b.lastSeenAt - a.lastSeenAt);
   return {
     rows: [...online, ...offline].slice(0, MOST_LISTED),
