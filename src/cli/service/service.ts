@@ -21,7 +21,7 @@ interface Options {
 }
 
 // The file can be read by others, so it gets no key. Settings belong in config.yaml.
-const PASSED_ON = ['PATH', 'SHELL', 'LANG', 'TMUX_TMPDIR', 'CLAUDE_CONFIG_DIR'];
+const PASSED_ON = ['PATH', 'SHELL', 'LANG', 'TMUX_TMPDIR', 'CLAUDE_CONFIG_DIR', 'CODEX_HOME', 'GEMINI_CLI_HOME'];
 
 function serviceFile(env: Environment, platform: string): ServiceFile {
   const { home } = pathsFor(env);
