@@ -66,7 +66,10 @@ async function importHere(onProgress: OnProgress): Promise<void> {
   const context = createContext(core, async () => {});
   try {
     await context.start();
-    await importTranscripts(core, new TranscriptReader(core), onProgress, { chunkBytes: CHUNK_BYTES });
+    await importTranscripts(core, new TranscriptReader(core), onProgress, {
+      chunkBytes: CHUNK_BYTES,
+      isUnwatched: true,
+    });
   } catch (error) {
     throw error instanceof HttpError ? new UserError(error.message) : error;
   } finally {

@@ -22,12 +22,14 @@ export const lastSegment = (path: string): string => path.split(/[\\/]/).findLas
 
 export const isoTime = (ms: number): string => new Date(ms).toISOString();
 
-/** For sorting, with "m9" before "m10". */
-export const byNumbers = (a: string, b: string): number =>
-  (collator ??= new Intl.Collator('en', { numeric: true })).compare(a, b);
-
 // Its tables take megabytes, so it is made when it is first needed.
 let collator: Intl.Collator | undefined;
+
+/** For sorting, with "m9" before "m10". */
+export function byNumbers(a: string, b: string): number {
+  collator ??= new Intl.Collator('en', { numeric: true });
+  return collator.compare(a, b);
+}
 
 /** Whether a dotted version such as "2.1.358" is `minimum` or later. */
 export const versionAtLeast = (version: string, minimum: string): boolean => byNumbers(version, minimum) >= 0;

@@ -40,12 +40,15 @@ const TOTALS_CHUNK_BYTES = 1024 * 1024;
 
 const startOf = ({ files }: Found): number => files[0]?.firstAt ?? 0;
 
-/** Reads every transcript that has unread lines into history and usage. It can be stopped and repeated at any point. */
+/**
+ * Reads every transcript that has unread lines into history and usage. It can be stopped and repeated at any point.
+ * With `isUnwatched` no page can look meanwhile, so it takes the quickest way: in one pass, from the oldest on.
+ */
 export async function importTranscripts(
   deps: Deps,
   reader: TranscriptReader,
   onProgress: (progress: ImportProgress) => void,
-  { signal, chunkBytes }: Pick<Reading, 'signal' | 'chunkBytes'>,
+  { signal, chunkBytes, isUnwatched }: Pick<Reading, 'signal' | 'chunkBytes'> & { isUnwatched?: boolean },
 ): Promise<void> {
   const faults: string[] = [];
   let unlisted = 0;
@@ -77,14 +80,14 @@ export async function importTranscripts(
   onProgress(progress);
   // Whatever is wrong with a file is told by the full reading.
   const totals = { importing: true, usageOnly: true, signal, chunkBytes: TOTALS_CHUNK_BYTES, onFault() {} };
-  for (const { adapter, sessionId, files } of unread) {
+  for (const { adapter, sessionId, files } of isUnwatched ? [] : unread) {
     await reader.read(sessionId, () => files.map(({ path }) => path), { ...totals, adapter });
     if (signal?.aborted || reader.stopped) return;
     onProgress(progress);
   }
-  progress.hasTotals = true;
+  progress.hasTotals = !isUnwatched;
   onProgress(progress);
-  for (const { adapter, sessionId, files } of newestFirst(unread)) {
+  for (const { adapter, sessionId, files } of isUnwatched ? unread : newestFirst(unread)) {
     const reading = { adapter, importing: true, keptSince, signal, chunkBytes, onBytes, onFault };
     await reader.read(sessionId, () => files.map(({ path }) => path), reading);
     if (signal?.aborted || reader.stopped) return;
