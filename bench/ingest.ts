@@ -19,7 +19,7 @@ export async function* ingest(scope: Scope): AsyncGenerator<Figure> {
       measured: `${perSecond(median(ours))}, ${percent.toFixed(0)}%`,
       baseline: `bare Fastify ${perSecond(median(bares))}`,
       target: '≥ 35%',
-      met: percent >= 25,
+      met: percent >= 35,
     };
     await scope.close();
   }
