@@ -260,8 +260,8 @@ export interface Launch {
   supervisor?: {
     /** From what a detaching command has printed: how the session's id starts, and the command that opens it. */
     started(output: string): { idPrefix: string; attach: string } | undefined;
-    /** The command that ends a session, where the supervisor would undo a signal. */
-    stop(session: SessionState, around: Surroundings): Invocation;
+    /** The command that ends a session, where the supervisor would undo a signal, or else the copy of it that `idPrefix` names. */
+    stop(session: SessionState, around: Surroundings, idPrefix?: string): Invocation;
     /** Whether the user has ended it with such a command. */
     wasStopped(session: SessionState): boolean;
   };

@@ -44,7 +44,8 @@ export function eventWithinBudget(event: SessionEvent, sessions: () => Session[]
   const facts = event.facts.map((fact) =>
     fact.kind === 'request-opened' ? { ...fact, request: { ...fact.request, doubtful: true } } : fact,
   );
-  return { ...event, facts, exact: TOO_LARGE };
+  const subject = facts.find((fact) => fact.kind === 'request-opened')?.request.subject;
+  return { ...event, facts, exact: { ...TOO_LARGE, input: { subject, ...TOO_LARGE.input } } };
 }
 
 /** The same for what a relay sends. */

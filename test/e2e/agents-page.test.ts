@@ -138,7 +138,7 @@ test('an event touches only its own card, and only cards carry a session id', as
   expect(await page.locator('[data-session-id], [data-state]').count()).toBe(8);
 });
 
-test('a cold load is under 150 KB, stream included, and asks no other host', async () => {
+test('a cold load is under 100 KB, stream included, and asks no other host', async () => {
   const app = await testApp();
   await mixedFleet(app);
   const wire = await wireTo(app.url);
@@ -146,7 +146,7 @@ test('a cold load is under 150 KB, stream included, and asks no other host', asy
   await open(wire.url, {}, async (page) => page.on('request', (request) => origins.add(new URL(request.url()).origin)));
 
   expect(wire.bytes()).toBeGreaterThan(20_000);
-  expect(wire.bytes()).toBeLessThan(150_000);
+  expect(wire.bytes()).toBeLessThan(100_000);
   expect([...origins]).toEqual([wire.url]);
 });
 

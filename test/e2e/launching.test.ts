@@ -50,6 +50,8 @@ async function startFromPage(page, prompt, fields = {}) {
 
 async function killAll(pids) {
   for (const pid of pids) if (takesSignals(pid)) process.kill(pid, 'SIGKILL');
+  // Claude Code takes a process that has not been reaped for one that runs.
+  await until(() => !pids.some(takesSignals), 'the processes to be reaped');
 }
 
 test('tasks from the page and a terminal are cut off by a crash, and one click brings each back as it was', {

@@ -7,10 +7,10 @@ test('a container is forgotten once pruning has taken all that it left, and this
   const from = (name) => ({ ...bearer(app.ingestToken()), 'x-headspace-machine': name });
   await app.post('/hook/session-end', { session_id: 'a' }, from('finished'));
   await app.post('/hook/session-start', { session_id: 'b' }, from('running'));
-  const { tracker, store } = app.parts;
+  const { tracker, store, machines } = app.parts;
   const later = Date.now() + 1000;
   const namesAfterPruning = async () => {
-    await tracker.commit(() => store.machines.prune(later, 100));
+    await tracker.commit(() => machines.forgetBefore(later));
     return store.machines.all().map(({ name }) => name);
   };
 

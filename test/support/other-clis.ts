@@ -39,8 +39,12 @@ function install(user: User, name: string, model: { url: string }, files: Record
   function inPane(pane: string) {
     const terminal = terminalOf(tmux, pane);
     async function type(text: string) {
-      terminal.keys('-l', text);
-      await terminal.see(new RegExp(text));
+      // Gemini CLI drops the keys that come while it redraws its input box after a start.
+      await until(() => {
+        terminal.keys('C-u');
+        terminal.keys('-l', text);
+        return terminal.see(new RegExp(text), 5000).catch(() => false);
+      }, `the echo of ${text}`);
       await sleep(PASTE_MS);
       terminal.keys('Enter');
     }

@@ -2,6 +2,7 @@
 
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
 import { namesIn, orAbsent } from '../../lib/files.ts';
 import { parseObject } from '../../lib/json.ts';
 import type { SessionState } from '../../state/working-state.ts';
@@ -29,6 +30,7 @@ export function jobOf(session: SessionState, transcript = session.attributes.tra
 }
 
 export function startedJob(output: string): { idPrefix: string; attach: string } | undefined {
-  const idPrefix = /\bclaude attach ([\da-f]{8})\b/.exec(output)?.[1];
+  // Where it has started a copy, a note names the original too, but within a line.
+  const idPrefix = /^\s*claude attach ([\da-f]{8})\b/m.exec(stripVTControlCharacters(output))?.[1];
   return idPrefix ? { idPrefix, attach: `claude attach ${idPrefix}` } : undefined;
 }

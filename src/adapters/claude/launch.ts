@@ -91,8 +91,8 @@ export const launch: Launch = {
 
   supervisor: {
     started: startedJob,
-    stop: (session, { env }) => ({
-      command: [programOf(undefined, env), 'stop', jobOf(session)?.id ?? session.id.slice(0, 8)],
+    stop: (session, { env }, job = jobOf(session)?.id ?? session.id.slice(0, 8)) => ({
+      command: [programOf(undefined, env), 'stop', job],
       directory: '/',
       detaches: true,
       env: { CLAUDE_CONFIG_DIR: cliFolderOf(session, session.attributes.transcriptPath, env.HOME) },

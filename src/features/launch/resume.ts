@@ -20,6 +20,9 @@ const UNREPORTED_MS = 10_000;
 
 const IS_LIVE = 'This session is running, and resuming it would fork the conversation.';
 
+const TOOK_FOR_LIVE =
+  'The CLI took this session for running and started a copy, which has been stopped. Try again in a moment.';
+
 export class Resumer {
   readonly #deps: Deps;
   readonly #starter: Starter;
@@ -86,8 +89,11 @@ export class Resumer {
     });
     if (invocation.detaches) {
       const { idPrefix, attach } = await this.#starter.detach(launch, invocation, around);
-      if (!session.id.startsWith(idPrefix) && idPrefix !== invocation.job)
-        throw new HttpError(409, `The CLI started a copy of the conversation. Open it with "${attach}".`);
+      if (launch.supervisor && !session.id.startsWith(idPrefix) && idPrefix !== invocation.job) {
+        // The copy has none of the session's flags, so it must not run on.
+        await this.#starter.runToEnd(launch.supervisor.stop(session, around, idPrefix), around);
+        throw new HttpError(409, TOOK_FOR_LIVE);
+      }
       await this.#starter.note(session, { attach });
     } else await this.#starter.inTerminal(session, invocation, around);
     this.#starter.watch(session);

@@ -1,3 +1,6 @@
+import { PassThrough } from 'node:stream';
+import { constants } from 'node:zlib';
+import type { RouteOptions } from '@fastify/compress';
 import { HttpError } from '../../lib/errors.ts';
 import { scopeIn } from '../../views/agents/crowd.ts';
 import { sharedFailures } from '../../views/agents/failures.ts';
@@ -13,6 +16,13 @@ import { maySeeSource } from '../plugins/access.ts';
 const MOST_STREAMS = 64;
 // A page of the first release reads every unnamed message as JSON, and reloads at a version that is not its own.
 const RELOAD_OLD_PAGE = 'data: {"version":"newer"}\n\n';
+
+// Without the flush, a message would be held back until there were more.
+const compress: RouteOptions['compress'] = {
+  customTypes: /^text\/event-stream/,
+  encodings: ['gzip'],
+  zlibOptions: { flush: constants.Z_SYNC_FLUSH, level: 1 },
+};
 
 export async function streamRoutes(http: Http, deps: PageParts): Promise<void> {
   const { control } = deps;
@@ -33,18 +43,15 @@ export async function streamRoutes(http: Http, deps: PageParts): Promise<void> {
 
   http.get(
     '/stream',
-    { config: { access: 'read' }, schema: { hide: true }, exposeHeadRoute: false },
+    { config: { access: 'read' }, schema: { hide: true }, exposeHeadRoute: false, compress },
     ({ caller, url }, reply) => {
       if (broadcast.size >= MOST_STREAMS)
         throw new HttpError(503, `${MOST_STREAMS} streams are open, which is the limit.`);
-      reply.hijack();
-      reply.raw.writeHead(200, {
-        'content-type': 'text/event-stream',
-        'cache-control': 'no-store, no-transform',
-        'x-accel-buffering': 'no',
-      });
-      reply.raw.write(RELOAD_OLD_PAGE);
-      if (!reply.raw.destroyed) broadcast.add(reply.raw, maySeeSource(caller), scopeIn(url));
+      const body = new PassThrough();
+      body.write(RELOAD_OLD_PAGE);
+      if (!reply.raw.destroyed) broadcast.add(body, maySeeSource(caller), scopeIn(url));
+      const headers = { 'cache-control': 'no-store, no-transform', 'x-accel-buffering': 'no' };
+      return reply.type('text/event-stream').headers(headers).send(body);
     },
   );
 }

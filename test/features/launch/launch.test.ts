@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { removeWorktree } from '../../../src/features/launch/worktrees.ts';
 import { processes } from '../../../src/lib/processes.ts';
 import { repository } from '../../support/git.ts';
-import { addProgram } from '../../support/hooks.ts';
+import { addProgram, pathWith } from '../../support/hooks.ts';
 import { transcriptLines } from '../../support/lines.ts';
 import { report } from '../../support/requests.ts';
 import { appendTranscript, standIn } from '../../support/stand-in.ts';
@@ -341,6 +341,7 @@ test('a task is resumed with the flags that it was given, though its process doe
   const pid = Number(tmux('list-panes', '-a', '-F', '#{pane_pid}'));
   const origin = { ...GONE, process: { pid, start: (await processes.read([pid])).get(pid).start } };
   await ranOnce(app, session_id, origin, {
+    ago: 0,
     async whileLive() {
       await until(async () => (await app.session(session_id)).launch.status === 'started', 'the start');
       process.kill(pid);
@@ -395,4 +396,16 @@ test("an ended task's card keeps its worktree on offer, and its figures follow",
   rmSync(join(tree.path, 'new.txt'));
   expect((await app.act('/api/sessions/s/remove-worktree')).status).toBe(200);
   await expect.poll(() => app.session('s')).toMatchObject({ changes: null });
+});
+
+test('a copy that the CLI starts in place of a resumed job is stopped', async () => {
+  const note =
+    'note: session 6c24673c is already running, so this started a copy. `claude attach 6c24673c` opens the original.';
+  const { user, ran } = userWith(`echo '${note}' >&2; echo '  claude attach f964ea57    open in this terminal'`);
+  const app = await transcriptApp({ user, env: { PATH: pathWith(user, ['ps', 'claude']) } });
+  const id = '6c24673c-0000-4000-8000-000000000000';
+  await ranOnce(app, id, GONE);
+
+  expect((await (await app.act(`/api/sessions/${id}/resume`)).json()).message).toMatch(/copy, which has been stopped/);
+  expect((await ran()).slice(2)).toEqual(['stop', 'f964ea57']);
 });

@@ -28,7 +28,7 @@ export async function ranOnce(
   app,
   id,
   origin,
-  { notes = {}, last = [], reason = 'other', claudeFolder = '.claude', whileLive = async () => {} } = {},
+  { ago = 1000, notes = {}, last = [], reason = 'other', claudeFolder = '.claude', whileLive = async () => {} } = {},
 ) {
   const { tracker, machines } = app.parts;
   const { home } = app.user;
@@ -47,7 +47,7 @@ export async function ranOnce(
     { kind: 'noted', notes },
   ];
   const attributes = { ...origin, cwd: home, transcriptPath, permissionMode: 'acceptEdits' };
-  await tracker.submit({ ...seen, at: Date.now(), facts, attributes });
+  await tracker.submit({ ...seen, at: Date.now() - ago, facts, attributes });
   await whileLive();
   await tracker.submit({ ...seen, at: Date.now(), facts: [{ kind: 'ended', reason, abrupt: reason === 'other' }] });
   appendTranscript(transcriptPath, [lines.prompt('Hello'), ...last]);
