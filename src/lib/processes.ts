@@ -99,16 +99,17 @@ async function readByPs(pids?: number[]): Promise<Map<number, ProcessInfo | unde
 
 const ASK_AGAIN_MS = 15_000;
 
-/** What ps last said of the pids that are probed. */
-let probed = { at: -Infinity, table: new Map<number, ProcessInfo | undefined>() };
+/** What ps has lately said of the pids that are probed. */
+const probed = new Map<number, { at: number; info: ProcessInfo | undefined }>();
 
 export const psReader: ProcessReader = {
   read: readByPs,
   async probe(pids) {
-    const isKnown = (pid: number): boolean => probed.table.get(pid) !== undefined && takesSignals(pid);
-    if (performance.now() - probed.at < ASK_AGAIN_MS && pids.every(isKnown)) return probed.table;
+    for (const [pid, { at }] of probed) if (performance.now() - at > ASK_AGAIN_MS) probed.delete(pid);
+    const known = new Map(pids.map((pid) => [pid, probed.get(pid)?.info]));
+    if (pids.every((pid) => known.get(pid) && takesSignals(pid))) return known;
     const table = await readByPs(pids);
-    probed = { at: performance.now(), table: new Map(pids.map((pid) => [pid, table.get(pid)])) };
+    for (const pid of pids) probed.set(pid, { at: performance.now(), info: table.get(pid) });
     return table;
   },
   isProc: false,

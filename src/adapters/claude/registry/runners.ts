@@ -24,10 +24,15 @@ export async function runnerOf(named: number, entry: RegistryEntry): Promise<Run
   const attributes = { ...entry.attributes, contained };
   if (pid === undefined)
     return { entry: { ...entry, attributes: { ...attributes, terminal: undefined } }, process: undefined };
-  const running = (await processes.read([pid])).get(pid);
   // Its own start time is another process's if it has kept the outer /proc.
-  const isAlive = running && isStill({ pid, start: contained ? null : entry.procStart }, running, entry.startedAt);
-  return isAlive ? { entry: { ...entry, attributes }, process: { pid, start: running.start } } : undefined;
+  const claimed = { pid, start: contained ? null : entry.procStart };
+  // A probe may remember an earlier process with this pid, so only a reading can say no.
+  for (const look of [processes.probe, processes.read]) {
+    const running = (await look([pid])).get(pid);
+    if (running && isStill(claimed, running, entry.startedAt))
+      return { entry: { ...entry, attributes }, process: { pid, start: running.start } };
+  }
+  return undefined;
 }
 
 function outerPidOf(pid: number, { pidDomain = '', startedAt }: RegistryEntry): number | undefined {
