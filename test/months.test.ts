@@ -5,6 +5,7 @@ import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { shippedFile } from '../src/config/paths.ts';
 import { readServerInfo } from '../src/config/server-info.ts';
+import { processes } from '../src/lib/processes.ts';
 import { testApp } from './support/app.ts';
 import { clientFor } from './support/client.ts';
 import { FakeClock } from './support/clock.ts';
@@ -58,6 +59,40 @@ test('the board keeps the 200 cards that ended last, and the others keep their a
   expect(await app.agents()).toContainEqual(expect.objectContaining({ session_id: 'a0', agent_id: 1, state: 'idle' }));
 });
 
+test('a card that needs the user stays, and a restart goes by when the others ended, not by when they were saved', async () => {
+  const clock = new FakeClock();
+  const first = await testApp({ clock });
+  const { tracker, machines } = first.parts;
+  const note = (id, notes) => tracker.applyFacts(tracker.session(machines.localId, id), { kind: 'noted', notes });
+  const names = Array.from({ length: 420 }, (_, n) => `a${n}`);
+  for (const name of ['failed', ...names]) {
+    clock.jump(10);
+    await Promise.all([agent(first, name).prompt('Go'), agent(first, name).fire('SessionEnd')]);
+    if (name === 'failed')
+      await note(name, { start: { status: 'failed', detail: 'No', at: clock.now(), attach: null } });
+  }
+  await Promise.all(names.toReversed().map((name) => note(name, { title: name })));
+  const idsOn = async (app) => (await app.agents()).map(({ session_id }) => session_id);
+  const kept = ['failed', ...names.slice(-200).reverse()];
+  expect(await idsOn(first)).toEqual(kept);
+  await first.stop();
+  expect(await idsOn(await testApp({ user: first.user, clock }))).toEqual(kept);
+});
+
+test('the budget counts what a request takes in memory, with its suggestions', async () => {
+  const app = await testApp();
+  const ask = async (session_id, fields) => {
+    await app.trustedHook('PermissionRequest', { session_id, ...bash('make'), ...fields });
+    return 'note' in (await app.session(session_id)).requests[0].tool_input;
+  };
+  expect(await ask('values', { tool_input: { rows: Array(100_000).fill({}) } })).toBe(true);
+  const rules = [{ toolName: 'Bash', ruleContent: 'x'.repeat(5_500_000) }];
+  const permission_suggestions = [{ type: 'addRules', behavior: 'allow', destination: 'localSettings', rules }];
+  const refused = [];
+  for (let n = 0; n < 5; n++) refused.push(await ask(`grants${n}`, { permission_suggestions }));
+  expect(refused).toEqual([false, false, false, false, true]);
+});
+
 test('huge requests share one budget, so a small heap takes them and starts again', async () => {
   const [server, env] = [product(), { NODE_OPTIONS: '--max-old-space-size=256' }];
   await server.start(env);
@@ -106,6 +141,45 @@ test('with 20,000 files in the outbox it serves at once, says so, and holds a ne
   await until(() => app.parts.problems.all().length === 0, 'the end of the backlog', 90_000);
   expect(await app.events({ type: 'UserPromptSubmit' })).toHaveLength(20_000);
 });
+
+test.each([0, 600])(
+  'a request that passes a backlog keeps its place after %i more events of its process',
+  async (more) => {
+    const user = newUser();
+    await installHooks(user);
+    mkdirSync(user.paths.outbox, { recursive: true });
+    const own = `pid=${process.pid}\nstart=${(await processes.read([process.pid])).get(process.pid).start}\n`;
+    let count = 0;
+    const leave = (event: string, payload: object, origin = own) => {
+      const file = join(user.paths.outbox, `${++count}.0`);
+      writeFileSync(file, `headspace-outbox 1\nevent=${event}\n${origin}\n${JSON.stringify(payload)}\nheadspace-end\n`);
+      const at = Date.now() / 1000 - 600 + count / 100;
+      utimesSync(file, at, at);
+    };
+    for (let n = 0; n < 2500; n++) leave('user-prompt-submit', { session_id: 'other', prompt: `${n}` }, '');
+    leave('session-start', { session_id: 'old', source: 'resume' });
+    leave('session-end', { session_id: 'old', reason: 'clear' });
+    leave('session-start', { session_id: 'new', source: 'clear' });
+    for (let n = 0; n < more; n++) leave('notification', { session_id: 'new', message: `${n}` });
+    leave('user-prompt-submit', { session_id: 'new', prompt: 'one', prompt_id: '1' });
+    leave('stop', { session_id: 'new', prompt_id: '1' });
+    leave('user-prompt-submit', { session_id: 'new', prompt: 'two', prompt_id: '2' });
+    const app = await testApp({ user });
+    const input = JSON.stringify({ session_id: 'new', prompt_id: '2', ...bash('make') });
+    const options = { input, env: user.env, extendEnv: false };
+    const hook = execa('sh', [user.paths.installedScript, 'permission-request'], options);
+    await app.parts.outbox.catchingUp;
+
+    const { id } = await until(
+      async () => (await app.session('new')).requests?.find((it) => it.answerable),
+      'the hold',
+    );
+    expect(await app.session('new')).toMatchObject({ state: 'waiting', prompt: 'two', title: 'one' });
+    expect(await app.session('old')).toMatchObject({ state: 'ended' });
+    await app.act(`/api/sessions/new/requests/${id}`, { decision: 'allow' });
+    expect((await hook).stdout).toContain('"allow"');
+  },
+);
 
 test('when file descriptors run out it says so, and then catches up', async () => {
   const user = newUser();

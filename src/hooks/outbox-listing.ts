@@ -15,7 +15,7 @@ export interface Listed {
 const PID_WRAP = 16_384;
 
 /** The files that wait for this server. Those that start with "remote." are bound for HEADSPACE_URL. */
-const waitingIn = (folder: string): string[] =>
+export const waitingIn = (folder: string): string[] =>
   readdirSync(folder).filter((name) => !name.startsWith('.') && !name.startsWith('remote.'));
 
 /** The oldest files in the order of their events, with no gap, and whether newer ones were left for the next listing. */
@@ -37,7 +37,7 @@ export function listed(folder: string, name: string): Listed | undefined {
   return stats && { name, path, writer, mtimeMs: stats.mtimeMs, size: stats.size, isFile: stats.isFile() };
 }
 
-function byTimeThenWriter(a: Listed, b: Listed): number {
+export function byTimeThenWriter(a: Listed, b: Listed): number {
   const apart = a.writer - b.writer || 0;
   return a.mtimeMs - b.mtimeMs || (Math.abs(apart) > PID_WRAP ? -apart : apart);
 }

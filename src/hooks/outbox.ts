@@ -9,6 +9,7 @@ import type { Service } from '../tracker/core.ts';
 import { type Listed, listed, listInOrder } from './outbox-listing.ts';
 import { Losses } from './outbox-losses.ts';
 import { readEvent } from './outbox-reader.ts';
+import { Senders } from './outbox-senders.ts';
 import { OutboxWatch } from './outbox-watch.ts';
 import type { Receiver } from './receiver.ts';
 
@@ -24,6 +25,8 @@ const UNCLAIMED_MS = 5000;
 const UNCLAIMED_KEPT = 256;
 // More files than this are taken while the server already serves.
 const LONG_BACKLOG = 500;
+// As many of a process's own files as can go ahead with a hook that is waiting.
+const MOST_AHEAD = 500;
 const BACKLOG_PROBLEM = 'outbox-backlog';
 
 /** Commits the hook script's files, once each and oldest first, and only then deletes them. */
@@ -51,13 +54,14 @@ export class Outbox implements Service {
   /** While a long backlog is being taken, this resolves when that is over. */
   catchingUp: Promise<void> | undefined;
   #onLongBacklog: (() => void) | undefined;
+  #senders: Senders | undefined;
 
   async start(): Promise<void> {
     const isLong = new Promise<boolean>((resolve) => {
       this.#onLongBacklog = () => resolve(true);
     });
     const caughtUp = this.#sweep().then(() => {
-      this.catchingUp = this.#onLongBacklog = undefined;
+      this.catchingUp = this.#onLongBacklog = this.#senders = undefined;
       this.#deps.problems.clear(BACKLOG_PROBLEM);
       if (this.#phase === 'stopped') return;
       this.#phase = 'running';
@@ -77,15 +81,26 @@ export class Outbox implements Service {
 
   /** What became of a script's file, once it and all before it are committed. Undefined if no reply is owed for it. */
   async claim(name: string): Promise<OwnChange | undefined> {
-    // Its hook would give up long before its turn came. Events carry their times, so it may go ahead.
+    // Its hook would give up long before its turn came.
     const urgent = this.catchingUp && listed(this.#deps.paths.outbox, basename(name));
-    await (urgent ? this.#take(urgent, false) : this.#drain());
+    await (urgent ? this.#takeAhead(urgent) : this.#drain());
     // A pass stops short of the file if a newer one has the same time and sorts before it.
     if (!this.#unclaimed.has(name) && !this.catchingUp) await this.#drain();
     const change = this.#unclaimed.get(name)?.change;
     this.#unclaimed.delete(name);
     if (!change && this.#failure) throw this.#failure;
     return change;
+  }
+
+  /** Its process's earlier events go first, so that the session gets them in order. */
+  async #takeAhead(file: Listed): Promise<void> {
+    for (const batch of batchesOf(this.#senders?.before(file).slice(-MOST_AHEAD) ?? [])) await this.#takeAll(batch);
+    await this.#take(file, false);
+  }
+
+  async #takeAll(batch: Listed[]): Promise<void> {
+    const results = await Promise.allSettled(batch.map((file) => this.#take(file)));
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
   }
 
   #sweep(): Promise<void> {
@@ -119,12 +134,12 @@ export class Outbox implements Service {
       if (files.length > LONG_BACKLOG && this.#onLongBacklog) {
         const message = `Catching up on ${files.length} hook events from while Headspace was not running. Until then cards may be out of date.`;
         problems.report(BACKLOG_PROBLEM, message);
+        this.#senders = new Senders(paths.outbox, files);
         this.#onLongBacklog();
       }
       for (const batch of batchesOf(files)) {
         if (this.#phase === 'stopped') return;
-        const results = await Promise.allSettled(batch.map((file) => this.#take(file)));
-        for (const result of results) if (result.status === 'rejected') throw result.reason;
+        await this.#takeAll(batch);
       }
       problems.clear('outbox');
       if (more) void this.#drain();

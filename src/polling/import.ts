@@ -98,20 +98,22 @@ export async function importTranscripts(
   onProgress({ ...progress, faults, finished: true });
 }
 
-/** Takes them oldest first. A fork begins while its parent's file is still written, so those that overlap in a project keep their order. */
+/** Takes them oldest first. A fork must follow its parent, so those that begin alike, or overlap in a project, keep their order. */
 function newestFirst(sessions: Found[]): Found[] {
   const runs: { sessions: Found[]; until: number }[] = [];
   const lastRunIn = new Map<string, (typeof runs)[number]>();
+  const runFrom = new Map<number, (typeof runs)[number]>();
   for (const session of sessions) {
     const { path = '', modifiedAt = 0 } = session.files[0] ?? {};
     // A CLI that files its sessions by date counts as one project.
     const project = dirname(path).replace(/(\/\d+)+$/, '');
-    let run = lastRunIn.get(project);
+    let run = runFrom.get(startOf(session)) ?? lastRunIn.get(project);
     if (!run || startOf(session) > run.until) {
       run = { sessions: [], until: 0 };
       runs.push(run);
-      lastRunIn.set(project, run);
     }
+    lastRunIn.set(project, run);
+    runFrom.set(startOf(session), run);
     run.sessions.push(session);
     run.until = Math.max(run.until, modifiedAt, startOf(session));
   }

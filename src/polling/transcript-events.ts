@@ -66,6 +66,11 @@ export class TranscriptEvents {
     this.#options = options;
   }
 
+  /** The session's first directory. */
+  get root(): string | undefined {
+    return this.#options.memo.root;
+  }
+
   /** With `isRepeat`, these lines have been read before. */
   from(lines: (string | null)[], isRepeat: boolean): SessionEvent[] {
     this.#isRepeat = isRepeat;

@@ -77,19 +77,23 @@ export class TranscriptReader {
   async #readAll(sessionId: string, paths: string[], reading: Reading): Promise<void> {
     const adapter = reading.adapter ?? this.#deps.adapters.usual;
     if (!hasTranscripts(adapter)) return;
-    const { problems, tracker } = this.#deps;
+    const { problems, store, tracker } = this.#deps;
     let lastCost: SessionEvent | undefined;
+    // A subagent's file names no folder, and its usage may be counted before there is a session.
+    let root: string | undefined;
     for (const path of paths) {
       if (this.#isStopped(reading)) return;
       const faults: string[] = [];
       const file = transcriptAt(adapter.transcripts, path, sessionId);
+      root ??= file && store.progress.cursor(file.cursor).memo.root;
       if (file && this.unreadBytes(file) === 0) continue;
       if (!file && reading.importing)
         faults.push(`Skipped ${path}: it was moved or removed meanwhile. Run the import again.`);
       else if (file && !isInside(path, adapter.transcripts))
         faults.push(`Skipped ${path}: it is a link that leads out of its folder.`);
       else if (file) {
-        const events = await this.#readFile(adapter, file, reading, faults);
+        const events = await this.#readFile(adapter, file, { ...reading, root }, faults);
+        root ??= events.root;
         // The CLI's figure covers its subagents too, and what only a second reading finds, so it is settled again.
         const isOutdated = events.endsInRepeatedCost || (lastCost && events.hasReplies);
         lastCost ??= events.lastCost;
@@ -111,7 +115,7 @@ export class TranscriptReader {
   async #readFile(
     adapter: TranscriptAdapter,
     file: TranscriptFile,
-    reading: Reading,
+    reading: Reading & { root: string | undefined },
     faults: string[],
   ): Promise<TranscriptEvents> {
     const { tracker, store, clock } = this.#deps;
@@ -125,7 +129,7 @@ export class TranscriptReader {
         importing,
         keptSince,
         usageOnly,
-        memo,
+        memo: Object.assign(memo, { root: memo.root ?? reading.root }),
         isFromStart: position === 0,
       });
     let events = fromHere();

@@ -58,8 +58,8 @@ export const isUnfinished = ({
 }: Pick<SessionView, 'state' | 'prompt' | 'last_turn'>): boolean =>
   state === 'idle' && prompt !== null && !prompt.startsWith('!') && last_turn === null;
 
-/** Whether a session that is new in its folder may not take its card. */
-export const keepsCard = (session: SessionState): boolean =>
+/** Whether its card stays on the board, and is not passed on to a session that is new in its folder. */
+export const keepsCard = (session: Session): boolean =>
   isLive(session) || isCutOff(session) || isStarting(session) || needOf(session) !== null;
 
 /** When the user last looked at it, marked it unread and dismissed it; 0 for never. */

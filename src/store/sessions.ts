@@ -1,6 +1,6 @@
-import { isConversation, isCutOff, titleOf } from '../state/board.ts';
+import { isConversation, isCutOff, keepsCard, titleOf } from '../state/board.ts';
 import { folderName, projectOf } from '../state/project.ts';
-import { fitsBudget, TOO_LARGE } from '../state/request-budget.ts';
+import { fitsBudget, sizeOfJson, TOO_LARGE } from '../state/request-budget.ts';
 import { isLive, type Session, type SessionName } from '../state/session.ts';
 import { isOwn, newSession, type Request, type SessionState } from '../state/working-state.ts';
 import type { MetaStore } from './meta.ts';
@@ -44,12 +44,11 @@ export class SessionStore {
     return this.#load('WHERE agent_id = ? ORDER BY last_active_at DESC NULLS FIRST LIMIT ?', cardId, limit);
   }
 
-  /** Each card's newest session. Of those that have ended and were not cut off, only so many that were saved last. */
+  /** Each card's newest session. Of those that are over, only so many that ended last. */
   onCards(ended: number): Session[] {
-    const isOver = 'last_active_at IS NOT NULL AND NOT cut_off';
     const all = [
-      ...this.#load(`${ON_CARDS} AND NOT (${isOver})`),
-      ...this.#load(`${ON_CARDS} AND ${isOver} ORDER BY revision DESC LIMIT ?`, ended),
+      ...this.#load(`${ON_CARDS} AND over_at IS NULL`),
+      ...this.#load(`${ON_CARDS} AND over_at IS NOT NULL ORDER BY over_at DESC LIMIT ?`, ended),
     ];
     return all.sort((a, b) => (a.cardId ?? 0) - (b.cardId ?? 0));
   }
@@ -112,13 +111,14 @@ export function writeSession(sql: Sql, session: Session, previous: Session | und
     ? writeExactParts(sql, session, previous && isOwn(previous) ? previous.requests : [])
     : session;
   sql.run(
-    `INSERT INTO sessions (machine_id, session_id, agent_id, project, last_active_at, revision, seq, record, folder, project_path, cli, title, cut_off)
-     VALUES (?1, ?2, ?3, ?4, ?5, ?6, coalesce((SELECT max(seq) FROM events), 0), ?7, ?8, ?9, ?10, ?11, ?12) ON CONFLICT DO UPDATE
+    `INSERT INTO sessions (machine_id, session_id, agent_id, project, last_active_at, revision, seq, record, folder, project_path, cli, title, cut_off, over_at)
+     VALUES (?1, ?2, ?3, ?4, ?5, ?6, coalesce((SELECT max(seq) FROM events), 0), ?7, ?8, ?9, ?10, ?11, ?12, ?13) ON CONFLICT DO UPDATE
      SET agent_id = ?3, project = ?4, last_active_at = ?5, revision = ?6, seq = excluded.seq, record = ?7, folder = ?8, project_path = ?9,
-         cli = ?10, title = ?11, cut_off = ?12`,
+         cli = ?10, title = ?11, cut_off = ?12, over_at = ?13`,
     ...[machineId, id, cardId, projectOf(session), isLive(session) ? null : session.lastActiveAt, revision],
     ...[JSON.stringify(record), folderName(session.root), session.projectPath ?? ''],
     ...[session.cli, isConversation(session) ? searchable(titleOf(session) ?? '') : null, Number(isCutOff(session))],
+    keepsCard(session) ? null : session.status.since,
   );
 }
 
@@ -140,11 +140,12 @@ function writeExactParts(sql: Sql, session: SessionState, stored: Request[]): Se
 export function exactPartReader(sql: Sql): (session: SessionName, requestId: string) => Partial<Request> | undefined {
   let spent = 0;
   return ({ id, machineId }, requestId) => {
-    const where = `FROM request_inputs WHERE ${BY_NAME} AND request_id = ?`;
-    const size = sql.get<{ size: number }>(`SELECT length(raw) AS size ${where}`, id, machineId, requestId)?.size;
-    if (size === undefined) return undefined;
+    const query = `SELECT raw FROM request_inputs WHERE ${BY_NAME} AND request_id = ?`;
+    const raw = sql.get<{ raw: string }>(query, id, machineId, requestId)?.raw;
+    if (raw === undefined) return undefined;
+    const size = sizeOfJson(raw);
     if (!fitsBudget(size, () => spent)) return { ...TOO_LARGE, doubtful: true };
     spent += size;
-    return JSON.parse(sql.get<{ raw: string }>(`SELECT raw ${where}`, id, machineId, requestId)?.raw ?? '{}');
+    return JSON.parse(raw);
   };
 }

@@ -220,7 +220,9 @@ export class Batch {
     const { machineId, sessionId, attributes } = event;
     for (const other of this.#ownCards().values()) {
       const isSame = other.machineId === machineId && isSameProcess(other.attributes.process, attributes?.process);
-      if (isSame && other.id !== sessionId && isLive(other)) this.#replace(other, event);
+      // A waiting hook can pass a long backlog, in which the start of an earlier session then comes late.
+      const isSuccessor = event.delivery === 'backlog' && other.startedAt > event.at;
+      if (isSame && other.id !== sessionId && isLive(other) && !isSuccessor) this.#replace(other, event);
     }
   }
 

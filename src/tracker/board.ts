@@ -1,7 +1,7 @@
-import { isCutOff, isStarting } from '../state/board.ts';
-import { isLive, type Session, sessionKey } from '../state/session.ts';
+import { keepsCard } from '../state/board.ts';
+import { type Session, sessionKey } from '../state/session.ts';
 
-/** Besides those that were cut off. History has the rest. */
+/** Besides those that were cut off or need the user. History has the rest. */
 export const ENDED_KEPT = 200;
 
 /** Each card's newest session, in memory. Every live session is among them. */
@@ -30,7 +30,7 @@ export class Board {
   /** Takes off the cards that ended longest ago. The store keeps them, so their addresses go on working. */
   trim(): void {
     if (this.#byCard.size <= ENDED_KEPT) return;
-    const ended = this.sessions().filter((it) => !isLive(it) && !isCutOff(it) && !isStarting(it));
+    const ended = this.sessions().filter((it) => !keepsCard(it));
     for (const session of ended.sort((a, b) => b.status.since - a.status.since).slice(ENDED_KEPT)) this.remove(session);
   }
 

@@ -37,8 +37,7 @@ export class Tracker {
   constructor(deps: Deps) {
     this.#deps = deps;
     this.#checkpointSeq = deps.store.meta.get(CHECKPOINT_SEQ) ?? -Infinity;
-    for (const session of deps.store.sessions.onCards(2 * ENDED_KEPT)) this.#board.put(session);
-    this.#board.trim();
+    for (const session of deps.store.sessions.onCards(ENDED_KEPT)) this.#board.put(session);
     replayUnsaved(deps.store, this.#board, deps.options);
   }
 

@@ -98,3 +98,23 @@ test('a transcript that is written anew in place is read from its start', async 
   expect(await app.runImport()).toMatchObject({ faults: [] });
   expect(await promptsIn(app, 's')).toEqual(['First', 'Second', 'Third']);
 });
+
+test("a subagent's usage goes to its session's project, and a fork in another folder leaves its parent whole", async () => {
+  const app = await transcriptApp();
+  const { projects } = app.user.paths;
+  const parent = conversation(3);
+  const helper = daysAgo(3).reply('Found', { usage: { output_tokens: 900 } });
+  const later = transcriptLines(() => Date.now() - DAY_MS, '/work/shop-tax');
+  appendTranscript(join(projects, '-work-shop/parent.jsonl'), parent, Date.now() - 3 * DAY_MS);
+  appendTranscript(join(projects, '-work-shop/parent/subagents/agent-a1.jsonl'), [
+    { ...helper, isSidechain: true, agentId: 'a1' },
+  ]);
+  const fork = [...parent, later.prompt('Now the tax'), later.reply('Done')];
+  appendTranscript(join(projects, '-work-shop-tax/fork.jsonl'), fork, Date.now() - DAY_MS);
+  await app.runImport();
+
+  expect([await promptsIn(app, 'parent'), await promptsIn(app, 'fork')]).toEqual([['Fix the cart'], ['Now the tax']]);
+  const { groups } = await app.get('/api/usage?by=project');
+  expect(groups.map(({ project }) => project).sort()).toEqual(['shop', 'shop-tax']);
+  expect(groups.find(({ project }) => project === 'shop').output_tokens).toBe(920);
+});

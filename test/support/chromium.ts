@@ -19,6 +19,9 @@ export function launchChromium(moreArgs: string[] = []) {
     '--disable-background-networking',
     '--disable-component-update',
     '--disable-sync',
+    // The address bar's pop-ups are pages of their own, and take a third of the time of opening a window.
+    // This replaces Playwright's list, so the others are those of it that matter here.
+    '--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding,MediaRouter,OptimizationHints,NetworkTimeServiceQuerying,PreconnectToSearch,AimEnabled,LensOverlay,DestroyProfileOnBrowserClose',
     ...moreArgs,
   ];
   return chromium.launch({ executablePath, args });

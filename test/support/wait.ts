@@ -7,11 +7,12 @@ export async function until<Value>(
   ms = 30_000,
 ): Promise<NonNullable<Value>> {
   const deadline = Date.now() + ms;
-  for (;;) {
+  // Many checks start a program, so a long wait must not take the CPU from what it waits for.
+  for (let pause = 10; ; pause = Math.min(pause * 1.3, 120)) {
     const value = await check();
     if (value) return value;
     if (Date.now() > deadline) throw new Error(`Gave up waiting for ${what}`);
-    await sleep(20);
+    await sleep(pause);
   }
 }
 

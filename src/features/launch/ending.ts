@@ -17,7 +17,7 @@ type Deps = Pick<Services, 'env' | 'demo' | 'clock' | 'tracker' | 'machines' | '
 
 const EXIT_MS = 8000;
 // A supervisor notes a stop a moment after the session has gone.
-const NOTED_MS = 3000;
+const NOTED_MS = 15_000;
 
 export class Ending {
   readonly #deps: Deps;

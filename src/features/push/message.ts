@@ -5,6 +5,7 @@ import { ActionFailure } from '../../lib/action-failure.ts';
 import { post } from '../../lib/post.ts';
 import { oneLine } from '../../lib/text.ts';
 import type { Subscription } from '../../store/devices.ts';
+import { webPush } from './library.ts';
 
 /** The service worker's `Push`. */
 export interface Message {
@@ -36,7 +37,7 @@ export async function sendMessage(
   now: () => number,
   stop: AbortSignal,
 ): Promise<void> {
-  const { generateRequestDetails } = await import('web-push');
+  const { generateRequestDetails } = webPush();
   // A service keeps only the last message of a topic for a phone that it cannot reach.
   const topic = hash('sha256', subscription.keys.auth + message.tag, 'base64url').slice(0, 32);
 

@@ -8,6 +8,7 @@ import { needOf } from '../../state/board.ts';
 import type { MoreTargets, Target } from '../../state/notice.ts';
 import type { Subscription } from '../../store/devices.ts';
 import type { Devices } from './devices.ts';
+import { webPush } from './library.ts';
 import { type Message, sendMessage, type Vapid } from './message.ts';
 import { Presence, type Sign } from './presence.ts';
 import { checked } from './subscription.ts';
@@ -137,7 +138,7 @@ export class Push implements MoreTargets {
     const { store, tracker } = this.#deps;
     const kept = store.meta.get<KeyPair>(KEY_PAIR);
     if (kept) return kept;
-    const { generateVAPIDKeys } = await import('web-push');
+    const { generateVAPIDKeys } = webPush();
     return tracker.commit(() => {
       const pair = store.meta.get<KeyPair>(KEY_PAIR) ?? generateVAPIDKeys();
       store.meta.set(KEY_PAIR, pair);

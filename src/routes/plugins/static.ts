@@ -12,6 +12,7 @@ const FOR_EVER = { maxAge: '365d', immutable: true };
 async function sendAsset(reply: FastifyReply, asset: string, options: SendOptions = {}): Promise<FastifyReply> {
   const [name, root] = locateAsset(asset);
   const { type, statusCode, headers, stream } = await send(reply.request.raw, encodeURI(name), { ...options, root });
+  if (statusCode === 412 || statusCode === 416) return reply.code(statusCode).headers(headers).send(stream);
   if (type !== 'file') throw new HttpError(404, `There is no asset ${asset}.`);
   return reply.code(statusCode).headers(headers).send(stream);
 }

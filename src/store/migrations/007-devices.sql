@@ -33,3 +33,7 @@ CREATE INDEX usage_by_time ON usage (slot, project_path, input, output, cache_re
 DROP INDEX waits;
 CREATE INDEX waits ON stretches (end, start, cli) WHERE state = 'waiting';
 CREATE INDEX sessions_by_cli ON sessions (cli);
+
+-- When it ended; null while its card must stay on the board.
+ALTER TABLE sessions ADD COLUMN over_at REAL;
+UPDATE sessions SET over_at = last_active_at WHERE NOT cut_off;

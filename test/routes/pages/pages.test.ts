@@ -206,3 +206,11 @@ test("the log marks a subagent's failure as it does the main agent's", async () 
   const html = await (await fetch(`${app.url}/logging/rows`)).text();
   expect(html.match(/tone-\w+">StopFailure/g)).toEqual(Array(2).fill('tone-red">StopFailure'));
 });
+
+test('a range or a condition that an asset cannot meet is told as such', async () => {
+  const app = await testApp();
+  const statusWith = async (headers) => (await fetch(`${app.url}/icon-192.png`, { headers })).status;
+  expect([await statusWith({ range: 'bytes=999999-' }), await statusWith({ 'if-match': '"other"' })]).toEqual([
+    416, 412,
+  ]);
+});
