@@ -7,7 +7,7 @@ export default defineConfig({
     // Tests wait for conditions, so these bounds are only ever reached by a failure.
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    expect: { poll: { timeout: 20_000, interval: 25 } },
+    expect: { poll: { timeout: 20_000, interval: 50 } },
     // Tests wait for other programs much of the time, so one more than a small machine has cores.
     maxWorkers: 3,
     // Loading the source anew for each file would take a sixth of the run.

@@ -7,7 +7,7 @@ import { deliveryAt, type SessionEvent, type Translation } from '../state/event.
 import { type Fact, factIn } from '../state/facts.ts';
 import { REPLY_SILENCE_MS } from '../state/reducer.ts';
 import { isLive } from '../state/session.ts';
-import { promptSize, type Reply, type Tokens } from '../state/usage.ts';
+import { type CostReport, promptSize, type Reply, type Tokens } from '../state/usage.ts';
 import type { Attributes } from '../state/working-state.ts';
 import type { Cursor } from '../store/progress.ts';
 import type { Pricer } from './prices.ts';
@@ -37,7 +37,7 @@ export class TranscriptEvents {
   broken = 0;
   hasReplies = false;
   /** The CLI's latest cost figure among the lines. */
-  lastCost: SessionEvent | undefined;
+  lastCost: CostReport | undefined;
   readonly #deps: Deps;
   readonly #adapter: TranscriptAdapter;
   readonly #file: TranscriptFile;
@@ -69,6 +69,10 @@ export class TranscriptEvents {
   /** The session's first directory. */
   get root(): string | undefined {
     return this.#options.memo.root;
+  }
+
+  costEvent(cost: CostReport): SessionEvent {
+    return Object.assign(this.#add({ facts: [], passive: true }, cost.at), { cost });
   }
 
   /** With `isRepeat`, these lines have been read before. */
@@ -106,10 +110,11 @@ export class TranscriptEvents {
     if (line.replies?.length || line.cost) this.endsInRepeatedCost = this.#isRepeat && line.cost !== undefined;
     memo.root ??= this.#attributes.cwd;
     for (const reply of line.replies ?? []) this.#keepReply(reply);
+    if (line.replies?.length) memo.cost = undefined;
     if (line.cost) {
       this.#addReplies();
-      this.lastCost = this.#add({ facts: [], passive: true }, at);
-      this.lastCost.cost = { ...line.cost, at };
+      this.lastCost = memo.cost = { ...line.cost, at };
+      this.costEvent(this.lastCost);
     }
     if (this.#isTooOld(at)) {
       memo.skippedBefore = keptSince;

@@ -4,7 +4,7 @@ import type { Services } from '../adapters/adapters.ts';
 import { codeOf, isShortage, messageOf } from '../lib/errors.ts';
 import { statOf } from '../lib/files.ts';
 import { readLines } from '../lib/json-lines.ts';
-import type { SessionEvent } from '../state/event.ts';
+import type { CostReport } from '../state/usage.ts';
 import { loadPricer, type Pricer } from './prices.ts';
 import { RECENT_MS, TranscriptEvents } from './transcript-events.ts';
 import {
@@ -78,15 +78,19 @@ export class TranscriptReader {
     const adapter = reading.adapter ?? this.#deps.adapters.usual;
     if (!hasTranscripts(adapter)) return;
     const { problems, store, tracker } = this.#deps;
-    let lastCost: SessionEvent | undefined;
+    let lastCost: CostReport | undefined;
     // A subagent's file names no folder, and its usage may be counted before there is a session.
     let root: string | undefined;
     for (const path of paths) {
       if (this.#isStopped(reading)) return;
       const faults: string[] = [];
       const file = transcriptAt(adapter.transcripts, path, sessionId);
-      root ??= file && store.progress.cursor(file.cursor).memo.root;
-      if (file && this.unreadBytes(file) === 0) continue;
+      if (file && this.unreadBytes(file) === 0) {
+        const { memo } = store.progress.cursor(file.cursor);
+        root ??= memo.root;
+        lastCost ??= memo.cost;
+        continue;
+      }
       if (!file && reading.importing)
         faults.push(`Skipped ${path}: it was moved or removed meanwhile. Run the import again.`);
       else if (file && !isInside(path, adapter.transcripts))
@@ -97,8 +101,7 @@ export class TranscriptReader {
         // The CLI's figure covers its subagents too, and what only a second reading finds, so it is settled again.
         const isOutdated = events.endsInRepeatedCost || (lastCost && events.hasReplies);
         lastCost ??= events.lastCost;
-        if (isOutdated && lastCost?.cost)
-          await tracker.submit({ ...lastCost, cost: { ...lastCost.cost, again: true } });
+        if (isOutdated && lastCost) await tracker.submit(events.costEvent({ ...lastCost, again: true }));
         // Lines that were skipped stay lost, so that notice stays.
         if (events.broken > 0) {
           const lost = `Skipped ${events.broken} line(s) of ${path}: not a JSON object, over 32 MB or nested too deeply.`;

@@ -93,8 +93,18 @@ export function groupOf(session: Session): Group {
   const { state, since } = session.status;
   if (needOf(session)) return 'needs_you';
   if (state !== 'idle') return state === 'ended' ? 'ended' : 'working';
-  const lastTurn = isOwn(session) ? lastOutcome(session)?.kind : (session as RelayedSession).view.last_turn?.outcome;
-  return isUnread(session) || (lastTurn === 'done' && since > marksOf(session).seen_at) ? 'finished' : 'idle';
+  // A resume or a reload begins a new idle stretch, but brings nothing new to read.
+  return isUnread(session) || Math.min(since, finishedAt(session)) > marksOf(session).seen_at ? 'finished' : 'idle';
+}
+
+/** When its last turn was done; 0 if that ended in another way. */
+function finishedAt(session: Session): number {
+  if (isOwn(session)) {
+    const turn = lastOutcome(session);
+    return turn?.kind === 'done' ? turn.at : 0;
+  }
+  const turn = (session as RelayedSession).view.last_turn;
+  return turn?.outcome === 'done' ? Date.parse(turn.at) : 0;
 }
 
 /** By group, and by the kind of need; then the longest wait or the latest finish first. Working and idle cards keep their places. */

@@ -29,7 +29,8 @@ export function inContext(fact: Fact, session: SessionState, at: number): Fact {
   const call = session.calls.findLast(({ id }) => id === fact.call.id);
   // The time between a call's two events would include the wait for a permission.
   const began = call?.resumedAt ?? (call?.asked ? undefined : call?.at);
-  const elapsed = began !== undefined && at >= began ? at - began : undefined;
+  // A call that was cut off gets its result only when the session is resumed.
+  const elapsed = began !== undefined && at >= began && began >= session.revivedAt ? at - began : undefined;
   const outcome = outcomeOf([...(call?.ends ?? []), fact], call);
   return {
     ...fact,

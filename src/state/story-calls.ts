@@ -51,7 +51,9 @@ export function endWith(call: Call, end: FactOf<'call-ended'>, entry: LoggedEven
     call.input = { ...call.input, ...objectOf(end.input) };
     call.result = end.result;
     call.subagentId = factIn(entry, 'subagent-linked')?.id;
-    call.durationMs = end.durationMs ?? (call.entry.kind === 'call-started' ? entry.at - call.entry.at : null);
+    // The end of a call that was stopped can be told long after, as at a resume.
+    const isTimely = call.entry.kind === 'call-started' && call.outcome !== 'interrupted';
+    call.durationMs = end.durationMs ?? (isTimely ? entry.at - call.entry.at : null);
   }
   if (call.outcome === 'denied') call.durationMs = null;
 }

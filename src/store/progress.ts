@@ -1,5 +1,6 @@
 import type { JsonObject } from '../lib/json.ts';
 import type { Receipt } from '../state/event.ts';
+import type { CostReport } from '../state/usage.ts';
 import type { Sql } from './sql.ts';
 
 /** How far a transcript has been read, and what the next reading must know of the lines before. */
@@ -11,6 +12,8 @@ export interface Cursor {
     /** The time and the directory of its first lines. */
     firstAt?: number;
     root?: string;
+    /** The CLI's own figure, while no reply has followed it. */
+    cost?: CostReport;
     /** Of the lines before this time, only the usage was taken. */
     skippedBefore?: number;
     /** While it is read again: how far it was read before, and `skippedBefore` as it was then. */

@@ -1,6 +1,6 @@
 import type { SteeringAction } from '../state/action.ts';
 import type { Group } from '../state/board.ts';
-import type { SessionView } from '../state/view-schema.ts';
+import type { RequestView, SessionView } from '../state/view-schema.ts';
 
 interface MenuAction {
   kind: SteeringAction | 'rename' | 'end';
@@ -26,7 +26,9 @@ export function whyNot({ stale, machine, unavailable, display }: SessionView, ac
   return why && isSpoken && display.steering_advice ? `${why} ${display.steering_advice}` : why;
 }
 
-export const whereToAnswer = (session: SessionView): string => whyNot(session, 'answer') ?? 'Answer in the terminal';
+export const whereToAnswer = (session: SessionView, { subagent_id }: RequestView): string =>
+  whyNot(session, 'answer') ??
+  `Answer in the terminal${subagent_id ? ". With Away on, a subagent's next request comes here." : ''}`;
 
 export const isAtWork = ({ state, background_tasks }: SessionView): boolean =>
   state === 'processing' || state === 'waiting' || background_tasks.length > 0;

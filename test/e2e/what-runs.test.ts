@@ -102,6 +102,9 @@ test('edits show their true diffs, a long one has a page, a note is not lost, an
       () => use('Write', { file_path: file(), content: numbered(2, 'new') }),
       () => use('Write', { file_path: file(), content: numbered(400, 'long') }),
     ],
+    'Write two': ['one', 'two'].map(
+      (name) => () => use('Write', { file_path: join(claude.project, name), content: name }),
+    ),
     'Make them': [touch('x'), touch('x'), run('mkdir -p y'), run('mkdir -p y'), run('echo hi > z')],
   });
   writeFileSync(file(), numbered(50, 'old'));
@@ -134,6 +137,14 @@ test('edits show their true diffs, a long one has a page, a note is not lost, an
   await button('Allow').waitFor();
   expect([exists('x'), exists('y'), await button('Always allow').count()]).toEqual([true, true, 0]);
   expect(await headspace.events({ type: 'PermissionRequest' })).toHaveLength(6);
+  await button('Allow').click();
+  await finished('Make them');
+
+  await terminal.type('Write two');
+  await button('Accept all edits').click();
+  await finished('Write two');
+  await terminal.see(/accept edits on/);
+  expect([exists('two'), (await headspace.events({ type: 'PermissionRequest' })).length]).toEqual([true, 7]);
 });
 
 test.each([

@@ -91,19 +91,23 @@ describe("the CLI's figure at exit", () => {
     expect(['parent', 'fork'].map((id) => groups.find(({ session }) => session === id)?.cost_usd ?? 0)).toEqual(costs);
   });
 
-  test('leaves the day of an earlier exit alone, and counts a subagent once', async () => {
-    const app = await transcriptApp();
-    const [first, second] = [linesAt('2026-11-01T12:00'), linesAt('2026-11-03T12:00')];
-    appendTranscript(app.fileOf('s.jsonl'), [
-      first.reply('One', costing(1)),
-      exitAt(1.1),
-      second.reply('Two', costing(2)),
-      exitAt(7.1),
-    ]);
-    appendTranscript(app.fileOf('s/subagents/agent-a.jsonl'), [second.reply('Found', costing(4))]);
-    await app.runImport();
-    expect(await costByDay(app)).toEqual([1.1, 6]);
-  });
+  test.each([false, true])(
+    'leaves the day of an earlier exit alone, and counts a subagent once (found later: %s)',
+    async (isLater) => {
+      const app = await transcriptApp();
+      const [first, second] = [linesAt('2026-11-01T12:00'), linesAt('2026-11-03T12:00')];
+      appendTranscript(app.fileOf('s.jsonl'), [
+        first.reply('One', costing(1)),
+        exitAt(1.1),
+        second.reply('Two', costing(2)),
+        exitAt(7.1),
+      ]);
+      if (isLater) await app.runImport();
+      appendTranscript(app.fileOf('s/subagents/agent-a.jsonl'), [second.reply('Found', costing(4))]);
+      await app.runImport();
+      expect(await costByDay(app)).toEqual([1.1, 6]);
+    },
+  );
 });
 
 test('a cost with no price leaves the known part beside it, wherever it is shown', async () => {

@@ -47,28 +47,62 @@ async function waitsInLog(app) {
   return { waits: lengths.length, waiting_seconds: expect.closeTo(lengths.reduce((sum, ms) => sum + ms, 0) / 1000, 2) };
 }
 
+const countOf = (items: string[]) =>
+  Object.fromEntries([...new Set(items)].map((item) => [item, items.filter((other) => other === item).length]));
+
+const LOGGED_BY_BOTH_ROADS = ['UserPromptSubmit', 'PreToolUse', 'PostToolUse', 'Stop'];
+const turnEvents = (types: string[]) => countOf(types.filter((type) => LOGGED_BY_BOTH_ROADS.includes(type)));
+
+// No hook fires for a teammate's message, a shell command, or a call that ends after its turn was interrupted.
+const IN_TRANSCRIPT_ALONE = {
+  'agent-team': ['UserPromptSubmit'],
+  'shell-mode': ['UserPromptSubmit'],
+  'mod-prompt': ['PostToolUse'],
+};
+
+/** A replay of Claude Code was right at every checkpoint, and has logged each event once. */
+async function expectRight({ app, steps, checkpoints, misses }, name: string, hooks: boolean) {
+  expect(checkpoints).not.toEqual([]);
+  expect(misses, `hooks: ${hooks}`).toEqual([]);
+  expect(app.parts.problems.all()).toEqual([]);
+
+  const fired = steps.flatMap(({ payload }) => payload?.hook_event_name ?? []);
+  const logged = (await app.events()).filter(({ type }) => LOGGED_BY_BOTH_ROADS.includes(type));
+  const byHooks = hooks && fired.length > 0;
+  const extra = IN_TRANSCRIPT_ALONE[name] ?? [];
+
+  if (fired.length > 0) expect(turnEvents(logged.map(({ type }) => type))).toEqual(turnEvents([...fired, ...extra]));
+  const byOther = logged.filter(({ source }) => source !== (byHooks ? 'hook' : 'transcript'));
+  expect(byOther.map(({ type }) => type)).toEqual(byHooks ? extra : []);
+}
+
 const RECORDED = [VERSION, ...OTHER_CLIS].flatMap((version) => recordingNames(version).map((name) => [name, version]));
 
-test.each(RECORDED)('%s of %s reads the same with hooks, without, by import and on a hub', async (name, version) => {
-  const clock = new FakeClock(noonTomorrow());
-  const hub = await testHub({ clock });
-  const hooked = await replay(version, name, { hooks: true, clock, env: relayingTo(hub) });
-  const stories = await storiesIn(hooked.app, hooked.steps);
-  expect(Object.values(stories).flatMap(({ turns }) => turns)).not.toEqual([]);
+test.each(RECORDED)(
+  '%s of %s is right, and reads the same with hooks, without, by import and on a hub',
+  async (name, version) => {
+    const clock = new FakeClock(noonTomorrow());
+    const hub = await testHub({ clock });
+    const hooked = await replay(version, name, { hooks: true, clock, env: relayingTo(hub) });
+    if (version === VERSION) await expectRight(hooked, name, true);
+    const stories = await storiesIn(hooked.app, hooked.steps);
+    expect(Object.values(stories).flatMap(({ turns }) => turns)).not.toEqual([]);
 
-  const polled = await replay(version, name, { hooks: false, clock: new FakeClock(noonTomorrow()) });
-  expect(await storiesIn(polled.app, polled.steps), 'without hooks').toEqual(stories);
-  expect(await imported(name, version), 'by import').toEqual(stories);
+    const polled = await replay(version, name, { hooks: false, clock: new FakeClock(noonTomorrow()) });
+    if (version === VERSION) await expectRight(polled, name, false);
+    expect(await storiesIn(polled.app, polled.steps), 'without hooks').toEqual(stories);
+    expect(await imported(name, version), 'by import').toEqual(stories);
 
-  const count = (await hooked.app.events()).length;
-  await until(() => clock.advance(100).then(async () => (await hub.events()).length >= count), 'the backlog');
-  await expect
-    .poll(() => clock.advance(100).then(() => storiesIn({ ...hub, user: hooked.app.user }, hooked.steps)))
-    .toEqual(stories);
+    const count = (await hooked.app.events()).length;
+    await until(() => clock.advance(100).then(async () => (await hub.events()).length >= count), 'the backlog');
+    await expect
+      .poll(() => clock.advance(100).then(() => storiesIn({ ...hub, user: hooked.app.user }, hooked.steps)))
+      .toEqual(stories);
 
-  for (const app of [hooked.app, polled.app, hub])
-    expect(await app.get('/api/insights')).toMatchObject(await waitsInLog(app));
-});
+    for (const app of [hooked.app, polled.app, hub])
+      expect(await app.get('/api/insights')).toMatchObject(await waitsInLog(app));
+  },
+);
 
 test.each([
   [

@@ -1,5 +1,6 @@
 // What a session's turns say, from a transcript and from hooks.
 import { expect, test } from 'vitest';
+import { FakeClock } from '../support/clock.ts';
 import { transcriptLines } from '../support/lines.ts';
 import { ask, report } from '../support/requests.ts';
 import { transcriptApp } from '../support/transcripts.ts';
@@ -162,4 +163,36 @@ test('parallel calls stand in the order in which they were written, whichever ho
     for (const call of calls.toReversed()) await report(app, name, call);
   await report(app, 'PostToolBatch', { tool_calls: calls });
   expect((await app.turns('s'))[0].steps.map(({ tool }) => tool)).toEqual(['Read', 'Grep', 'Glob']);
+});
+
+test('a call that its tool found fault with has failed, though no hook but the batch tells of it', async () => {
+  const app = await transcriptApp();
+  const [use, content] = [
+    { tool_name: 'Read', tool_use_id: 'r', tool_input: {} },
+    '<tool_use_error>No such file</tool_use_error>',
+  ];
+  await report(app, 'UserPromptSubmit', { prompt: 'Go' });
+  await report(app, 'PreToolUse', use);
+  await report(app, 'PostToolBatch', { tool_calls: [{ ...use, tool_response: content }] });
+  await app.write('s', [
+    line('user', { message: { content: [{ type: 'tool_result', tool_use_id: 'r', content, is_error: true }] } }),
+  ]);
+  expect(await app.turns('s')).toMatchObject([{ steps: [{ tool: 'Read', outcome: 'failed' }] }]);
+  expect((await app.get('/api/tools')).tools).toMatchObject([{ name: 'Read', calls: 1, failures: 1 }]);
+});
+
+test('a call that was cut off is not timed until the resume', async () => {
+  const clock = new FakeClock();
+  const app = await transcriptApp({ clock });
+  await report(app, 'UserPromptSubmit', { prompt: 'Go' });
+  await report(app, 'PreToolUse', { tool_name: 'Bash', tool_use_id: 'b', tool_input: { command: 'sleep 100' } });
+  await report(app, 'SessionEnd');
+  clock.jump(59_000);
+  await report(app, 'SessionStart', { source: 'resume' });
+  const content = [
+    { type: 'tool_result', tool_use_id: 'b', content: '[Request interrupted by user for tool use]', is_error: true },
+  ];
+  await app.write('s', [transcriptLines(() => clock.now()).line('user', { message: { content } })]);
+  const page = await app.page('/agents/1');
+  expect([page.includes('Stopped'), page.includes('>59s<')]).toEqual([true, false]);
 });

@@ -61,6 +61,7 @@ export const describe: Describe = {
   },
 
   edit: editOf,
+  editMode: 'acceptEdits',
 
   planMode: (mode) => PLAN_MODES.get(mode) ?? `Approve, in ${mode}`,
 

@@ -1,4 +1,4 @@
-import { basename } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { commandLine } from '../../config/command-line.ts';
 import { HttpError } from '../../lib/errors.ts';
 import { shellWord } from '../../lib/shell.ts';
@@ -25,7 +25,7 @@ export function launchWith(hasHooks: () => boolean): Launch {
     if (!isTrusted(folder, around.env))
       throw new HttpError(
         409,
-        `Gemini CLI does not trust ${folder}, so it cannot be followed there. Run gemini there once, and trust it or its parent.`,
+        `Gemini CLI does not trust ${folder}, so it cannot be followed there. Run gemini there once and trust it; for a new worktree, run it in ${dirname(folder)}.`,
       );
     if (hasHooks()) return found;
     throw new HttpError(

@@ -83,11 +83,14 @@ export function createControl(deps: Deps, findTranscript: FindTranscript, actOnL
     const { label, steer, planModes } = adapters.of(session);
     const request = openRequests(session).find(({ id }) => id === requestId);
     if (!request) throw new HttpError(409, 'This request is no longer open: it was answered or withdrawn.');
-    const modes = request.reason === 'plan_approval' && answer.decision === 'allow' ? (planModes?.(session) ?? []) : [];
+    const describe = adapters.describe(session);
+    const afterEdit = describe.edit?.(request.tool ?? '', request.input) ? describe.editMode : undefined;
+    const offered = request.reason === 'plan_approval' ? planModes?.(session) : afterEdit && [afterEdit];
+    const modes = (answer.decision === 'allow' && offered) || [];
     if (answer.permission_mode !== undefined && !modes.includes(answer.permission_mode))
       throw new HttpError(
         400,
-        `permission_mode: expected ${modes.join(' or ') || 'none, since this approves no plan'}`,
+        `permission_mode: expected ${modes.join(' or ') || 'none, since this approves no plan and allows no edit'}`,
       );
     if (answer.decision !== 'deny' && answer.shownDiff) await checkDiff(session, request, answer.shownDiff);
     await (steer?.answer?.(panes.targetOf(session), request, answer) ?? holds.answer(request, answer));

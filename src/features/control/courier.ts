@@ -9,6 +9,7 @@ import { hasNoTerminal, type Message } from '../../state/action.ts';
 import { inTurn } from '../../state/activity.ts';
 import type { QueuedPrompt } from '../../state/notes.ts';
 import { isLive } from '../../state/session.ts';
+import type { SessionState } from '../../state/working-state.ts';
 import type { Mods, Result } from './mods.ts';
 import type { PaneLocks } from './pane-locks.ts';
 
@@ -24,6 +25,10 @@ export interface Delivery {
 type Send = () => { handedOver: Promise<unknown>; delivery: Promise<Delivery>; byMod?: boolean };
 
 export const MAYBE_ARRIVED = 'It was sent, but never confirmed. Look at the conversation before you send it again.';
+
+export const MENU_IS_OPEN = 'A dialog is open in the terminal.';
+
+export const hasMenuOpen = ({ registry }: SessionState): boolean => registry?.status === 'panel';
 
 const REPORT_MS = 20_000;
 const LONGEST_STEP_MS = 3_600_000;
@@ -73,7 +78,7 @@ export class Courier {
     if (message.when === 'next') {
       if (session.status.state === 'waiting') throw new HttpError(409, 'The session is waiting for an answer.');
       if (inTurn(session)) throw new HttpError(409, 'The session is working.');
-      if (session.registry?.status === 'panel') throw new HttpError(409, 'A dialog is open in the terminal.');
+      if (hasMenuOpen(session)) throw new HttpError(409, MENU_IS_OPEN);
     }
     const { text, when, isCommand } = message;
     return () => {

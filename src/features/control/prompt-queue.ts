@@ -12,7 +12,7 @@ import type { QueuedPrompt } from '../../state/notes.ts';
 import { isLive } from '../../state/session.ts';
 import type { SessionState } from '../../state/working-state.ts';
 import { failedPromptLine } from './action-log.ts';
-import { type Courier, type Delivery, MAYBE_ARRIVED } from './courier.ts';
+import { type Courier, type Delivery, hasMenuOpen, MAYBE_ARRIVED, MENU_IS_OPEN } from './courier.ts';
 
 type Deps = Pick<Services, 'clock' | 'tracker' | 'runInBackground' | 'adapters'>;
 
@@ -164,6 +164,8 @@ export class PromptQueue {
     const isInFlight = this.#items.some(({ status }) => status === 'sent');
     const next = queued.find(({ message }) => message?.when === 'now') ?? (isInFlight ? undefined : queued[0]);
     if (next?.message) await this.#send(next, next.message);
+    // A command that opens a menu is not done until that is closed.
+    else if (queued[0]) this.#mark(queued[0], 'queued', hasMenuOpen(this.#session) ? MENU_IS_OPEN : null);
   }
 
   async #send(item: QueuedPrompt, message: Message): Promise<void> {

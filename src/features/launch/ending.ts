@@ -19,6 +19,16 @@ const EXIT_MS = 8000;
 // A supervisor notes a stop a moment after the session has gone.
 const NOTED_MS = 15_000;
 
+const ONLY_CLOSED = 'Its process is not known, so only its card was closed. That comes back if the session goes on.';
+
+/** Nothing but its transcript has told of it, so nothing will tell of its end. */
+const isOnlyRead = ({ attributes, status, lastHookAt }: SessionState): boolean =>
+  !attributes.process &&
+  !attributes.hosted &&
+  !attributes.contained &&
+  lastHookAt === 0 &&
+  status.source === 'transcript';
+
 export class Ending {
   readonly #deps: Deps;
   readonly #starter: Starter;
@@ -42,6 +52,10 @@ export class Ending {
       return { confirmed };
     }
     if (!isLive(session)) throw new HttpError(409, HAS_ENDED);
+    if (!demo && isOnlyRead(session)) {
+      await tracker.applyFacts(session, { kind: 'ended', reason: null, presumed: true });
+      return { confirmed: false, detail: ONLY_CLOSED };
+    }
     if (demo || !own || session.machineId !== machines.localId) throw new HttpError(409, NO_PROCESS);
     const isRunning = async (): Promise<boolean> =>
       isStill(own, (await processes.read([own.pid])).get(own.pid), session.lastActiveAt);

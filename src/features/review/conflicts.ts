@@ -16,6 +16,8 @@ export interface Work {
   main: MainBranch | undefined;
   changed: Set<string>;
   uncommitted: Set<string>;
+  /** The files that the session itself wrote. */
+  written: Set<string>;
 }
 
 /** Most answers are remembered, and then need no git. */
@@ -49,7 +51,7 @@ export class ConflictFinder {
 
     for (const other of all.filter(({ checkout }) => checkout !== work.checkout)) {
       // A file that one of them has only from the main branch is no conflict between the two.
-      const shared = [...work.changed].filter((path) => other.changed.has(path));
+      const shared = [...work.changed].filter((path) => answersFor(work, path, all) && answersFor(other, path, all));
       if (shared.length === 0) continue;
       const committed = (await this.#unmergeable(git, work.head, other.head)).filter((path) => shared.includes(path));
       const uncommitted = [];
@@ -84,6 +86,14 @@ export class ConflictFinder {
     if (paths) this.#answers.set(question, paths);
     return paths ?? [];
   }
+}
+
+/** Where sessions share a checkout, a change is its writer's. One that none wrote is everyone's, unless it was merged into the main branch. */
+function answersFor(work: Work, path: string, all: Work[]): boolean {
+  if (!work.changed.has(path)) return false;
+  const together = all.filter(({ checkout }) => checkout === work.checkout);
+  if (together.length === 1 || work.written.has(path)) return true;
+  return !together.some(({ written }) => written.has(path)) && (work.main !== undefined || work.uncommitted.has(path));
 }
 
 /** Unrelated histories, objects that a partial clone lacks, and a git before 2.38 give no answer. */

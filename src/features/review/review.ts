@@ -1,6 +1,6 @@
 // Keeps each card's changes and conflicts current, and reads diffs. Nothing here writes to a repository.
 
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Services } from '../../adapters/adapters.ts';
@@ -159,6 +159,7 @@ export class Reviewer implements Service, ChangeReader {
       main: onMain ? undefined : main,
       changed: pathsIn(all),
       uncommitted: pathsIn(uncommitted),
+      written: new Set(session.files.map(({ path }) => relative(git.folder, path))),
     };
     if (isLive(session))
       this.#work.set(session.id, { ...work, cardId: session.cardId ?? 0, root, readAt: performance.now(), tips: main });

@@ -23,7 +23,7 @@ const AnswerBody = Type.Object(
     decision: Type.Enum(['allow', 'allow_always', 'deny'], { description: 'allow, allow_always or deny' }),
     message: Type.Optional(Text),
     permission_mode: Type.Optional(
-      Type.String({ description: 'the mode that follows an approved plan, such as acceptEdits' }),
+      Type.String({ description: 'the mode that follows an approved plan or an allowed edit, such as acceptEdits' }),
     ),
     answers: Type.Optional(
       Type.Record(

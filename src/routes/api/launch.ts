@@ -60,7 +60,10 @@ export async function launchRoutes(http: Http, deps: Deps): Promise<void> {
   const end = acts({
     ...ofSession,
     summary: "Ends a session's process in an orderly way, even in mid-turn",
-    response: replies({ confirmed: Type.Boolean({ description: 'Whether it was seen to exit in time' }) }),
+    response: replies({
+      confirmed: Type.Boolean({ description: 'Whether it was seen to exit in time' }),
+      detail: Type.Optional(Type.String()),
+    }),
   });
   http.post('/api/sessions/:session_id/end', end, (request) => act(request, { kind: 'end' }));
 

@@ -96,8 +96,8 @@ export async function launchPageRoutes(http: Http, deps: PageParts): Promise<voi
     const { state } = findSession(deps, request).status;
     if (!request.body.confirmed && (state === 'processing' || state === 'waiting'))
       throw new HttpError(409, 'This session has just begun to work. Look at it again.');
-    const { confirmed } = await act(request, { kind: 'end' });
-    return say(reply, confirmed ? 'The session has ended.' : 'It was told to end, but is still running.');
+    const { confirmed, detail = 'It was told to end, but is still running.' } = await act(request, { kind: 'end' });
+    return say(reply, confirmed ? 'The session has ended.' : String(detail));
   });
 
   http.post('/sessions/:session_id/remove-worktree', { schema }, async (request, reply) => {

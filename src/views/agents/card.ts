@@ -54,6 +54,8 @@ interface CardView extends CardNames {
   isStarting: boolean;
   /** The command that opens the terminal which Headspace gave it. */
   attach: string | null;
+  /** The terminal is needed now, so that command is not left behind More. */
+  showsAttach: boolean;
   error: { name: string; message: string } | null;
 }
 
@@ -123,13 +125,18 @@ export function cardView(record: Session, names: CardNames, deps: Deps, showsSou
         '',
     ),
     lifetime: session.duration_ms === null ? null : longDuration(session.duration_ms),
-    replyHtml: reply && markdown(reply),
+    replyHtml: reply && reply.trim() !== session.closing_question ? markdown(reply) : null,
     isLongReply:
       reply !== null && (reply.length > SHORT_REPLY.characters || reply.split('\n').length > SHORT_REPLY.lines),
     isUnread: isUnread(record),
     awaitsReply: session.state === 'idle' && (group === 'needs_you' || group === 'finished' || wasCutShort(session)),
     isStarting: isStarting(record),
     attach: session.launch?.attach ?? null,
+    showsAttach:
+      isStarting(record) ||
+      (!turn && group === 'working') ||
+      session.requests.some(({ answerable }) => !answerable) ||
+      Boolean(session.unavailable.prompt),
   };
 }
 

@@ -28,6 +28,8 @@ export interface RequestLayout {
   /** The buttons that approve a plan. */
   planModes: { mode: string; label: string }[];
   planHtml?: string;
+  /** The mode that allowing this edit can switch to. */
+  editMode?: string;
   /** The rest of its input. */
   fields: [name: string, value: string][];
   /** It is too long for a card, which then says so. */
@@ -60,7 +62,13 @@ export function layOut(
   // Even a file that is new is a fact about the disk.
   const change = found && !showsSource ? 'withheld' : found;
   if (space !== ON_A_CARD) return draw(request, session, describe, change, new Room(space));
-  const as = JSON.stringify([request.reason, request.tool_name, session.cwd, session.display.plan_modes]);
+  const as = JSON.stringify([
+    request.reason,
+    request.tool_name,
+    session.cwd,
+    session.display.plan_modes,
+    session.display.unasked_mode,
+  ]);
   const cache = drawn[showsSource ? 'withSource' : 'without'];
   const known = cache.get(request.tool_input);
   const view =
@@ -100,6 +108,10 @@ function draw(
       request.reason === 'plan_approval'
         ? display.plan_modes.map((mode) => ({ mode, label: describe.planMode?.(mode) ?? mode }))
         : [],
+    editMode:
+      !display.unasked_mode && !request.subagent_id && describe.edit?.(request.tool_name ?? '', request.tool_input)
+        ? describe.editMode
+        : undefined,
     toAnswer: described.questions ?? [],
     grants:
       request.reason === 'permission_prompt' ? (request.always ?? []).flatMap((it) => describe.grant?.(it) ?? []) : [],

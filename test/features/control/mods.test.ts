@@ -178,3 +178,18 @@ test('a question is asked at once while subagents go on, which Interrupt would n
   await app.act('/api/sessions/s/dismiss');
   expect((await app.session('s')).needs_you).toBe(null);
 });
+
+test('a prompt behind a command that has opened a menu says what it waits for', async () => {
+  const { app, mod, order } = await connected();
+  await app.act('/api/sessions/s/command', { command: 'model' });
+  await order;
+  mod.poll();
+  await prompt(app, 'Next');
+  const { tracker, machines } = app.parts;
+  const reading = { kind: 'registry-read', reading: { status: 'panel', at: Date.now(), readAt: Date.now() } };
+  await tracker.applyFacts(tracker.session(machines.localId, 's'), reading);
+  await queueOf(app).toMatchObject([
+    { status: 'sent' },
+    { status: 'queued', detail: 'A dialog is open in the terminal.' },
+  ]);
+});

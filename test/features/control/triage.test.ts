@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { testApp } from '../../support/app.ts';
+import { FakeClock } from '../../support/clock.ts';
 import { transcriptLines } from '../../support/lines.ts';
 import { bash, report } from '../../support/requests.ts';
 import { transcriptApp } from '../../support/transcripts.ts';
@@ -131,4 +132,32 @@ test('a question outlasts a compaction and a turn of the CLI’s own, and a clic
 
   expect((await app.act('/sessions/s/dismiss', { since: '2020-01-01T00:00:00.000Z' })).status).toBe(409);
   expect(await app.session('s')).toMatchObject(ASKING);
+});
+
+test('a resume does not make a reply unread again', async () => {
+  const clock = new FakeClock();
+  const app = await testApp({ clock });
+  await turn(app, 's', 'Done.');
+  await app.act('/api/sessions/s/dismiss');
+  for (const [name, fields] of [['SessionEnd'], ['SessionStart', { source: 'resume' }]]) {
+    clock.jump(5000);
+    await app.hook(name, { session_id: 's', ...fields });
+  }
+  expect(await groupsOn(app)).toEqual(['idle']);
+  clock.jump(5000);
+  await turn(app, 's', 'More.');
+  expect(await groupsOn(app)).toEqual(['finished']);
+});
+
+test('End closes the card of a session that only its transcript has told of, until that goes on', async () => {
+  const app = await transcriptApp();
+  const { prompt, reply } = transcriptLines();
+  expect(await app.write('s', [prompt('Go'), reply('Done')])).toMatchObject({ ended_at: null });
+  expect(await (await app.act('/api/sessions/s/end')).json()).toMatchObject({
+    confirmed: false,
+    detail: expect.stringMatching(/only its card/),
+  });
+  expect(await app.session('s')).toMatchObject({ state: 'ended', cut_off: false });
+  const later = transcriptLines(() => Date.now() + 1000);
+  await expect.poll(() => app.write('s', [later.prompt('More')])).toMatchObject({ state: 'processing' });
 });

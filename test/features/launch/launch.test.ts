@@ -111,7 +111,7 @@ test('after /clear a process that has gone keeps its flags and its worktree', as
   const repo = repository(user, {});
   const worktree = { path: repo.worktree('tax').path, branch: 'tax', from: repo.path };
   await ranOnce(app, 'first', GONE, { notes: { launch: recordOf(GONE.process), worktree }, reason: 'clear' });
-  await ranOnce(app, 's', GONE);
+  await ranOnce(app, 's', GONE, { ago: 0 });
   expect((await app.act('/api/sessions/s/remove-worktree')).status).toBe(200);
   await app.act('/api/sessions/s/resume');
   expect((await ran()).slice(4)).toEqual([...KEPT, 'acceptEdits']);

@@ -126,3 +126,37 @@ test.each([
 ])('%s runs tests or a build: %s', (line, expected) => {
   expect(isCheck(line)).toBe(expected);
 });
+
+test('a branch that is merged into a shared checkout puts no conflict on those who did not write it', async () => {
+  const user = newUser();
+  const repo = repository(user, { 'a.js': 'a\n', 'b.js': 'b\n' });
+  const [five, nine] = [repo.worktree('five'), repo.worktree('nine')];
+  const app = await transcriptApp({ user });
+  const [idle, writer] = [await begin(app, repo.path, 'idle'), await begin(app, repo.path, 'writer')];
+  const late = await begin(app, nine.path, 'late');
+  five.commit({ 'a.js': 'five\n' });
+  repo.git('merge', '-q', 'five');
+  await writer.turn(async () => {
+    repo.commit({ 'b.js': 'mine\n' });
+    await writer.hook('PostToolUse', {
+      tool_name: 'Write',
+      tool_use_id: 'w',
+      tool_input: { file_path: `${repo.path}/b.js` },
+    });
+  });
+  await idle.turn();
+  await expect.poll(async () => (await app.session('idle')).changes.files).toBe(2);
+  await late.turn(() => nine.commit({ 'a.js': 'nine\n', 'b.js': 'nine\n' }));
+
+  const conflictsOf = (id) => app.parts.tracker.session(app.parts.machines.localId, id).notes.review.conflicts;
+  await expect
+    .poll(() => ['idle', 'writer', 'late'].map(conflictsOf))
+    .toMatchObject([
+      [],
+      [{ agent_id: 3, paths: ['b.js'] }],
+      [
+        { branch: 'main', paths: ['a.js', 'b.js'] },
+        { agent_id: 2, paths: ['b.js'] },
+      ],
+    ]);
+});

@@ -17,10 +17,7 @@ export const hookOutputFor = (request: Request, answer: Answer): JsonObject => (
   hookSpecificOutput: { hookEventName: 'PermissionRequest', decision: decisionFor(request, answer) },
 });
 
-function decisionFor(
-  request: Request,
-  { decision, message, answers, permission_mode: mode = 'default' }: Answer,
-): JsonObject {
+function decisionFor(request: Request, { decision, message, answers, permission_mode: mode }: Answer): JsonObject {
   const { reason, input } = request;
   if (decision === 'deny') return { behavior: 'deny', message: message?.trim() || defaultDenial(request) };
   if (message?.trim()) throw new HttpError(400, 'message: Claude Code passes a message on only with "deny"');
@@ -31,13 +28,9 @@ function decisionFor(
     throw new HttpError(400, 'decision: expected "allow" or "deny", since this request has nothing to always allow');
   }
   // With no mode named, the one that follows a plan can be `auto`, which asks for nothing.
-  if (reason === 'plan_approval')
-    return {
-      behavior: 'allow',
-      updatedInput: input,
-      updatedPermissions: [{ type: 'setMode', mode, destination: 'session' }],
-    };
-  if (reason !== 'askUserQuestion') return { behavior: 'allow' };
+  const updatedPermissions = [{ type: 'setMode', mode: mode ?? 'default', destination: 'session' }];
+  if (reason === 'plan_approval') return { behavior: 'allow', updatedInput: input, updatedPermissions };
+  if (reason !== 'askUserQuestion') return { behavior: 'allow', ...(mode && { updatedPermissions }) };
   const chosen = choicesFor(objectsOf(input.questions), answers).map(([{ question }, all]) => [
     question,
     all.join(', '),

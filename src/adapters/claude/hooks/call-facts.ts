@@ -14,7 +14,7 @@ const TASK_STATUSES: AgentTask['status'][] = ['pending', 'in_progress', 'complet
 const REJECTION =
   /^(The user doesn't want to proceed with this tool use|Permission for this tool use was denied|The user (denied this request|declined to answer|did not approve this plan)\.)/;
 const REFUSAL =
-  /^(<tool_use_error>)?(Permission to use .* has been denied|Claude requested permissions to .* but you haven't granted it yet)/;
+  /^(<tool_use_error>)?(Permission to use .* has been denied|Claude requested permissions to .* but you haven't granted it yet|File is in a directory that is denied)/;
 const REASON = /^[^\n]*[Tt]he user said:\s*([\s\S]+)/;
 const INTERRUPTION = /\[Request interrupted by user[^\]]*\]\s*$/;
 
@@ -63,7 +63,10 @@ export function callFailed(payload: JsonObject, basis: CallEnded['basis']): Fact
     ? (denialIn(error) ?? (isRefused ? { by: 'cli' as const, reason: withoutTags(error) } : undefined))
     : undefined;
   const wasInterrupted = payload.is_interrupt === true || INTERRUPTION.test(error.slice(-100));
-  return [ended(payload, denial ? 'denied' : wasInterrupted ? 'interrupted' : 'failed', basis, payload.error, denial)];
+  const outcome = denial ? 'denied' : wasInterrupted ? 'interrupted' : 'failed';
+  // A tool that finds fault with its input fires no hook, and nobody was asked.
+  const isOwnError = outcome === 'failed' && error.startsWith('<tool_use_error>');
+  return [ended(payload, outcome, isOwnError ? 'report' : basis, payload.error, denial)];
 }
 
 export const callDenied = (payload: JsonObject): Fact[] => [
