@@ -3,6 +3,7 @@ import { testApp } from '../../support/app.ts';
 import { FakeClock } from '../../support/clock.ts';
 import { standInMod } from '../../support/mod.ts';
 import { report } from '../../support/requests.ts';
+import { standIn } from '../../support/stand-in.ts';
 import { until } from '../../support/wait.ts';
 
 async function connected(options = {}) {
@@ -185,9 +186,15 @@ test('a prompt behind a command that has opened a menu says what it waits for', 
   await order;
   mod.poll();
   await prompt(app, 'Next');
-  const { tracker, machines } = app.parts;
-  const reading = { kind: 'registry-read', reading: { status: 'panel', at: Date.now(), readAt: Date.now() } };
-  await tracker.applyFacts(tracker.session(machines.localId, 's'), reading);
+  const times = { startedAt: Date.now(), statusUpdatedAt: Date.now() };
+  (await standIn(app.user)).register({
+    sessionId: 's',
+    cwd: '/work',
+    status: 'waiting',
+    waitingFor: 'dialog open',
+    ...times,
+  });
+  await app.parts.poller.reconcile();
   await queueOf(app).toMatchObject([
     { status: 'sent' },
     { status: 'queued', detail: 'A dialog is open in the terminal.' },
