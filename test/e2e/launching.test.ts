@@ -50,8 +50,6 @@ async function startFromPage(page, prompt, fields = {}) {
 
 async function killAll(pids) {
   for (const pid of pids) if (takesSignals(pid)) process.kill(pid, 'SIGKILL');
-  // Claude Code takes a process that has not been reaped for one that runs.
-  await until(() => !pids.some(takesSignals), 'the processes to be reaped');
 }
 
 test('tasks from the page and a terminal are cut off by a crash, and one click brings each back as it was', {
@@ -136,11 +134,14 @@ test('with no tmux a task runs in the background, and is restored there', { time
   await headspace.stop('SIGKILL');
   const table = await processes.read();
   const hosts = before.map(({ pid }) => table.get(pid).parent);
-  await killAll([
+  const killed = [
     ...hosts.map((pid) => table.get(pid).parent).filter((pid) => pid > 1),
     ...hosts,
     ...before.map(({ pid }) => pid),
-  ]);
+  ];
+  await killAll(killed);
+  // Claude Code takes a process that has not been reaped for one that runs.
+  await until(() => !killed.some(takesSignals), 'the processes to be reaped');
   await headspace.start(env);
   await expect.poll(async () => (await headspace.agents()).filter(({ cut_off }) => cut_off)).toHaveLength(2);
   expect((await (await headspace.act(`/api/sessions/${first}/resume`, { prompt: 'No' })).json()).message).toMatch(
@@ -159,6 +160,8 @@ test('with no tmux a task runs in the background, and is restored there', { time
         state: 'idle',
         unavailable: expect.not.objectContaining({ prompt: expect.anything() }),
       });
+  // A new job would have none of the flags.
+  expect((await agent(1)).launch.attach).toBe(`claude attach ${first.slice(0, 8)}`);
   await headspace.run(['send', '2', 'Touch']);
   await rests(2, 'Touch');
   expect(heardWith('Touch')).toMatch(/Remember the plum.*has been denied/);

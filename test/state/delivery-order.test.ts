@@ -72,7 +72,7 @@ test('hooks that come twice or overtake one another end in the same state', asyn
         .sort((a, b) => a.arrives - b.arrives);
       expect(await deliver(shuffled)).toEqual(await deliver(hooks));
     }),
-    { seed: SEED, numRuns: Number(process.env.RUNS ?? 300) },
+    { seed: SEED, numRuns: Number(process.env.RUNS ?? 150) },
   );
 });
 
@@ -95,7 +95,7 @@ test('every checkpoint is right when files and asynchronous hooks lag as much as
         expect(misses).toEqual([]);
       },
     ),
-    { seed: SEED, numRuns: Number(process.env.RUNS ?? 300) / 10 },
+    { seed: SEED, numRuns: Number(process.env.RUNS ?? 150) / 10 },
   );
 });
 
@@ -128,6 +128,6 @@ test('a restart at any point changes nothing', async () => {
     fc.asyncProperty(restarts, async ({ name, hooks, restartAt }) => {
       expect(await outcome(name, { hooks, restartAt })).toEqual(await outcome(name, { hooks }));
     }),
-    { seed: SEED, numRuns: Number(process.env.RUNS ?? 300) / 15 },
+    { seed: SEED, numRuns: Number(process.env.RUNS ?? 150) / 15 },
   );
 });

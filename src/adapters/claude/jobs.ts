@@ -11,6 +11,7 @@ import { folderOfTranscript } from './folders.ts';
 interface Job {
   /** The start of its first session's id, which it keeps through /clear and /resume. */
   id: string;
+  firstSessionId: string;
   /** It began with this session, but now holds another. */
   hasMovedOn: boolean;
   isStopped: boolean;
@@ -23,10 +24,12 @@ export function jobOf(session: SessionState, transcript = session.attributes.tra
     const text = orAbsent(() => readFileSync(join(folder, 'jobs', id, 'state.json'), 'utf8'));
     const { sessionId: first, resumeSessionId: present = first, detail } = parseObject(text ?? '') ?? {};
     return [first, present].includes(session.id)
-      ? { id, hasMovedOn: present !== session.id, isStopped: detail === 'stopped' }
+      ? { id, firstSessionId: String(first), hasMovedOn: present !== session.id, isStopped: detail === 'stopped' }
       : [];
   });
-  return jobs.find(({ hasMovedOn }) => !hasMovedOn) ?? jobs[0];
+  // A conversation that is resumed by its own id after /clear gets a second job, which is the one that runs.
+  const holding = jobs.filter(({ hasMovedOn }) => !hasMovedOn);
+  return holding.find(({ firstSessionId }) => firstSessionId === session.id) ?? holding[0] ?? jobs[0];
 }
 
 export function startedJob(output: string): { idPrefix: string; attach: string } | undefined {

@@ -66,7 +66,9 @@ export const launch: Launch = {
     ];
     const detaches = isJob || !hasTerminal;
     const program = programOf(isJob ? undefined : record, env);
-    const command = [program, ...(detaches ? ['--bg'] : []), '--resume', session.id, ...flags, ...promptWords(prompt)];
+    // By any other id than its first, a job may not be found, and a new one starts without its flags.
+    const id = job?.firstSessionId ?? session.id;
+    const command = [program, ...(detaches ? ['--bg'] : []), '--resume', id, ...flags, ...promptWords(prompt)];
     const caveat = caveats.filter(Boolean).join(' ') || undefined;
     return {
       command,

@@ -8,6 +8,7 @@ import { Tmux } from '../../lib/tmux.ts';
 import { waitUntil } from '../../lib/wait.ts';
 import { HAS_ENDED, NO_PROCESS } from '../../state/action.ts';
 import { isCutOff, isStarting } from '../../state/board.ts';
+import { isSameProcess } from '../../state/lifecycle.ts';
 import { isLive } from '../../state/session.ts';
 import type { SessionState } from '../../state/working-state.ts';
 import type { Starter } from './starter.ts';
@@ -18,6 +19,7 @@ type Deps = Pick<Services, 'env' | 'demo' | 'clock' | 'tracker' | 'machines' | '
 const EXIT_MS = 8000;
 // A supervisor notes a stop a moment after the session has gone.
 const NOTED_MS = 15_000;
+const LOOK_EVERY_MS = 250;
 
 const ONLY_CLOSED = 'Its process is not known, so only its card was closed. That comes back if the session goes on.';
 
@@ -80,7 +82,12 @@ export class Ending {
   async noteIfStopped(session: SessionState): Promise<void> {
     const { tracker, clock, adapters } = this.#deps;
     const supervisor = session.attributes.detached && isCutOff(session) && adapters.of(session).launch?.supervisor;
-    if (supervisor && (await waitUntil(clock, NOTED_MS, () => supervisor.wasStopped(session))))
+    if (!supervisor) return;
+    // Once it runs again, a stop is that of another process.
+    const isTooLate = (): boolean =>
+      this.#starter.isStopped || !isSameProcess(tracker.state(session)?.attributes.process, session.attributes.process);
+    const isDecided = (): boolean => isTooLate() || supervisor.wasStopped(session);
+    if ((await waitUntil(clock, NOTED_MS, isDecided, LOOK_EVERY_MS)) && !isTooLate())
       await tracker.applyFacts(session, { kind: 'noted', notes: { askedToEnd: session.attributes.process } });
   }
 

@@ -55,6 +55,10 @@ export class Starter {
     return findOnPath('tmux', this.#deps.env.PATH) !== undefined;
   }
 
+  get isStopped(): boolean {
+    return this.#isStopped;
+  }
+
   stop(): void {
     this.#isStopped = true;
   }
