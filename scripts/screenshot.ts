@@ -25,7 +25,7 @@ async function signInLink(): Promise<string> {
 async function photograph(link: string): Promise<void> {
   const browser = await launchChromium();
   try {
-    const page = await browser.newPage({ viewport: { width: 1440, height: 945 }, deviceScaleFactor: 2 });
+    const page = await browser.newPage({ viewport: { width: 1840, height: 1150 }, deviceScaleFactor: 1.5 });
     await page.goto(link);
     // The last of the sample agents to get going.
     await page.locator('.card', { hasText: 'npx playwright test' }).waitFor();
