@@ -139,7 +139,7 @@ test('with 20,000 files in the outbox it serves at once, says so, and holds a ne
   expect((await hook).stdout).toContain('"allow"');
 
   await until(() => app.parts.problems.all().length === 0, 'the end of the backlog', 90_000);
-  expect(await app.events({ type: 'UserPromptSubmit' })).toHaveLength(20_000);
+  expect(app.parts.store.sql.get("SELECT count(*) AS n FROM events WHERE kind = 'prompt'").n).toBe(20_000);
 });
 
 test.each([0, 600])(
