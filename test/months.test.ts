@@ -181,6 +181,29 @@ test.each([0, 600])(
   },
 );
 
+test('requests that one process makes together are all held during a backlog', async () => {
+  const user = newUser();
+  await installHooks(user);
+  mkdirSync(user.paths.outbox, { recursive: true });
+  for (let n = 0; n < 4000; n++)
+    writeFileSync(
+      join(user.paths.outbox, `${n + 1}.7`),
+      'headspace-outbox 1\nevent=notification\n\n{"session_id":"other"}\nheadspace-end\n',
+    );
+  const app = await testApp({ user });
+  for (const command of ['a', 'b', 'c', 'd']) {
+    const input = JSON.stringify({ session_id: 's', prompt_id: '1', ...bash(command) });
+    const hook = execa('sh', [user.paths.installedScript, 'permission-request'], {
+      input,
+      env: user.env,
+      extendEnv: false,
+      reject: false,
+    });
+    onTestFinished(() => void hook.kill());
+  }
+  await expect.poll(async () => (await app.session('s')).requests).toMatchObject(Array(4).fill({ answerable: true }));
+});
+
 test('when file descriptors run out it says so, and then catches up', async () => {
   const user = newUser();
   mkdirSync(user.paths.projects, { recursive: true });

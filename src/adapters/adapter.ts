@@ -43,6 +43,8 @@ export interface Adapter {
   worktreeAt?(directory: string): Repository | undefined;
   /** The permission modes that a session's plan can be approved into, the one to suggest first. */
   planModes?(session: SessionState): string[];
+  /** The permission mode that allowing this edit can switch to, so that no more like it are asked about. */
+  editMode?(session: SessionState, request: Request): string | undefined;
   /** The permission modes in which it acts without asking, each in words. */
   unaskedModes?: Map<string, string>;
   model?: {

@@ -67,6 +67,7 @@ export class Adapters {
       assumedWindow: model?.window(session.attributes.model, session.context.tokens ?? 0),
       resume: launch?.resumeFrom(session) ?? null,
       planModes: adapter.planModes?.(session) ?? [],
+      editMode: (request) => adapter.editMode?.(session, request),
       unaskedMode: adapter.unaskedModes?.get(session.attributes.permissionMode ?? '') ?? null,
       hooksInstalledAt: () => (isLocal ? hooks?.setup?.installedAt(session) : undefined),
       fileChange({ tool, input, trusted }) {

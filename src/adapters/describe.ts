@@ -64,8 +64,7 @@ export interface Describe {
   grant?(grant: JsonObject): Grant;
   /** The words on the button that approves a plan into a permission mode. */
   planMode?(mode: string): string;
-  /** The permission mode that accepts every edit, which allowing one can switch to. */
-  editMode?: string;
+
   /** The name of a tool's icon. */
   icon?(tool: string): string | undefined;
 }

@@ -55,6 +55,7 @@ export class Outbox implements Service {
   catchingUp: Promise<void> | undefined;
   #onLongBacklog: (() => void) | undefined;
   #senders: Senders | undefined;
+  #lastAhead: Promise<unknown> = Promise.resolve();
 
   async start(): Promise<void> {
     const isLong = new Promise<boolean>((resolve) => {
@@ -82,8 +83,7 @@ export class Outbox implements Service {
   /** What became of a script's file, once it and all before it are committed. Undefined if no reply is owed for it. */
   async claim(name: string): Promise<OwnChange | undefined> {
     // Its hook would give up long before its turn came.
-    const urgent = this.catchingUp && listed(this.#deps.paths.outbox, basename(name));
-    await (urgent ? this.#takeAhead(urgent) : this.#drain());
+    await (this.catchingUp ? this.#takeAhead(basename(name)) : this.#drain());
     // A pass stops short of the file if a newer one has the same time and sorts before it.
     if (!this.#unclaimed.has(name) && !this.catchingUp) await this.#drain();
     const change = this.#unclaimed.get(name)?.change;
@@ -92,14 +92,23 @@ export class Outbox implements Service {
     return change;
   }
 
-  /** Its process's earlier events go first, so that the session gets them in order. */
-  async #takeAhead(file: Listed): Promise<void> {
-    for (const batch of batchesOf(this.#senders?.before(file).slice(-MOST_AHEAD) ?? [])) await this.#takeAll(batch);
-    await this.#take(file, false);
+  /** Its process's earlier events go first, so that the session gets them in order. Their hooks may be waiting too. */
+  #takeAhead(name: string): Promise<void> {
+    const { paths, clock } = this.#deps;
+    const taken = this.#lastAhead.then(async () => {
+      const file = listed(paths.outbox, name);
+      if (!file) return;
+      const isOld = ({ mtimeMs }: Listed): boolean => clock.now() - mtimeMs > UNCLAIMED_MS;
+      for (const batch of batchesOf(this.#senders?.before(file).slice(-MOST_AHEAD) ?? []))
+        await this.#takeAll(batch, isOld);
+      await this.#take(file, false);
+    });
+    this.#lastAhead = Promise.allSettled([taken]);
+    return taken;
   }
 
-  async #takeAll(batch: Listed[]): Promise<void> {
-    const results = await Promise.allSettled(batch.map((file) => this.#take(file)));
+  async #takeAll(batch: Listed[], isBacklog = (_: Listed) => this.#phase === 'starting'): Promise<void> {
+    const results = await Promise.allSettled(batch.map((file) => this.#take(file, isBacklog(file))));
     for (const result of results) if (result.status === 'rejected') throw result.reason;
   }
 
@@ -152,7 +161,7 @@ export class Outbox implements Service {
   }
 
   /** Reads and submits before it first waits, so a batch is one transaction, in its order. */
-  async #take(file: Listed, backlog = this.#phase === 'starting'): Promise<void> {
+  async #take(file: Listed, backlog: boolean): Promise<void> {
     const { clock, machines, adapters } = this.#deps;
     try {
       const event = readEvent(file, clock.now(), adapters);

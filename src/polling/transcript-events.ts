@@ -36,8 +36,11 @@ export class TranscriptEvents {
   /** How many lines could not be read. */
   broken = 0;
   hasReplies = false;
-  /** The CLI's latest cost figure among the lines. */
-  lastCost: CostReport | undefined;
+  /** The CLI's latest cost figure among the lines, or else an earlier one that still ends the file. */
+  get lastCost(): CostReport | undefined {
+    return this.#cost ?? this.#options.memo.cost;
+  }
+  #cost: CostReport | undefined;
   readonly #deps: Deps;
   readonly #adapter: TranscriptAdapter;
   readonly #file: TranscriptFile;
@@ -54,6 +57,7 @@ export class TranscriptEvents {
 
   constructor(deps: Deps, adapter: TranscriptAdapter, file: TranscriptFile, options: LineOptions) {
     options.memo.reader ??= {};
+
     this.#deps = deps;
     this.#adapter = adapter;
     this.#file = file;
@@ -110,11 +114,11 @@ export class TranscriptEvents {
     if (line.replies?.length || line.cost) this.endsInRepeatedCost = this.#isRepeat && line.cost !== undefined;
     memo.root ??= this.#attributes.cwd;
     for (const reply of line.replies ?? []) this.#keepReply(reply);
-    if (line.replies?.length) memo.cost = undefined;
+    if (line.replies?.length || line.events.some((event) => factIn(event, 'turn-started'))) memo.cost = undefined;
     if (line.cost) {
       this.#addReplies();
-      this.lastCost = memo.cost = { ...line.cost, at };
-      this.costEvent(this.lastCost);
+      this.#cost = memo.cost = { ...line.cost, at };
+      this.costEvent(this.#cost);
     }
     if (this.#isTooOld(at)) {
       memo.skippedBefore = keptSince;

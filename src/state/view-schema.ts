@@ -175,6 +175,8 @@ export const ViewSchema = Type.Object({
     file_changes: Type.Record(Type.String(), nullable(FileChangeSchema)),
     /** The permission modes that a plan can be approved into, the one to suggest first. */
     plan_modes: Type.Array(Type.String()),
+    /** By request, the permission mode that allowing it can switch to. */
+    edit_modes: Type.Optional(Type.Record(Type.String(), Type.Union([Type.String(), Type.Null()]))),
     /** It had a prompt after its hooks were installed, and still sent none. */
     needs_restart: Type.Boolean(),
     waiting_calls: Type.Array(Type.String()),

@@ -23,6 +23,7 @@ export interface CliTraits {
   assumedWindow: number | undefined;
   resume: SessionView['display']['resume'];
   planModes: string[];
+  editMode(request: Request): string | undefined;
   unaskedMode: string | null;
   /** When its hooks were installed, if they are. Asked only of a session that sends none. */
   hooksInstalledAt(): number | undefined;
@@ -179,6 +180,7 @@ function displayOf(session: SessionState, traits: CliTraits): SessionView['displ
     })),
     file_changes: Object.fromEntries(changes.flatMap(([id, change]) => (change === undefined ? [] : [[id, change]]))),
     plan_modes: traits.planModes,
+    edit_modes: Object.fromEntries(requests.map((request) => [request.id, traits.editMode(request) ?? null])),
     needs_restart:
       isLive(session) &&
       sendsNoHooks(session) &&

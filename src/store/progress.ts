@@ -12,7 +12,7 @@ export interface Cursor {
     /** The time and the directory of its first lines. */
     firstAt?: number;
     root?: string;
-    /** The CLI's own figure, while no reply has followed it. */
+    /** The CLI's own figure, while no turn has followed it. */
     cost?: CostReport;
     /** Of the lines before this time, only the usage was taken. */
     skippedBefore?: number;

@@ -28,7 +28,7 @@ export function whyNot({ stale, machine, unavailable, display }: SessionView, ac
 
 export const whereToAnswer = (session: SessionView, { subagent_id }: RequestView): string =>
   whyNot(session, 'answer') ??
-  `Answer in the terminal${subagent_id ? ". With Away on, a subagent's next request comes here." : ''}`;
+  `Answer in the terminal${subagent_id ? ". A background subagent's requests come here only with Away on." : ''}`;
 
 export const isAtWork = ({ state, background_tasks }: SessionView): boolean =>
   state === 'processing' || state === 'waiting' || background_tasks.length > 0;

@@ -103,9 +103,17 @@ describe("the CLI's figure at exit", () => {
         exitAt(7.1),
       ]);
       if (isLater) await app.runImport();
+      appendTranscript(app.fileOf('s.jsonl'), [{ type: 'custom-title', customTitle: 'Named' }]);
       appendTranscript(app.fileOf('s/subagents/agent-a.jsonl'), [second.reply('Found', costing(4))]);
       await app.runImport();
       expect(await costByDay(app)).toEqual([1.1, 6]);
+
+      // What a subagent spends in a later run is in no figure yet.
+      const third = linesAt('2026-11-03T12:01');
+      appendTranscript(app.fileOf('s.jsonl'), [third.prompt('More')]);
+      appendTranscript(app.fileOf('s/subagents/agent-a.jsonl'), [third.reply('Again', costing(3))]);
+      await app.runImport();
+      expect(await costByDay(app)).toEqual([1.1, 9]);
     },
   );
 });

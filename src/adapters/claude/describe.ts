@@ -61,7 +61,6 @@ export const describe: Describe = {
   },
 
   edit: editOf,
-  editMode: 'acceptEdits',
 
   planMode: (mode) => PLAN_MODES.get(mode) ?? `Approve, in ${mode}`,
 

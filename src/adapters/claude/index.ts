@@ -8,7 +8,7 @@ import { installedHandlers } from '../hook-files/settings-text.ts';
 import { CLAUDE } from './attributes.ts';
 import { describe } from './describe.ts';
 import { ClaudeFolders } from './folders.ts';
-import { hookOutputFor, planModes } from './hooks/answer.ts';
+import { editMode, hookOutputFor, planModes } from './hooks/answer.ts';
 import { CATALOGUE } from './hooks/catalogue.ts';
 import { hooksNeedRecentVersion, mayHideDialog } from './hooks/hold-policy.ts';
 import { translateHook } from './hooks/translate.ts';
@@ -68,6 +68,7 @@ export function claudeAdapter(env: Environment): Adapter {
     launch,
     describe,
     planModes,
+    editMode,
     unaskedModes: new Map([
       ['acceptEdits', 'accepts edits'],
       ['auto', 'auto mode'],

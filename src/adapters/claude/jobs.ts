@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { namesIn, orAbsent } from '../../lib/files.ts';
-import { parseObject } from '../../lib/json.ts';
+import { parseObject, textOf } from '../../lib/json.ts';
 import type { SessionState } from '../../state/working-state.ts';
 import { folderOfTranscript } from './folders.ts';
 
@@ -24,7 +24,12 @@ export function jobOf(session: SessionState, transcript = session.attributes.tra
     const text = orAbsent(() => readFileSync(join(folder, 'jobs', id, 'state.json'), 'utf8'));
     const { sessionId: first, resumeSessionId: present = first, detail } = parseObject(text ?? '') ?? {};
     return [first, present].includes(session.id)
-      ? { id, firstSessionId: String(first), hasMovedOn: present !== session.id, isStopped: detail === 'stopped' }
+      ? {
+          id,
+          firstSessionId: textOf(first) ?? session.id,
+          hasMovedOn: present !== session.id,
+          isStopped: detail === 'stopped',
+        }
       : [];
   });
   // A conversation that is resumed by its own id after /clear gets a second job, which is the one that runs.

@@ -80,17 +80,16 @@ export function createControl(deps: Deps, findTranscript: FindTranscript, actOnL
   }
 
   async function answer(session: SessionState, { requestId, answer }: ActionOf<'answer'>): Promise<JsonObject> {
-    const { label, steer, planModes } = adapters.of(session);
+    const { label, steer, planModes, editMode } = adapters.of(session);
     const request = openRequests(session).find(({ id }) => id === requestId);
     if (!request) throw new HttpError(409, 'This request is no longer open: it was answered or withdrawn.');
-    const describe = adapters.describe(session);
-    const afterEdit = describe.edit?.(request.tool ?? '', request.input) ? describe.editMode : undefined;
+    const afterEdit = editMode?.(session, request);
     const offered = request.reason === 'plan_approval' ? planModes?.(session) : afterEdit && [afterEdit];
     const modes = (answer.decision === 'allow' && offered) || [];
     if (answer.permission_mode !== undefined && !modes.includes(answer.permission_mode))
       throw new HttpError(
         400,
-        `permission_mode: expected ${modes.join(' or ') || 'none, since this approves no plan and allows no edit'}`,
+        `permission_mode: expected ${modes.join(' or ') || 'none, since this request offers no change of mode'}`,
       );
     if (answer.decision !== 'deny' && answer.shownDiff) await checkDiff(session, request, answer.shownDiff);
     await (steer?.answer?.(panes.targetOf(session), request, answer) ?? holds.answer(request, answer));

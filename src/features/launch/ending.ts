@@ -23,13 +23,14 @@ const LOOK_EVERY_MS = 250;
 
 const ONLY_CLOSED = 'Its process is not known, so only its card was closed. That comes back if the session goes on.';
 
-/** Nothing but its transcript has told of it, so nothing will tell of its end. */
+/** Nothing but its transcript has told of it, so nothing will tell of its end. In mid-turn it most likely still runs. */
 const isOnlyRead = ({ attributes, status, lastHookAt }: SessionState): boolean =>
   !attributes.process &&
   !attributes.hosted &&
   !attributes.contained &&
   lastHookAt === 0 &&
-  status.source === 'transcript';
+  status.source === 'transcript' &&
+  status.state === 'idle';
 
 export class Ending {
   readonly #deps: Deps;

@@ -91,7 +91,12 @@ export class Resumer {
       const { idPrefix, attach } = await this.#starter.detach(launch, invocation, around);
       if (launch.supervisor && !session.id.startsWith(idPrefix) && idPrefix !== invocation.job) {
         // The copy has none of the session's flags, so it must not run on.
-        await this.#starter.runToEnd(launch.supervisor.stop(session, around, idPrefix), around);
+        await this.#starter.runToEnd(launch.supervisor.stop(session, around, idPrefix), around).catch(() => {
+          throw new HttpError(
+            409,
+            `The CLI started a copy without this session's flags, which still runs. Open it with "${attach}".`,
+          );
+        });
         throw new HttpError(409, TOOK_FOR_LIVE);
       }
       await this.#starter.note(session, { attach });

@@ -88,12 +88,12 @@ export class ConflictFinder {
   }
 }
 
-/** Where sessions share a checkout, a change is its writer's. One that none wrote is everyone's, unless it was merged into the main branch. */
+/** Where sessions share a checkout, a committed change is its writer's. One that none wrote is everyone's, unless it is on the main branch. */
 function answersFor(work: Work, path: string, all: Work[]): boolean {
   if (!work.changed.has(path)) return false;
   const together = all.filter(({ checkout }) => checkout === work.checkout);
-  if (together.length === 1 || work.written.has(path)) return true;
-  return !together.some(({ written }) => written.has(path)) && (work.main !== undefined || work.uncommitted.has(path));
+  if (together.length === 1 || work.written.has(path) || work.uncommitted.has(path)) return true;
+  return !together.some(({ written }) => written.has(path)) && work.main !== undefined;
 }
 
 /** Unrelated histories, objects that a partial clone lacks, and a git before 2.38 give no answer. */

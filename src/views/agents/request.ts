@@ -67,7 +67,7 @@ export function layOut(
     request.tool_name,
     session.cwd,
     session.display.plan_modes,
-    session.display.unasked_mode,
+    session.display.edit_modes?.[request.id],
   ]);
   const cache = drawn[showsSource ? 'withSource' : 'without'];
   const known = cache.get(request.tool_input);
@@ -108,10 +108,7 @@ function draw(
       request.reason === 'plan_approval'
         ? display.plan_modes.map((mode) => ({ mode, label: describe.planMode?.(mode) ?? mode }))
         : [],
-    editMode:
-      !display.unasked_mode && !request.subagent_id && describe.edit?.(request.tool_name ?? '', request.tool_input)
-        ? describe.editMode
-        : undefined,
+    editMode: display.edit_modes?.[request.id] ?? undefined,
     toAnswer: described.questions ?? [],
     grants:
       request.reason === 'permission_prompt' ? (request.always ?? []).flatMap((it) => describe.grant?.(it) ?? []) : [],

@@ -136,3 +136,24 @@ test('no action works without the token, with the ingest token, or from a foreig
   await request.answer({ decision: 'deny' });
   expect(await outcome).toMatchObject({ behavior: 'deny' });
 });
+
+test.each([
+  ['default', '/work/shop/a', 200],
+  ['default', '/work/shop/../other/a', 400],
+  ['plan', '/work/shop/a', 400],
+  ['auto', '/work/shop/a', 400],
+])(
+  'in %s mode, an edit of %s into accept-edits gets %i, and the page agrees',
+  async (permission_mode, file_path, status) => {
+    const app = await testApp();
+    const request = await ask(app, {
+      cwd: '/work/shop',
+      permission_mode,
+      tool_name: 'Write',
+      tool_input: { file_path, content: 'x' },
+    });
+    expect((await (await fetch(app.url)).text()).includes('Accept all edits')).toBe(status === 200);
+    void request.outcome();
+    expect((await request.answer({ decision: 'allow', permission_mode: 'acceptEdits' })).status).toBe(status);
+  },
+);

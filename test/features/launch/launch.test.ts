@@ -7,13 +7,17 @@ import { processes } from '../../../src/lib/processes.ts';
 import { repository } from '../../support/git.ts';
 import { addProgram, pathWith } from '../../support/hooks.ts';
 import { transcriptLines } from '../../support/lines.ts';
-import { report } from '../../support/requests.ts';
+import { report as reportOf } from '../../support/requests.ts';
 import { appendTranscript, standIn } from '../../support/stand-in.ts';
 import { transcriptApp } from '../../support/transcripts.ts';
 import { newUser } from '../../support/user.ts';
 import { until } from '../../support/wait.ts';
 import { pair } from '../relay/support.ts';
 import { GONE, ranOnce, start, userWith } from './support.ts';
+
+// A resume looks for rivals among all processes, so no other test file may resume a session with this id.
+const report = (app, name, fields = {}, origin = undefined) =>
+  reportOf(app, name, { session_id: 'cart', ...fields }, origin);
 
 test("a task gets the login shell's environment, a mode that asks, and its prompt as one argument", async () => {
   const { user, tmux, ran } = userWith();
@@ -96,12 +100,12 @@ test.each([
 ])('a session is resumed %s', async (_, process, last, flags, caveat) => {
   const { user, ran } = userWith();
   const app = await transcriptApp({ user });
-  await ranOnce(app, 's', GONE, { notes: { launch: recordOf(process) }, last });
-  await app.act('/api/sessions/s/resume');
+  await ranOnce(app, 'cart', GONE, { notes: { launch: recordOf(process) }, last });
+  await app.act('/api/sessions/cart/resume');
   expect((await ran()).slice(4)).toEqual(flags);
   await report(app, 'SessionStart', { source: 'resume' });
   await expect
-    .poll(async () => (await app.session('s')).launch)
+    .poll(async () => (await app.session('cart')).launch)
     .toMatchObject({ status: 'started', detail: expect.stringMatching(caveat) });
 });
 
@@ -111,17 +115,17 @@ test('after /clear a process that has gone keeps its flags and its worktree', as
   const repo = repository(user, {});
   const worktree = { path: repo.worktree('tax').path, branch: 'tax', from: repo.path };
   await ranOnce(app, 'first', GONE, { notes: { launch: recordOf(GONE.process), worktree }, reason: 'clear' });
-  await ranOnce(app, 's', GONE, { ago: 0 });
-  expect((await app.act('/api/sessions/s/remove-worktree')).status).toBe(200);
-  await app.act('/api/sessions/s/resume');
+  await ranOnce(app, 'cart', GONE, { ago: 0 });
+  expect((await app.act('/api/sessions/cart/remove-worktree')).status).toBe(200);
+  await app.act('/api/sessions/cart/resume');
   expect((await ran()).slice(4)).toEqual([...KEPT, 'acceptEdits']);
 });
 
 test("one session's Claude folder does not become the tmux server's", async () => {
   const { user, tmux, ran } = userWith();
   const app = await transcriptApp({ user });
-  await ranOnce(app, 's', GONE, { claudeFolder: 'work-account' });
-  await app.act('/api/sessions/s/resume');
+  await ranOnce(app, 'cart', GONE, { claudeFolder: 'work-account' });
+  await app.act('/api/sessions/cart/resume');
   await ran();
   expect(tmux('show-environment')).toContain('work-account');
   expect(tmux('show-environment', '-g')).not.toContain('work-account');
@@ -138,8 +142,8 @@ test('a report with no token neither chooses where a resume runs, nor makes a ru
   expect(await refusal('theirs')).toMatch(/transcript is not there/);
 
   const own = { pid: process.pid, start: (await processes.read([process.pid])).get(process.pid).start };
-  await ranOnce(app, 's', { ...GONE, process: own }, { reason: 'logout' });
-  expect(await refusal('s')).toMatch(/still runs/);
+  await ranOnce(app, 'cart', { ...GONE, process: own }, { reason: 'logout' });
+  expect(await refusal('cart')).toMatch(/still runs/);
 
   await ranOnce(app, 'by-hand', GONE);
   const byHand = spawn('sh', ['-c', 'read line', 'claude', '--resume', 'by-hand']);
@@ -149,14 +153,14 @@ test('a report with no token neither chooses where a resume runs, nor makes a ru
 
 test('a failed resume is forgotten once the user has resumed it by hand, and all that were cut off can be dismissed', async () => {
   const app = await transcriptApp({ user: userWith('exit 1').user });
-  await ranOnce(app, 's', GONE);
+  await ranOnce(app, 'cart', GONE);
   await ranOnce(app, 'other', { ...GONE, process: { pid: 4_000_001, start: '1' } });
-  await app.act('/api/sessions/s/resume', { prompt: 'Never sent' });
-  await expect.poll(() => app.session('s')).toMatchObject({ launch: { status: 'failed' } });
+  await app.act('/api/sessions/cart/resume', { prompt: 'Never sent' });
+  await expect.poll(() => app.session('cart')).toMatchObject({ launch: { status: 'failed' } });
   await app.act('/restore/dismiss');
   expect((await app.agents()).map(({ cut_off }) => cut_off)).toEqual([false, false]);
   await report(app, 'SessionStart', { source: 'resume' });
-  await expect.poll(() => app.session('s')).toMatchObject({ launch: null, prompt: 'Hello' });
+  await expect.poll(() => app.session('cart')).toMatchObject({ launch: null, prompt: 'Hello' });
 });
 
 test.each([
@@ -203,8 +207,8 @@ test('what cannot be a task is refused by name, and nothing starts without the t
   for (const path of [
     '/api/sessions',
     '/api/restore',
-    '/api/sessions/s/resume',
-    '/api/sessions/s/end',
+    '/api/sessions/cart/resume',
+    '/api/sessions/cart/end',
     '/tasks',
     '/tasks/form',
     '/restore',
@@ -227,14 +231,14 @@ test.each([
   const seen = {
     cli: 'claude',
     machineId: machines.localId,
-    sessionId: 's',
+    sessionId: 'cart',
     delivery: 'live',
     trusted: true,
     source: 'hook',
   };
   await tracker.submit({ ...seen, at: Date.now(), facts: [], attributes: origin });
   if (reason) await report(app, 'SessionEnd', { reason });
-  await expect.poll(() => app.session('s')).toMatchObject({ state: 'ended', cut_off: isCutOff });
+  await expect.poll(() => app.session('cart')).toMatchObject({ state: 'ended', cut_off: isCutOff });
 
   await report(app, 'SessionStart', { session_id: 'new' });
   expect((await app.session('new')).agent_id).toBe(isCutOff ? 2 : 1);
@@ -242,8 +246,8 @@ test.each([
   const { failed } = await (await app.act('/api/restore')).json();
   expect(failed).toMatchObject([{ agent_id: 1, message: expect.stringContaining('transcript is not there') }]);
   expect(await app.page('/')).toMatch(/1 session was cut off.*It could not be resumed.*transcript is not there/);
-  await app.act('/api/sessions/s/dismiss');
-  expect(await app.session('s')).toMatchObject({ cut_off: false, needs_you: null });
+  await app.act('/api/sessions/cart/dismiss');
+  expect(await app.session('cart')).toMatchObject({ cut_off: false, needs_you: null });
 });
 
 test('an imported session is resumed once, in its folder and in a mode that asks, and gets a card', async () => {
@@ -354,7 +358,7 @@ test('a task is resumed with the flags that it was given, though its process doe
 
 test('a card that was cut off on a relay can be dismissed while that is offline', async () => {
   const { hub, relay, tunnel } = await pair();
-  await ranOnce(relay, 's', GONE);
+  await ranOnce(relay, 'cart', GONE);
   await expect.poll(hub.agents).toMatchObject([{ cut_off: true }]);
   tunnel.cut();
   await until(() => hub.parts.machines.all().some(({ online }) => !online), 'the relay to be offline');
@@ -365,8 +369,8 @@ test('a card that was cut off on a relay can be dismissed while that is offline'
 test('a session that is resumed after a crash in mid-turn says so, and a task begins with its prompt', async () => {
   const { user, ran } = userWith();
   const app = await transcriptApp({ user });
-  await ranOnce(app, 's', GONE, { notes: { launch: recordOf(GONE.process) } });
-  await app.act('/api/sessions/s/resume');
+  await ranOnce(app, 'cart', GONE, { notes: { launch: recordOf(GONE.process) } });
+  await app.act('/api/sessions/cart/resume');
   await ran();
   await report(app, 'SessionStart', { source: 'resume' }, { process: (await standIn(user)).process });
   await expect.poll(() => app.page('/')).toContain('Its last turn was cut off');
@@ -389,13 +393,13 @@ test("an ended task's card keeps its worktree on offer, and its figures follow",
     notes: { worktree: { path: tree.path, branch: 'tax', from: repo.path } },
   });
   await report(app, 'SessionEnd', { cwd: tree.path, reason: 'logout' });
-  await expect.poll(() => app.session('s')).toMatchObject({ changes: { uncommitted: true } });
+  await expect.poll(() => app.session('cart')).toMatchObject({ changes: { uncommitted: true } });
 
   expect(await start(app, { cwd: repo.path, worktree: 'tax', prompt: 'Again' })).toMatchObject({ agent_id: 2 });
   await expect.poll(app.agents).toMatchObject([{ state: 'ended' }, { state: 'ended' }]);
   rmSync(join(tree.path, 'new.txt'));
-  expect((await app.act('/api/sessions/s/remove-worktree')).status).toBe(200);
-  await expect.poll(() => app.session('s')).toMatchObject({ changes: null });
+  expect((await app.act('/api/sessions/cart/remove-worktree')).status).toBe(200);
+  await expect.poll(() => app.session('cart')).toMatchObject({ changes: null });
 });
 
 test('a copy that the CLI starts in place of a resumed job is stopped', async () => {

@@ -1,15 +1,25 @@
 // From the user's answer to what the PermissionRequest hook prints.
 
+import { join, resolve } from 'node:path';
 import { HttpError } from '../../../lib/errors.ts';
 import { type JsonObject, objectsOf } from '../../../lib/json.ts';
 import type { Answer } from '../../../state/action.ts';
 import type { Request, SessionState } from '../../../state/working-state.ts';
 import { choicesFor } from '../../questions.ts';
+import { editOf } from '../diff.ts';
 
 /** The terminal offers auto and bypass mode only where they are allowed, which we know of a session that was in one. */
 export function planModes({ attributes: { modeBeforePlan = 'default' } }: SessionState): string[] {
   const before = ['acceptEdits', 'auto', 'bypassPermissions'].filter((mode) => mode === modeBeforePlan);
   return [...new Set([...before, 'default', 'acceptEdits'])];
+}
+
+/** That mode covers only the session's folder, and would end any other mode than the one that asks. */
+export function editMode({ attributes }: SessionState, { tool, input, subagentId }: Request): string | undefined {
+  const { cwd, permissionMode = 'default' } = attributes;
+  const path = editOf(tool ?? '', input)?.path;
+  const isInside = cwd && path && resolve(cwd, path).startsWith(join(cwd, '/'));
+  return isInside && permissionMode === 'default' && subagentId === null ? 'acceptEdits' : undefined;
 }
 
 /** Throws a 400 if the answer does not fit the request. */
