@@ -15,11 +15,6 @@ const ROOT = shippedFile('');
 // npm alone runs with the real environment, for its registry and its cache.
 const npm = (...args: string[]) => execa('npm', args, { cwd: ROOT, env: { npm_config_allow_git: 'all' } });
 
-async function tarball(user: User) {
-  const { stdout } = await npm('pack', '--silent', '--pack-destination', user.root);
-  return join(user.root, stdout.trim());
-}
-
 /** A repository of the files as they are now, committed or not. */
 async function gitUrl(user: User) {
   const folder = join(user.root, 'repository');
@@ -31,40 +26,41 @@ async function gitUrl(user: User) {
   return `git+${pathToFileURL(folder)}`;
 }
 
-test.each([
-  ['the npm pack tarball', tarball],
-  ['a git URL', gitUrl],
-])(
-  '%s installs globally, and its command hooks, serves and shows an event',
-  { timeout: 600_000 },
-  async (_, source) => {
-    const user = newUser();
-    const prefix = join(user.root, 'prefix');
-    await npm(
-      'install',
-      '--global',
-      '--prefix',
-      prefix,
-      '--prefer-offline',
-      '--no-audit',
-      '--no-fund',
-      await source(user),
-    );
-    const command = join(prefix, 'bin', 'headspace');
-    expect(realpathSync(command)).toBe(join(prefix, 'lib/node_modules/headspace/bin/headspace.js'));
-    await execa(command, ['install-hooks', '--claude-version', '2.1.358'], { env: user.env, extendEnv: false });
+test('a git URL gives the same files as the tarball', { timeout: 600_000 }, async () => {
+  const filesOf = async (source: string) =>
+    JSON.parse((await npm('pack', '--dry-run', '--json', source)).stdout)[0].files.map(({ path }) => path);
+  expect(await filesOf(await gitUrl(newUser()))).toEqual(await filesOf('.'));
+});
 
-    const headspace = product(user, command);
-    await headspace.start();
-    const page = await openPage(headspace.url());
-    expect(await fireHook(user, 'UserPromptSubmit', { prompt: 'Build the shop' })).toMatchObject(SILENT);
-    // The card comes over the stream, so the page's scripts were shipped too.
-    await page.locator('[data-session-id="a"][data-state="processing"]', { hasText: 'Build the shop' }).waitFor();
-    expect(await headspace.run(['doctor'])).toMatchObject({ exitCode: 0 });
+test('a git URL installs globally, and its command hooks, serves and shows an event', {
+  timeout: 600_000,
+}, async () => {
+  const user = newUser();
+  const prefix = join(user.root, 'prefix');
+  await npm(
+    'install',
+    '--global',
+    '--prefix',
+    prefix,
+    '--prefer-offline',
+    '--no-audit',
+    '--no-fund',
+    await gitUrl(user),
+  );
+  const command = join(prefix, 'bin', 'headspace');
+  expect(realpathSync(command)).toBe(join(prefix, 'lib/node_modules/headspace/bin/headspace.js'));
+  await execa(command, ['install-hooks', '--claude-version', '2.1.358'], { env: user.env, extendEnv: false });
 
-    // After a run under sudo, other users must be able to enter what it compiled.
-    const cache = join(prefix, 'lib/node_modules/headspace/node_modules/.cache/headspace');
-    const compiled = join(cache, readdirSync(cache)[0]);
-    expect(statSync(compiled).mode & 0o004).toBe(statSync(join(compiled, 'main.mjs')).mode & 0o004);
-  },
-);
+  const headspace = product(user, command);
+  await headspace.start();
+  const page = await openPage(headspace.url());
+  expect(await fireHook(user, 'UserPromptSubmit', { prompt: 'Build the shop' })).toMatchObject(SILENT);
+  // The card comes over the stream, so the page's scripts were shipped too.
+  await page.locator('[data-session-id="a"][data-state="processing"]', { hasText: 'Build the shop' }).waitFor();
+  expect(await headspace.run(['doctor'])).toMatchObject({ exitCode: 0 });
+
+  // After a run under sudo, other users must be able to enter what it compiled.
+  const cache = join(prefix, 'lib/node_modules/headspace/node_modules/.cache/headspace');
+  const compiled = join(cache, readdirSync(cache)[0]);
+  expect(statSync(compiled).mode & 0o004).toBe(statSync(join(compiled, 'main.mjs')).mode & 0o004);
+});

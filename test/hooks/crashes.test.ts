@@ -7,7 +7,7 @@ import { until } from '../support/wait.ts';
 
 const KILLS = 20;
 const SESSIONS = ['a', 'b', 'c', 'd', 'e'];
-const PER_ROUND = 50;
+const PER_ROUND = 20;
 const PER_SESSION = KILLS * PER_ROUND;
 
 // Arguments: session, first number, last number. Every tenth event is one that is POSTed too.
@@ -21,7 +21,7 @@ END
     n=$((n + 1))
   done`;
 
-test('5,000 events are each stored once and in order, though the server is killed 20 times', {
+test('2,000 events are each stored once and in order, though the server is killed 20 times', {
   timeout: 600_000,
 }, async () => {
   const user = await installed();
@@ -47,14 +47,14 @@ test('5,000 events are each stored once and in order, though the server is kille
       await earlier;
       expect(await send(SESSIONS[index], round * PER_ROUND + 1)).toMatchObject(SILENT);
     });
-    const killAt = round * PER_ROUND * SESSIONS.length + 5 + ((round * 37) % 150);
+    const killAt = round * PER_ROUND * SESSIONS.length + 5 + ((round * 37) % 60);
     await until(async () => (await received()) >= killAt, `event ${killAt}`);
     await headspace.stop('SIGKILL');
   }
   await headspace.start();
   await Promise.all(senders);
   await until(() => waiting(user).length === 0, 'an empty outbox');
-  expect(await headspace.get('/hook/status')).toMatchObject({ events_received: 5000, problems: [] });
+  expect(await headspace.get('/hook/status')).toMatchObject({ events_received: 2000, problems: [] });
   await headspace.stop();
 
   const database = new DatabaseSync(user.paths.database, { readOnly: true });

@@ -1,10 +1,13 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import type { Adapters } from '../../src/adapters/adapters.ts';
+import { firstRelease } from '../../src/adapters/claude/first-release.ts';
 import { adaptersFor } from '../../src/adapters/list.ts';
 import { startApp } from '../../src/app.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { type Clock, systemClock } from '../../src/lib/clock.ts';
+import { closeDatabase, openDatabase } from '../../src/store/database.ts';
 import { clientFor } from './client.ts';
 import { newUser, type User } from './user.ts';
 
@@ -16,12 +19,24 @@ interface Options {
   env?: Record<string, string>;
 }
 
+let emptyDatabase: Buffer | undefined;
+
+/** The migrations are a third of a start, so a new home gets a copy of their result. */
+function seed({ home, database }: User['paths']) {
+  if (existsSync(home)) return;
+  mkdirSync(home, { recursive: true });
+  if (emptyDatabase) return writeFileSync(database, emptyDatabase);
+  closeDatabase(openDatabase(database, { firstRelease }));
+  emptyDatabase = readFileSync(database);
+}
+
 /** The real app in this process, on a free port. Stop it and pass its `user` to another for a restart. */
 export async function testApp({ user = newUser(), clock = systemClock, env: settings = {}, ...given }: Options = {}) {
   const { paths } = user;
   const env = { ...user.env, ...settings };
   const { adapters = adaptersFor(env) } = given;
   const config = loadConfig(paths, env, adapters.hookNames());
+  seed(paths);
   const app = await startApp({ config, adapters, paths, env, clock, log: pino({ level: 'error' }) });
   onTestFinished(() => app.stop());
   return { ...app, user, ...clientFor(paths, () => app.url) };

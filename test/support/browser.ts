@@ -2,13 +2,17 @@ import type { Browser, BrowserContextOptions } from 'playwright-core';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { launchChromium } from './chromium.ts';
 
-/** One Chromium for a test file. The function that it gives opens a page in a profile of its own. */
-export function useBrowser(launch = () => launchChromium()) {
+/** It serves a worker's test files in turn, and ends with the worker. */
+let shared: Promise<Browser> | undefined;
+
+/** The function that this gives opens a page in a profile of its own. `launch` starts a browser for this file alone. */
+export function useBrowser(launch?: () => Promise<Browser>) {
   let browser: Browser;
   beforeAll(async () => {
-    browser = await launch();
+    if (!launch) shared ??= launchChromium();
+    browser = await (launch?.() ?? shared);
   });
-  afterAll(() => browser?.close());
+  afterAll(() => launch && browser?.close());
   return async (url: string, options: BrowserContextOptions = {}) => {
     const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
     onTestFinished(() => context.close());

@@ -12,7 +12,8 @@ export function trackProcessReads(byPs = false) {
     pending.add(reading);
     return reading;
   };
-  Object.assign(processes, reader, { read: tracked('read'), probe: tracked('probe') });
+  // No state depends on a command line, and reading one takes two more runs of ps.
+  Object.assign(processes, reader, { read: tracked('read'), probe: tracked('probe'), originOf: usual.originOf });
   onTestFinished(() => void Object.assign(processes, usual));
   return async () => {
     while (pending.size > 0) await Promise.allSettled(pending).then(() => nextTurn());

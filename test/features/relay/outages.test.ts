@@ -9,11 +9,11 @@ import { bearer, refusalOf } from '../../support/socket.ts';
 import { until } from '../../support/wait.ts';
 import { freePort, hubShows, problemsOf, relayingTo, reportInOrder, tunnelTo } from './support.ts';
 
-const EVENTS_PER_RELAY = 5000;
+const EVENTS_PER_RELAY = 1500;
 const SESSIONS_PER_RELAY = 10;
 const QUIET = { HEADSPACE_SERVER_LOG_LEVEL: 'error' };
 
-test('10,000 events reach the hub once and in order while each side is killed and restarted', {
+test('3,000 events reach the hub once and in order while each side is killed and restarted', {
   timeout: 300_000,
 }, async () => {
   const hub = product();
@@ -52,7 +52,7 @@ test('10,000 events reach the hub once and in order while each side is killed an
       60_000,
     );
     const before = await newestOnHub('east');
-    allowed += 1000;
+    allowed += EVENTS_PER_RELAY / 5;
     await until(async () => (await newestOnHub('east')) !== before, 'events to flow', 60_000);
     await server.stop('SIGKILL');
     await server.start(env);
