@@ -7,6 +7,8 @@ export interface Clock {
 }
 
 export const DAY_MS = 86_400_000;
+/** A file's time, which is a hook's, can trail the clock by a tick. */
+export const FILE_TIME_LAG_MS = 50;
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 

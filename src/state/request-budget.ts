@@ -9,6 +9,7 @@ import type { SessionView } from './view-schema.ts';
 import { isOwn } from './working-state.ts';
 
 const MB = 1024 * 1024;
+// Several times what a model can write in one call.
 const LARGEST = 6 * MB;
 const BUDGET = 24 * MB;
 // So that a few huge requests cannot send the ordinary ones to the terminal.

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Services } from '../../adapters/adapters.ts';
-import type { Cancel } from '../../lib/clock.ts';
+import { type Cancel, FILE_TIME_LAG_MS } from '../../lib/clock.ts';
 import { HttpError, messageOf } from '../../lib/errors.ts';
 import { maskCredentials } from '../../lib/sanitize.ts';
 import { clip } from '../../lib/text.ts';
@@ -21,8 +21,6 @@ const SHOWN_LENGTH = 1000;
 const RETRY_MS = 1000;
 const REPORT_MS = 2000;
 const DELIVERED_SHOWN_MS = 60_000;
-// A file's time, which is a hook's, can trail the clock by a tick.
-const SKEW_MS = 50;
 
 const isPending = ({ status }: QueuedPrompt): boolean => status === 'queued' || status === 'sent';
 
@@ -139,7 +137,7 @@ export class PromptQueue {
   }
 
   #isReportOf({ status, sentAt, message }: QueuedPrompt, reported: string, at: number): boolean {
-    if (status === 'delivered' || !message || sentAt === undefined || at < sentAt - SKEW_MS) return false;
+    if (status === 'delivered' || !message || sentAt === undefined || at < sentAt - FILE_TIME_LAG_MS) return false;
     return this.#deps.adapters.need(this.#session, 'steer').isReportOf(reported, message.text);
   }
 

@@ -8,29 +8,24 @@ import { statOf } from '../../lib/files.ts';
 import { maskCredentials } from '../../lib/sanitize.ts';
 import { shellWord } from '../../lib/shell.ts';
 import { oneLine } from '../../lib/text.ts';
-import { openSession, Tmux } from '../../lib/tmux.ts';
-import { pause, waitUntil } from '../../lib/wait.ts';
+import { openSession } from '../../lib/tmux.ts';
+import { waitUntil } from '../../lib/wait.ts';
 import { isStarting } from '../../state/board.ts';
 import type { Fact } from '../../state/facts.ts';
-import { isSameProcess } from '../../state/lifecycle.ts';
 import type { Start } from '../../state/notes.ts';
 import { projectOf } from '../../state/project.ts';
 import { isLive, type SessionName } from '../../state/session.ts';
 import type { SessionState } from '../../state/working-state.ts';
 import { loginEnvironment } from './login-env.ts';
+import { lastWords, untilBegun } from './start-watch.ts';
 
 type Deps = Pick<Services, 'env' | 'demo' | 'clock' | 'tracker' | 'runInBackground' | 'adapters'>;
 
 const MOST_STARTS = 50;
 // Linux takes no longer argument.
 const LONGEST_PROMPT_BYTES = 130_000;
-const LOOK_EVERY_MS = 250;
-const SLOW_MS = 30_000;
-const SLOW_LOOK_EVERY_MS = 2000;
 const TURN_MS = 60_000;
 const DETACH_MS = 60_000;
-// A file's time, which is a hook's, can trail the clock by a tick.
-const SKEW_MS = 50;
 
 export function checkFolder(folder: string): void {
   const stats = statOf(folder);
@@ -38,7 +33,7 @@ export function checkFolder(folder: string): void {
     throw new HttpError(409, stats ? `${folder} is not a folder.` : `The folder ${folder} does not exist.`);
 }
 
-/** Runs a CLI so that it outlives Headspace, and follows it until its session has begun or it has failed. */
+/** Runs a CLI so that it outlives Headspace, and notes on the session what becomes of that. */
 export class Starter {
   readonly #deps: Deps;
   readonly #loginEnv: () => Promise<Record<string, string>>;
@@ -152,7 +147,7 @@ export class Starter {
   }
 
   /** The session, or the one that has taken its place under an id of the CLI's own. */
-  #latest(name: SessionName): SessionState | undefined {
+  latest(name: SessionName): SessionState | undefined {
     const { tracker } = this.#deps;
     const own = tracker.state(name);
     const holder = own && !own.notes.start && tracker.card(own.cardId ?? 0);
@@ -187,78 +182,16 @@ export class Starter {
 
   /** `whenFailed` undoes what was prepared for it. Only a pane shows for sure that it no longer runs. */
   watch(name: SessionName, whenFailed?: () => Promise<unknown>): void {
-    const watched = this.#watch(name).catch(async (error) => {
+    const watched = untilBegun(this.#deps, this, name).catch(async (error) => {
       if (this.#isStopped) return;
-      if (this.#latest(name)?.notes.start?.pane) await whenFailed?.();
-      await this.fail(this.#latest(name) ?? name, error);
+      if (this.latest(name)?.notes.start?.pane) await whenFailed?.();
+      await this.fail(this.latest(name) ?? name, error);
     });
     this.#deps.runInBackground(watched);
   }
-
-  async #watch(name: SessionName): Promise<void> {
-    const { clock, env, adapters } = this.#deps;
-    while (!this.#isStopped) {
-      const where = this.#latest(name)?.notes.start?.pane;
-      const tmux = where && new Tmux(where.socket, env);
-      // Null if tmux does not answer, which says nothing of the pane.
-      const pane = where && (await tmux?.find(where).catch(() => null));
-      const screen = (pane && (await tmux?.output(pane).catch(() => ''))) ?? '';
-      const session = this.#isStopped ? undefined : this.#latest(name);
-      const start = session?.notes.start;
-      if (!session || !start || !isStarting(session)) return;
-      const { label, launch } = adapters.of(session);
-      if (hasBegun(session, start)) {
-        if (pane) await (pane.dead ? tmux?.close(pane) : tmux?.closeOnExit(pane))?.catch(() => undefined);
-        return this.note(session, {
-          status: 'started',
-          detail: start.caveat ?? null,
-          prompt: undefined,
-          task: undefined,
-          pane: undefined,
-        });
-      }
-      const isSlow = clock.now() - start.at > SLOW_MS;
-      if (pane?.dead) await tmux?.close(pane);
-      if (pane?.dead && launch?.questionOn(screen))
-        throw new HttpError(409, `${label} exited at the question in its terminal.`);
-      if (pane?.dead)
-        throw new HttpError(
-          409,
-          `${label} exited${isSlow ? '' : ' at once'}: ${lastWords(screen) || 'it printed nothing.'}`,
-        );
-      if (where && pane === undefined) throw new HttpError(409, 'Its terminal was closed before it had started.');
-      if (isSlow && !where && !runsAnew(session, start)) throw new HttpError(409, `${label} was not seen to start.`);
-      const asked =
-        launch?.questionOn(screen) ?? (isSlow ? `${label} has not begun yet, and may be asking something.` : undefined);
-      const detail = asked ? `${asked} It is waiting in its terminal.` : null;
-      if (detail !== start.detail) await this.note(session, { status: detail ? 'asking' : 'starting', detail });
-      await pause(clock, isSlow ? SLOW_LOOK_EVERY_MS : LOOK_EVERY_MS);
-    }
-  }
 }
-
-function runsAnew(session: SessionState, { at, formerProcess }: Start): boolean {
-  const { process, hosted } = session.attributes;
-  const isNew = process ? !isSameProcess(process, formerProcess) : hosted === true;
-  return isLive(session) && (isNew || session.lastHookAt >= at - SKEW_MS);
-}
-
-/** With a prompt it has begun once that has arrived. A slash command may fire no hook. */
-const hasBegun = (session: SessionState, start: Start): boolean =>
-  start.prompt && !start.prompt.startsWith('/')
-    ? session.promptedAt.user >= start.at - SKEW_MS
-    : runsAnew(session, start);
 
 function environmentOf({ env = {} }: Invocation, around: Surroundings): Record<string, string> {
   const variables = Object.entries({ ...around.env, ...env });
   return Object.fromEntries(variables.filter((entry): entry is [string, string] => entry[1] !== undefined));
 }
-
-const lastWords = (output: string): string =>
-  oneLine(
-    output
-      .replace(/^Pane is dead.*$/m, '')
-      .trim()
-      .slice(-500),
-    500,
-  );

@@ -11,8 +11,6 @@ import { categoryOf, fingerprintOf, QUESTION_TOOL, serverOf, subjectOf } from '.
 
 type Asked = Pick<Translation, 'facts' | 'exact'>;
 
-// Several times what a model can write in one call. Open requests are kept in memory, and read again at each start.
-
 const LONGEST_MESSAGE = 500;
 
 export const requestSubject = (masked: unknown): string =>
