@@ -116,5 +116,6 @@ test("a subagent's usage goes to its session's project, and a fork in another fo
   expect([await promptsIn(app, 'parent'), await promptsIn(app, 'fork')]).toEqual([['Fix the cart'], ['Now the tax']]);
   const { groups } = await app.get('/api/usage?by=project');
   expect(groups.map(({ project }) => project)).not.toContain('unknown');
+  expect(groups.find(({ project }) => project === 'shop').output_tokens).toBeGreaterThanOrEqual(920);
   expect((await app.session('parent')).usage.output_tokens).toBe(920);
 });

@@ -193,6 +193,7 @@ test('a call that was cut off is not timed until the resume', async () => {
     { type: 'tool_result', tool_use_id: 'b', content: '[Request interrupted by user for tool use]', is_error: true },
   ];
   await app.write('s', [transcriptLines(() => clock.now()).line('user', { message: { content } })]);
-  const page = await app.page('/agents/1');
-  expect([page.includes('Stopped'), page.includes('>59s<')]).toEqual([true, false]);
+  const page = await (await fetch(`${app.url}/agents/1`)).text();
+  expect(page).toContain('Stopped');
+  expect(/class="call-time">(.*?)<\/span>/.exec(page)[1]).toBe('');
 });

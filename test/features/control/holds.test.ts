@@ -216,3 +216,10 @@ test('Away mode outlasts a restart', async () => {
 
   expect(await (await testApp({ user: app.user })).get('/api/away')).toEqual({ away: true });
 });
+
+test("the card of a background subagent's request says that Away would bring it here", async () => {
+  const app = await testApp();
+  const request = await ask(app, { ...bash('make'), agent_id: 'helper' });
+  expect(request.holdId).toBeUndefined();
+  expect(await (await fetch(app.url)).text()).toContain('come here only with Away on');
+});

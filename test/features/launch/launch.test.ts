@@ -413,3 +413,17 @@ test('a copy that the CLI starts in place of a resumed job is stopped', async ()
   expect((await (await app.act(`/api/sessions/${id}/resume`)).json()).message).toMatch(/copy, which has been stopped/);
   expect((await ran()).slice(2)).toEqual(['stop', 'f964ea57']);
 });
+
+test('a copy that cannot be stopped is named, and a job whose file lacks its first id is resumed by the present one', async () => {
+  const { user, ran } = userWith(`[ "$1" != stop ] || exit 1; cp ~/ran ~/resumed; echo '  claude attach f964ea57'`);
+  const app = await transcriptApp({ user, env: { PATH: pathWith(user, ['ps', 'claude']) } });
+  await ranOnce(app, 'cart', GONE);
+  const job = join(user.paths.claude, 'jobs', '6c24673c');
+  mkdirSync(job, { recursive: true });
+  writeFileSync(join(job, 'state.json'), '{"resumeSessionId":"cart"}');
+
+  const { message } = await (await app.act('/api/sessions/cart/resume')).json();
+  expect(message).toMatch(/still runs.*claude attach f964ea57/);
+  expect((await ran()).slice(2)).toEqual(['stop', 'f964ea57']);
+  expect(readFileSync(join(user.home, 'resumed'), 'utf8')).toContain('--bg\0--resume\0cart\0');
+});

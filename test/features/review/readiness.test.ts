@@ -160,3 +160,26 @@ test('a branch that is merged into a shared checkout puts no conflict on those w
       ],
     ]);
 });
+
+test('an uncommitted change in a shared checkout warns each session there, whoever wrote the file before', async () => {
+  const user = newUser();
+  const repo = repository(user, { 'a.js': 'a\n' });
+  const tax = repo.worktree('tax');
+  const app = await transcriptApp({ user });
+  const [writer, other, far] = [
+    await begin(app, repo.path, 'writer'),
+    await begin(app, repo.path, 'other'),
+    await begin(app, tax.path, 'far'),
+  ];
+  await writer.turn(() =>
+    writer.hook('PostToolUse', {
+      tool_name: 'Write',
+      tool_use_id: 'w',
+      tool_input: { file_path: `${repo.path}/a.js` },
+    }),
+  );
+  await expect.poll(async () => (await app.session('writer')).files_written).toHaveLength(1);
+  await other.turn(() => repo.write({ 'a.js': 'by sed\n' }));
+  await far.turn(() => tax.write({ 'a.js': 'tax\n' }));
+  await expect.poll(async () => (await app.session('other')).changes.conflicts_with).toEqual([3]);
+});
