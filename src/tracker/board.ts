@@ -1,5 +1,6 @@
-import { keepsCard } from '../state/board.ts';
+import { isConversation, keepsCard } from '../state/board.ts';
 import { type Session, sessionKey } from '../state/session.ts';
+import { isOwn } from '../state/working-state.ts';
 
 /** Besides those that were cut off or need the user. History has the rest. */
 export const ENDED_KEPT = 200;
@@ -42,5 +43,10 @@ export class Board {
     if (former && this.#byKey.get(sessionKey(former)) === former) this.#byKey.delete(sessionKey(former));
     this.#byCard.set(session.cardId, session);
     this.#byKey.set(sessionKey(session), session);
+    if (wasPlaceholder(session)) this.remove(session);
   }
 }
+
+/** A process can go by a fresh id for a moment, before it takes up a conversation that has a card of its own. */
+const wasPlaceholder = (session: Session): boolean =>
+  isOwn(session) && session.end?.reason === 'replaced' && !keepsCard(session) && !isConversation(session);

@@ -427,3 +427,19 @@ test('a copy that cannot be stopped is named, and a job whose file lacks its fir
   expect((await ran()).slice(2)).toEqual(['stop', 'f964ea57']);
   expect(readFileSync(join(user.home, 'resumed'), 'utf8')).toContain('--bg\0--resume\0cart\0');
 });
+
+test('an id that a process goes by for a moment, before it resumes a session, leaves no card', async () => {
+  const first = await transcriptApp();
+  await ranOnce(first, 'cart', GONE);
+  const cli = await standIn(first.user);
+  const startedAt = Date.now();
+  for (const sessionId of ['spare', 'cart']) {
+    cli.register({ sessionId, cwd: first.user.home, status: 'idle', startedAt, statusUpdatedAt: Date.now() });
+    await first.parts.poller.reconcile();
+    await expect.poll(() => first.session(sessionId)).toMatchObject({ state: 'idle' });
+  }
+  expect(await first.session('spare')).toMatchObject({ agent_id: 2, end_reason: 'replaced' });
+  expect(await first.agents()).toMatchObject([{ session_id: 'cart', agent_id: 1 }]);
+  await first.stop();
+  expect(await (await transcriptApp({ user: first.user })).agents()).toHaveLength(1);
+});
