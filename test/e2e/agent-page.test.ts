@@ -139,9 +139,13 @@ test('a request is answered there, with what was typed kept through an update', 
   const request = await ask(app, bash('make deploy'));
   const outcome = request.outcome();
   const page = await open(await app.signInLink());
+  // Firefox shows a page before its scripts have come.
+  await page.route('**/answers.js', async (route) => {
+    await page.getByLabel('Reason to deny').fill('Not today');
+    await route.continue();
+  });
   await page.locator('.card-title a').click();
-  await page.locator('.call[data-status=waiting]').waitFor();
-  await page.getByLabel('Reason to deny').fill('Not today');
+  await page.locator('[data-connection=open] .call[data-status=waiting]').waitFor();
   await reportCall(app, 'Grep', { pattern: 'x' }, { agent_id: 'helper' });
   await page.locator('.subagent .call').waitFor();
   await page.getByRole('button', { name: 'Deny' }).click();

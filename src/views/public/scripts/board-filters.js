@@ -71,7 +71,7 @@ function textOf(card) {
   return texts.join(' ').toLowerCase();
 }
 const query = new URLSearchParams(location.search);
-search.value = query.get('q') ?? '';
+search.value ||= query.get('q') ?? '';
 for (const menu of menus) {
   offer(menu, query.get(menu.name));
   menu.value = query.get(menu.name) ?? '';

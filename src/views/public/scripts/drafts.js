@@ -12,6 +12,10 @@ const stored = () => JSON.parse(sessionStorage.getItem(KEY) ?? '[]');
 /** @param {HTMLElement} form */
 const fieldsOf = (form) => /** @type {HTMLInputElement[]} */ (all('input[id], textarea', form));
 
+/** @param {HTMLElement} form */
+const isEdited = (form) =>
+  fieldsOf(form).some((field) => (field.type.startsWith('text') ? field.value : field.checked));
+
 /** @type {WeakMap<object, [form: HTMLElement, text: string]>} By request. The form may leave the page before the response comes. */
 const sent = new WeakMap();
 /** @type {WeakMap<HTMLElement, string | undefined>} The session whose draft each form has been given. */
@@ -25,6 +29,8 @@ const isOf =
 
 export function keepDrafts() {
   on('input', FORMS, save);
+  // What was typed while the scripts loaded is newer than any draft.
+  for (const form of all(FORMS).filter(isEdited)) save(form);
   addEventListener('pageshow', () => restore(all(FORMS)));
   // A reply box goes when its session ends, as at /clear, and comes back with the next one.
   document.addEventListener('htmx:after:swap', () =>
