@@ -35,7 +35,7 @@ export interface Respawn {
   env: Record<string, string>;
 }
 
-export type Key = 'Enter' | 'Escape' | 'C-u' | 'A';
+export type Key = 'Enter' | 'Escape' | 'C-u' | 'BSpace' | 'A';
 
 const TIMEOUT_MS = 5000;
 const NO_SERVER = /no server running|error connecting|server exited|no current target/;
@@ -93,8 +93,8 @@ export class Tmux {
   }
 
   /** With the escape sequences for colours and attributes. */
-  styledText(pane: Pane): Promise<string> {
-    return this.#run(['capture-pane', '-p', '-e', '-t', pane.id]);
+  styledText(pane: Pane, linesOfHistory = 0): Promise<string> {
+    return this.#run(['capture-pane', '-p', '-e', '-S', String(-linesOfHistory), '-t', pane.id]);
   }
 
   /** A bracketed paste, in which a newline is text and not Enter. */

@@ -106,6 +106,13 @@ test.each(['2.1.358', '2.1.50'])(
   },
 );
 
+test('a prompt that is taller than the pane arrives whole in the classic layout, whose box does not scroll', async () => {
+  const { act, prompts } = await desk({}, { env: { CLAUDE_CODE_NO_FLICKER: '0' }, mod: false });
+  const text = Array.from({ length: 50 }, (_, index) => `line ${index}`).join('\n');
+  await act('prompt', { text });
+  await expect.poll(prompts).toContain(text);
+});
+
 test('with no mod, a correction is typed into a running turn and reaches its next step', async () => {
   const wait = { tools: [['Bash', { command: 'sh wait.sh' }]] };
   const args = ['--permission-mode', 'default', '--allowedTools', 'Bash(sh wait.sh)'];

@@ -16,6 +16,7 @@ const MODES = new Map<string | undefined, string>([
 ]);
 // A rule may carry a label, such as the session's name or "↑ 74 more".
 const RULE = /^─{3}.*─\s*$/;
+const MORE_ABOVE = '↑';
 const MARKER = /^[❯>](\s|$)/;
 // The list of sessions has a box just like it, which starts a new session.
 const SESSION_LIST = /^\s*enter to return/;
@@ -28,13 +29,20 @@ export function readInputBox(styledScreen: string, { withoutHint = false } = {})
   const [top, bottom] = rows.flatMap((row, index) => (RULE.test(textOf(row)) ? index : [])).slice(-2);
   if (top === undefined || bottom === undefined) return undefined;
   const [first = [], ...rest] = rows.slice(top + 1, bottom);
-  const isScrolled = textOf(rows[top] ?? []).includes('↑');
-  if (!isScrolled && !MARKER.test(textOf(first))) return undefined;
+  if (!textOf(rows[top] ?? []).includes(MORE_ABOVE) && !MARKER.test(textOf(first))) return undefined;
   if (rows.slice(bottom).some((row) => SESSION_LIST.test(textOf(row)))) return undefined;
   const lines = [first.slice(2), ...rest.map((row) => row.slice(2))];
   if (isPlaceholder(lines.flat())) return '';
   const text = lines.map(textOf).join('\n').trim();
   return withoutHint ? text.replace(/^(\/\S+)\s+[<[].*[>\]]$/s, '$1') : text;
+}
+
+/** Whether the box is full, and shows only the last of its lines. */
+export function isScrolled(styledScreen: string): boolean {
+  const rules = rowsOf(styledScreen)
+    .map(textOf)
+    .filter((line) => RULE.test(line));
+  return rules.at(-2)?.includes(MORE_ABOVE) === true;
 }
 
 /** The permission mode that is named below the box. Shift+Tab changes it, and no hook tells of that. */

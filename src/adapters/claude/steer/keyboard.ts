@@ -3,23 +3,19 @@ import type { Clock } from '../../../lib/clock.ts';
 import { HttpError } from '../../../lib/errors.ts';
 import { versionAtLeast } from '../../../lib/text.ts';
 import type { Key, Place } from '../../../lib/tmux.ts';
-import { pause, waitUntil } from '../../../lib/wait.ts';
+import { waitUntil } from '../../../lib/wait.ts';
 import type { Message } from '../../../state/action.ts';
 import type { SessionState } from '../../../state/working-state.ts';
 import type { Steer, SteerTarget } from '../../adapter.ts';
-import { isReportOf, sendable, typeable } from '../../prompt-text.ts';
+import { isReportOf, sendable } from '../../prompt-text.ts';
 import { FIRST_WITH_MODS } from '../attributes.ts';
 import { isInInsertMode, readInputBox } from './input-box.ts';
-import { piecesOf, shows } from './prompt-text.ts';
+import { clearBox, submit } from './typing.ts';
 
-const ECHO_MS = 10_000;
-// Old versions take an Enter that comes sooner for a part of the paste.
-const BEFORE_ENTER_MS = 400;
 // Also keeps two Escapes apart, which together would open the rewind menu.
 const STOP_MS = 2000;
 const RESTORE_MS = 800;
-// Ctrl+U takes one line, or one line break.
-const MOST_CLEARINGS = 200;
+const MOST_RESTORED_ROWS = 100;
 
 export const steer: Steer = { byPane: true, mod: { advice }, prepare: sendable, isReportOf, ready, interrupt };
 
@@ -38,29 +34,7 @@ async function ready(target: SteerTarget, message: Message): ReturnType<Steer['r
   const box = await boxIn(place);
   if (box === undefined) throw new HttpError(409, 'The terminal shows a dialog or a menu, not the input box.');
   if (box !== '') throw new HttpError(409, "There is a draft in the terminal's input box.");
-  return () => submit(target, place, message);
-}
-
-/** Types into a box that was just found ready, and submits the text only if the box then holds it alone. */
-async function submit(target: SteerTarget, place: Place, message: Message): Promise<void> {
-  let typed = '';
-  const isEchoed = async (): Promise<boolean> => {
-    // A command's name is followed by a hint at its arguments.
-    const box = readInputBox(await place.tmux.styledText(place.pane), { withoutHint: message.isCommand });
-    checkOpenTo(target, message);
-    return box !== undefined && shows(box, typed);
-  };
-  const mismatch = new HttpError(409, "The terminal's input box showed something else, so Enter was not pressed.");
-  for (const piece of piecesOf(message.isCommand ? message.text : typeable(message.text))) {
-    checkOpenTo(target, message);
-    await place.tmux.paste(place.pane, piece);
-    typed += piece;
-    if (!(await waitUntil(target.clock, ECHO_MS, isEchoed))) throw mismatch;
-  }
-  await pause(target.clock, BEFORE_ENTER_MS);
-  const now = await target.pane();
-  if (!(await isEchoed())) throw mismatch;
-  await now.tmux.press(now.pane, 'Enter');
+  return () => submit(target, place, message, () => checkOpenTo(target, message));
 }
 
 async function interrupt({ session, pane, clock }: SteerTarget): Promise<boolean> {
@@ -80,11 +54,7 @@ async function interrupt({ session, pane, clock }: SteerTarget): Promise<boolean
 /** An early Escape puts the prompt back in the box, where it would hold up every queued one. Ctrl+Y brings it back. */
 async function clearRestored(clock: Clock, place: Place, prompt: string): Promise<void> {
   const isRestored = async (): Promise<boolean> => isReportOf(prompt, (await boxIn(place)) ?? '');
-  if (!(await waitUntil(clock, RESTORE_MS, isRestored))) return;
-  for (let presses = 0; presses < MOST_CLEARINGS; presses++) {
-    const was = await place.tmux.styledText(place.pane);
-    if (!readInputBox(was) || !(await pressAndSee(clock, place, 'C-u', (now) => now !== was))) return;
-  }
+  if (await waitUntil(clock, RESTORE_MS, isRestored)) await clearBox(clock, place, MOST_RESTORED_ROWS);
 }
 
 /** Presses once, and resolves to whether the screen showed the effect in time. */

@@ -5,19 +5,24 @@ import { lettersOf } from '../../prompt-text.ts';
 const PIECE = /(?:[^\n]{0,150}\n){1,2}|[^\n]{1,300}/gu;
 // The box abridges longer text, which can then no longer be checked.
 const LONGEST_TYPED = 8000;
+const FEWEST_IN_A_ROW = 20;
 
 /** The pastes that make up a prompt. Without the last space, Enter would complete an @name, or continue after a \. */
 export function piecesOf(text: string): string[] {
   return text.length > LONGEST_TYPED ? [`${text} `] : (`${text} `.match(PIECE) ?? []);
 }
 
-/** Whether the input box shows what was typed and nothing else. It wraps lines, and scrolls when it is full. */
-export function shows(box: string, typed: string): boolean {
+/** How many rows a text can take in the box. In the classic layout the box grows, and its top leaves the screen. */
+export const mostRows = (text: string): number =>
+  text.length > LONGEST_TYPED ? 1 : text.split('\n').length + Math.ceil(text.length / FEWEST_IN_A_ROW);
+
+/** Whether the input box, which wraps lines, shows what was typed and nothing else. */
+export function shows(box: string, typed: string, isScrolled = false): boolean {
   if (box === '') return false;
   const attachments = /\[(?:Pasted text|Image) #\d+[^\]]*\]/;
   const parts = box.split(attachments).map(lettersOf);
   const letters = lettersOf(typed);
   if (parts.length > 1) return parts.every((part) => letters.includes(part));
   const [shown = ''] = parts;
-  return letters.endsWith(shown) && (shown !== '' || letters === '');
+  return shown === letters || (isScrolled && shown !== '' && letters.endsWith(shown));
 }

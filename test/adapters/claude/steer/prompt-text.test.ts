@@ -48,6 +48,7 @@ test('pieces add up to the text, and none is long enough to count as pasted cont
 test.each([
   ['fix the\ncart', 'fix the cart ', true],
   ['fix the', 'fix the cart ', false],
+  ['the cart', 'fix the cart ', false],
   ['', 'fix the cart ', false],
   ['draftfix the cart', 'fix the cart ', false],
   ['fix the cartx', 'fix the cart ', false],
@@ -56,6 +57,11 @@ test.each([
   ['draft[Pasted text #2 +900 lines]', 'many lines ', false],
 ])('a box with %j, after %j was typed, may be submitted: %s', (box, typed, expected) => {
   expect(shows(box, typed)).toBe(expected);
+});
+
+test('only a box that has scrolled may show just the end of the text', () => {
+  expect(shows('the cart', 'fix the cart ', true)).toBe(true);
+  expect(shows('fix cart', 'fix the cart ', true)).toBe(false);
 });
 
 test('a report is known through masking, clipping and a paste wrapper, but not with a draft before it', () => {
