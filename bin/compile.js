@@ -92,7 +92,7 @@ function newFolderIn(cache) {
 async function compileInto(outdir) {
   const { build, stop } = await import('esbuild');
   await build({
-    entryPoints: [join(ROOT, 'src/cli/main.ts')],
+    entryPoints: [join(ROOT, 'src/cli/main.ts'), join(ROOT, 'src/cli/scan-worker.ts')],
     outdir,
     outExtension: { '.js': '.mjs' },
     bundle: true,

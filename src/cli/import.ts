@@ -6,6 +6,7 @@ import { createContext } from '../features/context/context.ts';
 import { HttpError, messageOf, runAll, UserError } from '../lib/errors.ts';
 import { type ImportProgress, importTranscripts } from '../polling/import.ts';
 import { TranscriptReader } from '../polling/transcript-reader.ts';
+import { writeInBulk } from '../store/database.ts';
 import { callServer, NoServerError } from './client.ts';
 import { progressBar } from './progress.ts';
 import { setupFrom } from './setup.ts';
@@ -65,6 +66,7 @@ async function importHere(onProgress: OnProgress): Promise<void> {
   // Tool statistics and subagent results are derived as events are committed.
   const context = createContext(core, async () => {});
   try {
+    writeInBulk(core.store.sql);
     await context.start();
     await importTranscripts(core, new TranscriptReader(core), onProgress, {
       chunkBytes: CHUNK_BYTES,

@@ -14,5 +14,6 @@ export function setupFrom(env: Environment, flags: Flags = {}, logTo?: Destinati
   const show = progressBar();
   const onUpgrade = (done: number, total: number): void =>
     show(done / total, `of ${total.toLocaleString('en')} events upgraded. Hooks wait in the outbox meanwhile.`);
-  return { config, paths, env, adapters, log, onUpgrade, clock: systemClock };
+  const findScanWorker = async (): Promise<string> => import.meta.resolve('./scan-worker.mjs');
+  return { config, paths, env, adapters, log, onUpgrade, findScanWorker, clock: systemClock };
 }

@@ -1,13 +1,10 @@
 import type { Services } from '../adapters/adapters.ts';
 import { messageOf } from '../lib/errors.ts';
 import { Signal } from '../lib/signal.ts';
-import { IMPORT_SETTLED, type ImportProgress, importTranscripts } from './import.ts';
+import { IMPORT_SETTLED, type ImportDeps, type ImportProgress, importTranscripts } from './import.ts';
 import type { Poller } from './poller.ts';
 
-type Deps = Pick<
-  Services,
-  'config' | 'clock' | 'demo' | 'store' | 'tracker' | 'problems' | 'adapters' | 'runInBackground'
->;
+type Deps = ImportDeps & Pick<Services, 'demo' | 'problems' | 'runInBackground'>;
 
 export type OfferView =
   | { stage: 'offered' }

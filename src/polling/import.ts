@@ -5,10 +5,15 @@ import { DAY_MS } from '../lib/clock.ts';
 import { groupBy } from '../lib/lists.ts';
 import { PRUNED_FOR_SIZE, WHOLE_SINCE } from '../store/retention.ts';
 import { allTranscripts } from './all-transcripts.ts';
+import { callLookupIn } from './scan.ts';
+import { ScanThread } from './scan-thread.ts';
 import { firstIn, hasTranscripts, type TranscriptAdapter, type TranscriptFile } from './transcript-files.ts';
 import type { Reading, TranscriptReader } from './transcript-reader.ts';
 
-type Deps = Pick<Services, 'config' | 'clock' | 'store' | 'tracker' | 'adapters'>;
+export type ImportDeps = Pick<
+  Services,
+  'config' | 'env' | 'clock' | 'store' | 'tracker' | 'adapters' | 'findScanWorker'
+>;
 
 export interface ImportProgress {
   sessions: number;
@@ -45,7 +50,7 @@ const startOf = ({ files }: Found): number => files[0]?.firstAt ?? 0;
  * With `isUnwatched` no page can look meanwhile, so it takes the quickest way: in one pass, from the oldest on.
  */
 export async function importTranscripts(
-  deps: Deps,
+  deps: ImportDeps,
   reader: TranscriptReader,
   onProgress: (progress: ImportProgress) => void,
   { signal, chunkBytes, isUnwatched }: Pick<Reading, 'signal' | 'chunkBytes'> & { isUnwatched?: boolean },
@@ -78,24 +83,46 @@ export async function importTranscripts(
     onProgress(progress);
   };
   onProgress(progress);
-  // Whatever is wrong with a file is told by the full reading.
-  const totals = { importing: true, usageOnly: true, signal, chunkBytes: TOTALS_CHUNK_BYTES, onFault() {} };
-  for (const { adapter, sessionId, files } of isUnwatched ? [] : unread) {
-    await reader.read(sessionId, () => files.map(({ path }) => path), { ...totals, adapter });
-    if (signal?.aborted || reader.stopped) return;
+  const thread = new ScanThread(await deps.findScanWorker(), deps.env, callLookupIn(deps.store));
+  try {
+    // Whatever is wrong with a file is told by the full reading.
+    const totals = { usageOnly: true, signal, chunkBytes: TOTALS_CHUNK_BYTES, onFault() {} };
+    if (!isUnwatched && !(await readInTurn(reader, thread, unread, totals, () => onProgress(progress)))) return;
+    progress.hasTotals = !isUnwatched;
     onProgress(progress);
-  }
-  progress.hasTotals = !isUnwatched;
-  onProgress(progress);
-  for (const { adapter, sessionId, files } of isUnwatched ? unread : newestFirst(unread)) {
-    const reading = { adapter, importing: true, keptSince, signal, chunkBytes, onBytes, onFault };
-    await reader.read(sessionId, () => files.map(({ path }) => path), reading);
-    if (signal?.aborted || reader.stopped) return;
-    progress.sessionsDone++;
+    const whole = { keptSince, signal, chunkBytes, onBytes, onFault };
+    const sessions = isUnwatched ? unread : newestFirst(unread);
+    if (!(await readInTurn(reader, thread, sessions, whole, () => progress.sessionsDone++))) return;
+  } finally {
+    await thread.stop();
   }
   if (unlisted > 0) faults.push(`${unlisted} more files were skipped, or read only in part.`);
   await deps.tracker.commit(() => deps.store.meta.set(IMPORT_SETTLED, true));
   onProgress({ ...progress, faults, finished: true });
+}
+
+/** While one file is stored, the thread scans the next. Resolves to false if it was stopped. */
+async function readInTurn(
+  reader: TranscriptReader,
+  thread: ScanThread,
+  sessions: Found[],
+  reading: Reading,
+  onSession: () => void,
+): Promise<boolean> {
+  const queue = sessions.flatMap(({ adapter, files }) =>
+    files.filter((file) => reader.unreadBytes(file) > 0).map(({ firstAt: _, ...file }) => ({ adapter, file })),
+  );
+  const following = new Map(queue.map(({ file }, index) => [file.path, queue[index + 1]]));
+  const scan: Reading['scan'] = (job) => {
+    const next = following.get(job.file.path);
+    return thread.scan(job, next && reader.jobFor(next.adapter, next.file, reading));
+  };
+  for (const { adapter, sessionId, files } of sessions) {
+    await reader.read(sessionId, () => files.map(({ path }) => path), { ...reading, adapter, scan, importing: true });
+    if (reading.signal?.aborted || reader.stopped) return false;
+    onSession();
+  }
+  return true;
 }
 
 /** Takes them oldest first. A fork must follow its parent, so those that begin alike, or overlap in a project, keep their order. */
@@ -141,7 +168,7 @@ async function parentsFirst<Session extends Found>(sessions: Session[]): Promise
 }
 
 /** Events before `keptSince` would be pruned again at once. */
-function historyLimit({ config, clock, store }: Deps): { keptSince: number; setting: string; value: number } {
+function historyLimit({ config, clock, store }: ImportDeps): { keptSince: number; setting: string; value: number } {
   const { max_age_days: days, max_size_mb: size } = config.history;
   const byAge = { keptSince: clock.now() - days * DAY_MS, setting: 'history.max_age_days', value: days };
   const { limit = 0, before = 0 } = store.meta.get<{ limit: number; before: number }>(PRUNED_FOR_SIZE) ?? {};
@@ -150,7 +177,7 @@ function historyLimit({ config, clock, store }: Deps): { keptSince: number; sett
     : byAge;
 }
 
-async function findAll({ adapters, store }: Deps, onFault: (message: string) => void): Promise<Found[]> {
+async function findAll({ adapters, store }: ImportDeps, onFault: (message: string) => void): Promise<Found[]> {
   const found: Found[] = [];
   for (const adapter of adapters.all.filter(hasTranscripts)) {
     for (const [sessionId, files] of await allTranscripts(adapter.transcripts, onFault)) {
@@ -170,7 +197,7 @@ async function findAll({ adapters, store }: Deps, onFault: (message: string) => 
 }
 
 /** When the history is to reach further back than it does, the files that have those lines are read again. Receipts keep the rest from counting twice. */
-async function rewindForGaps({ store, tracker }: Deps, found: Found[], keptSince: number): Promise<void> {
+async function rewindForGaps({ store, tracker }: ImportDeps, found: Found[], keptSince: number): Promise<void> {
   const wholeSince = store.meta.get<number>(WHOLE_SINCE) ?? 0;
   if (keptSince >= wholeSince) return;
   await tracker.commit(() => {

@@ -1,8 +1,6 @@
-import type { ReportedReply, TranscriptLine, Transcripts } from '../adapters/adapter.ts';
+import type { ReportedReply, TranscriptLine } from '../adapters/adapter.ts';
 import type { Services } from '../adapters/adapters.ts';
-import { digest } from '../lib/digest.ts';
-import { parseObject } from '../lib/json.ts';
-import { isTooDeep } from '../lib/json-depth.ts';
+
 import { deliveryAt, type SessionEvent, type Translation } from '../state/event.ts';
 import { type Fact, factIn } from '../state/facts.ts';
 import { REPLY_SILENCE_MS } from '../state/reducer.ts';
@@ -11,9 +9,10 @@ import { type CostReport, promptSize, type Reply, type Tokens } from '../state/u
 import type { Attributes } from '../state/working-state.ts';
 import type { Cursor } from '../store/progress.ts';
 import type { Pricer } from './prices.ts';
+import type { Chunk } from './scan.ts';
 import type { TranscriptAdapter, TranscriptFile } from './transcript-files.ts';
 
-type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines'>;
+type Deps = Pick<Services, 'clock' | 'tracker' | 'machines'>;
 
 /** A line older than this shows nothing about whether its session still runs. */
 export const RECENT_MS = 5 * 60_000;
@@ -44,7 +43,7 @@ export class TranscriptEvents {
   readonly #deps: Deps;
   readonly #adapter: TranscriptAdapter;
   readonly #file: TranscriptFile;
-  readonly #translate: ReturnType<Transcripts['reader']>;
+
   readonly #options: LineOptions;
   readonly #replies = new Map<string, Reply>();
   #events: SessionEvent[] = [];
@@ -56,17 +55,10 @@ export class TranscriptEvents {
   #at = 0;
 
   constructor(deps: Deps, adapter: TranscriptAdapter, file: TranscriptFile, options: LineOptions) {
-    options.memo.reader ??= {};
-
     this.#deps = deps;
     this.#adapter = adapter;
     this.#file = file;
-    this.#translate = adapter.transcripts.reader({
-      ...file,
-      memo: options.memo.reader,
-      usageOnly: options.usageOnly,
-      callStart: (id) => factIn(deps.store.events.callStart(file.sessionId, id) ?? { facts: [] }, 'call-started'),
-    });
+
     this.#options = options;
   }
 
@@ -79,21 +71,15 @@ export class TranscriptEvents {
     return Object.assign(this.#add({ facts: [], passive: true }, cost.at), { cost });
   }
 
-  /** With `isRepeat`, these lines have been read before. */
-  from(lines: (string | null)[], isRepeat: boolean): SessionEvent[] {
+  from({ lines, broken, isRepeat }: Chunk): SessionEvent[] {
+    this.broken += broken;
     this.#isRepeat = isRepeat;
     const { tracker, machines, clock } = this.#deps;
     const session = tracker.session(machines.localId, this.#file.sessionId);
     this.#isLive = isLive(session);
     this.#at ||= session?.lastActiveAt ?? Math.min(this.#file.modifiedAt, clock.now());
     this.#events = [];
-    const isWanted = this.#options.usageOnly ? this.#adapter.transcripts.bearsOnUsage : undefined;
-    for (const text of lines) {
-      if (text && isWanted?.(text) === false) continue;
-      const line = text === null || isTooDeep(text) ? undefined : parseObject(text);
-      if (line) this.#read(this.#translate(line));
-      else if (text?.trim() !== '') this.broken++;
-    }
+    for (const line of lines) this.#read(line);
     const endsInReply = this.#events.at(-1)?.facts.some(({ kind }) => kind === 'replied');
     this.#addReplies();
     // History gets no ticks, and only the silence after such a reply tells that its turn is over.
@@ -103,8 +89,7 @@ export class TranscriptEvents {
     return this.#events;
   }
 
-  #read(line: TranscriptLine | undefined): void {
-    if (!line) return;
+  #read(line: TranscriptLine): void {
     const { memo, keptSince } = this.#options;
     const at = line.at ? Math.min(line.at, this.#deps.clock.now()) : this.#at;
     if (this.#isTooOld(at) !== this.#isTooOld(this.#at)) this.#addReplies();
@@ -128,7 +113,7 @@ export class TranscriptEvents {
       const event = this.#add(translation, Math.min(translation.at ?? at, at));
       event.counted = this.#isRepeat && at >= (memo.former?.skippedBefore ?? 0);
       // A fork copies its parent's lines, and a file that has moved may be read again.
-      if (event.line && translation.identity) event.receipt = { sentAt: event.at, id: digest(translation.identity) };
+      if (event.line && translation.identity) event.receipt = { sentAt: event.at, id: String(translation.identity) };
     }
   }
 

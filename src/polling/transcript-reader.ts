@@ -1,11 +1,10 @@
-import { type FileHandle, open } from 'node:fs/promises';
-import { crc32 } from 'node:zlib';
 import type { Services } from '../adapters/adapters.ts';
 import { codeOf, isShortage, messageOf } from '../lib/errors.ts';
 import { statOf } from '../lib/files.ts';
-import { readLines } from '../lib/json-lines.ts';
+
 import type { CostReport } from '../state/usage.ts';
 import { loadPricer, type Pricer } from './prices.ts';
+import { type Chunk, callLookupIn, type ScanJob, scan } from './scan.ts';
 import { RECENT_MS, TranscriptEvents } from './transcript-events.ts';
 import {
   hasTranscripts,
@@ -29,12 +28,12 @@ export interface Reading {
   signal?: AbortSignal;
   /** How much one commit takes in. More is quicker, where no hook waits. */
   chunkBytes?: number;
+  /** By default a file is scanned on this thread. */
+  scan?(job: ScanJob): AsyncIterable<Chunk>;
   onBytes?(count: number): void;
   /** Is told of lines and files that could not be read. By default the Logging tab does. */
   onFault?(message: string): void;
 }
-
-const TAIL_BYTES = 256;
 
 /** Reads transcripts on from their stored offsets. An offset is committed with the events before it. */
 export class TranscriptReader {
@@ -55,6 +54,10 @@ export class TranscriptReader {
   unreadBytes(file: TranscriptFile): number {
     const { position } = this.#deps.store.progress.cursor(file.cursor);
     return position > file.size ? file.size : file.size - position;
+  }
+
+  jobFor({ cli }: TranscriptAdapter, file: TranscriptFile, { usageOnly = false, chunkBytes }: Reading): ScanJob {
+    return { cli, file, cursor: this.#deps.store.progress.cursor(file.cursor), usageOnly, chunkBytes };
   }
 
   /** `paths` gives the session's files, the main one first, when their turn has come. */
@@ -125,7 +128,8 @@ export class TranscriptReader {
     const { importing = false, keptSince = 0, usageOnly = false, onBytes } = reading;
     this.#pricer ??= loadPricer();
     const price = this.#pricer;
-    let { position, memo } = store.progress.cursor(file.cursor);
+    const job = this.jobFor(adapter, file, reading);
+    let { position, memo } = structuredClone(job.cursor);
     const fromHere = (): TranscriptEvents =>
       new TranscriptEvents(this.#deps, adapter, file, {
         price,
@@ -136,34 +140,24 @@ export class TranscriptReader {
         isFromStart: position === 0,
       });
     let events = fromHere();
-    let handle: FileHandle | undefined;
     try {
-      handle = await open(file.path);
-      // A file that is shorter than its offset, or differs just before it, has been written anew.
-      if (position > file.size || (memo.tail !== undefined && memo.tail !== (await tailOf(handle, position)))) {
-        [position, memo] = [0, {}];
-        events = fromHere();
-      }
-      if (position === 0 && (await isUtf16(handle))) {
-        faults.push(`Cannot read ${file.path}: it is saved as UTF-16, and ${adapter.label} writes UTF-8.`);
-        return events;
-      }
-      // What has been read before is read apart from the rest, since its tools have been counted.
-      const readBefore = Math.min(memo.former?.position ?? 0, file.size);
-      for (const size of position < readBefore ? [readBefore, file.size] : [file.size]) {
-        for await (const { lines, end } of readLines(handle, position, size, reading.chunkBytes)) {
-          if (this.#isStopped(reading)) return events;
-          if (!usageOnly) memo.tail = await tailOf(handle, end);
-          const chunk = events.from(lines, end <= readBefore);
-          await tracker.commit((batch) => {
-            for (const event of chunk) batch.apply(event);
-            if (usageOnly) return;
-            if (memo.skippedBefore) store.retention.noteGapBefore(memo.skippedBefore);
-            store.progress.setCursor(file.cursor, { position: end, memo });
-          });
-          onBytes?.(end - position);
-          position = end;
+      for await (const chunk of reading.scan?.(job) ?? scan(adapter, job, callLookupIn(store))) {
+        if (this.#isStopped(reading)) return events;
+        const { start, end, tail, reader } = chunk;
+        if (start !== position) {
+          [position, memo] = [start, {}];
+          events = fromHere();
         }
+        Object.assign(memo, { tail, reader });
+        const translated = events.from(chunk);
+        await tracker.commit((batch) => {
+          batch.applyLines(translated);
+          if (usageOnly) return;
+          if (memo.skippedBefore) store.retention.noteGapBefore(memo.skippedBefore);
+          store.progress.setCursor(file.cursor, { position: end, memo });
+        });
+        onBytes?.(end - start);
+        position = end;
       }
       // In a recent file, the rest of the line may yet come.
       if (position < file.size && clock.now() - file.modifiedAt > RECENT_MS)
@@ -171,8 +165,6 @@ export class TranscriptReader {
     } catch (error) {
       if (!codeOf(error)?.match(/^E[A-Z]+$/) || (isShortage(error) && !importing)) throw error;
       if (codeOf(error) !== 'ENOENT' || importing) faults.push(`Cannot read ${file.path}: ${messageOf(error)}`);
-    } finally {
-      await handle?.close();
     }
     return events;
   }
@@ -180,14 +172,4 @@ export class TranscriptReader {
   #isStopped({ signal }: Reading): boolean {
     return this.stopped || signal?.aborted === true;
   }
-}
-
-async function tailOf(handle: FileHandle, end: number): Promise<number> {
-  const length = Math.min(end, TAIL_BYTES);
-  return crc32((await handle.read({ buffer: Buffer.alloc(length), position: end - length })).buffer);
-}
-
-async function isUtf16(handle: FileHandle): Promise<boolean> {
-  const { buffer } = await handle.read({ buffer: Buffer.alloc(2), position: 0 });
-  return ['fffe', 'feff'].includes(buffer.toString('hex'));
 }

@@ -39,6 +39,9 @@ export function openDatabase(file: string, upgrade: Upgrade): Sql {
   }
 }
 
+/** For a process that no hook waits for. Fewer and larger checkpoints write each index page less often. */
+export const writeInBulk = (sql: Sql): void => sql.exec('PRAGMA wal_autocheckpoint = 16000');
+
 /** Leaves all the data in the main file, where a backup looks. The driver does so only when it collects its statements. */
 export function closeDatabase(sql: Sql): void {
   try {

@@ -29,7 +29,7 @@ export function indexable(text: string): string {
   if (!MAY_HAVE_HUMP.test(text)) return text;
   const spaced = spacedOut(text);
   const more = [...new Set(spaced.match(WORD))].flatMap((word) => {
-    const parts = word.length > LONGEST_NAME ? [] : word.split(HUMP);
+    const parts = word.length > LONGEST_NAME || !MAY_HAVE_HUMP.test(word) ? [] : word.split(HUMP);
     if (parts.length < 2 || parts.length > MOST_PARTS) return [];
     return [...parts, ...parts.slice(1, -1).map((_, index) => parts.slice(index + 1).join(''))];
   });

@@ -58,7 +58,25 @@ export class Batch {
     return this.#staged.get(key)?.session ?? this.#board.get(key) ?? this.#store.sessions.get(machineId, id);
   }
 
-  apply(reported: SessionEvent): OwnChange {
+  /** Applies a stretch of one transcript. A dead session goes through it as if it ran, and is settled once, at the end. */
+  applyLines(events: SessionEvent[]): void {
+    const [first] = events;
+    const before = first && this.session(first.machineId, first.sessionId);
+    const isHistory = !isLive(before) && events.every(({ delivery }) => delivery === 'import');
+    const firstChange = this.changes.length;
+    for (const event of events) this.apply(event, isHistory);
+    const staged =
+      isHistory && first && this.#staged.get(sessionKey({ machineId: first.machineId, id: first.sessionId }));
+    if (!staged || staged.session === before || !isOwn(staged.session)) return;
+    const session = asHistory(staged.session);
+    Object.assign(staged, { session, mustSave: true });
+    // Nobody is told of it as running.
+    for (const [index, change] of this.changes.slice(firstChange).entries())
+      Object.assign(change, { session, previous: index === 0 ? change.previous : session });
+  }
+
+  /** With `settlesLater` the event is history, and the caller ends the session. */
+  apply(reported: SessionEvent, settlesLater = false): OwnChange {
     const given = eventWithinBudget(reported, () => this.#sessionsNow());
     const { machineId, sessionId: id, cli, delivery, trusted, line, receipt } = given;
     const found = this.session(machineId, id);
@@ -89,8 +107,10 @@ export class Batch {
     const logged = line && this.#logOnce(before, loggable(event, line, reduced), line);
     // The same hook by a second channel has nothing to add, and would look like a second request.
     const next = withChannel(logged === 'hook' && event.source === 'hook' ? before : reduced, line?.channel);
-    const historic = delivery === 'import' && !isLive(previous);
-    const [placed, correlation] = historic ? [asHistory(next), undefined] : this.#assignCard(next, previous, event);
+    const historic = settlesLater || (delivery === 'import' && !isLive(previous));
+    const [placed, correlation] = historic
+      ? [settlesLater ? next : asHistory(next), undefined]
+      : this.#assignCard(next, previous, event);
     let session = placed;
 
     const { entries } = change;

@@ -14,6 +14,8 @@ export interface Setup {
   env: Environment;
   clock: Clock;
   log: Logger;
+  /** The URL of src/cli/scan-worker.ts as compiled, since a thread cannot run TypeScript. */
+  findScanWorker(): Promise<string>;
   /** The sessions are samples, and every page says so. */
   demo?: boolean;
 }

@@ -1,6 +1,8 @@
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { importTranscripts } from '../../src/polling/import.ts';
+import { TranscriptReader } from '../../src/polling/transcript-reader.ts';
 import { asText, transcriptLines } from '../support/lines.ts';
 import { product } from '../support/product.ts';
 import { appendTranscript } from '../support/stand-in.ts';
@@ -118,4 +120,60 @@ test("a subagent's usage goes to its session's project, and a fork in another fo
   expect(groups.map(({ project }) => project)).not.toContain('unknown');
   expect(groups.find(({ project }) => project === 'shop').output_tokens).toBeGreaterThanOrEqual(920);
   expect((await app.session('parent')).usage.output_tokens).toBe(920);
+});
+
+/** The tailer would read a new file before the import's thread does. */
+async function appWithNoTailer() {
+  const app = await transcriptApp();
+  await app.parts.poller.stop();
+  const runImport = ({ onProgress = () => {}, isUnwatched = false, ...parts } = {}) =>
+    importTranscripts({ ...app.parts, ...parts }, new TranscriptReader(app.parts), onProgress, { isUnwatched });
+  return { ...app, runImport };
+}
+
+test('a result finds its call in the log when an earlier import has read that', async () => {
+  const app = await appWithNoTailer();
+  const lines = conversation(1);
+  appendTranscript(app.fileOf('s.jsonl'), lines.slice(0, 2));
+  await app.runImport();
+  appendTranscript(app.fileOf('s.jsonl'), lines.slice(2));
+  await app.runImport();
+  expect(await app.events({ type: 'PostToolUse' })).toMatchObject([
+    { data: { tool_name: 'Read', tool_input: { file_path: '/work/shop/cart.js' } } },
+  ]);
+});
+
+test('a dead session of many chunks is never told of as running, and ends at its last line', async () => {
+  const app = await appWithNoTailer();
+  const lines = Array.from({ length: 40 }, (_, turn) => conversation(2 - turn / 100, `Turn ${turn}`)).flat();
+  const padded = lines.map((line) => ({ ...line, padding: 'x'.repeat(4000) }));
+  appendTranscript(app.fileOf('s.jsonl'), padded.slice(0, -2));
+  const told = new Set();
+  app.parts.tracker.subscribe(({ session, previous }) => told.add(session?.status.state).add(previous?.status.state));
+  await app.runImport();
+  expect(told).toEqual(new Set([undefined, 'ended']));
+  expect(await app.session('s')).toMatchObject({ state: 'ended', prompt: 'Turn 39', running_tools: [] });
+  expect(app.parts.tracker.session(app.parts.machines.localId, 's').end.at).toBe(Date.parse(lines.at(-3).timestamp));
+  expect([await tokensIn(app), await app.agents()]).toEqual([790, []]);
+});
+
+test('a file that grows after the thread has read ahead is imported to its end', async () => {
+  const app = await appWithNoTailer();
+  appendTranscript(app.fileOf('first.jsonl'), conversation(3, 'First'));
+  appendTranscript(app.fileOf('second.jsonl'), conversation(2, 'Second'));
+  const onProgress = ({ bytesDone, sessionsDone, finished }) => {
+    if (bytesDone > 0 && sessionsDone === 0 && !finished)
+      appendTranscript(app.fileOf('second.jsonl'), conversation(1, 'More'));
+  };
+  await app.runImport({ onProgress, isUnwatched: true });
+  expect(await promptsIn(app, 'second')).toEqual(['Second', 'More']);
+});
+
+test('an import whose thread fails says so, and the next one has it all', async () => {
+  const app = await appWithNoTailer();
+  appendTranscript(app.fileOf('s.jsonl'), conversation(1));
+  const findScanWorker = async () => 'data:text/javascript,throw new Error("no luck")';
+  await expect(app.runImport({ findScanWorker })).rejects.toThrow('The thread that reads transcripts failed: no luck');
+  await app.runImport();
+  expect(await promptsIn(app, 's')).toEqual(['Fix the cart']);
 });

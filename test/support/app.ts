@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
+import { compiledMain } from '../../bin/compile.js';
 import type { Adapters } from '../../src/adapters/adapters.ts';
 import { firstRelease } from '../../src/adapters/claude/first-release.ts';
 import { adaptersFor } from '../../src/adapters/list.ts';
@@ -20,6 +21,12 @@ interface Options {
 }
 
 let emptyDatabase: Buffer | undefined;
+let compiled: Promise<string> | undefined;
+
+async function findScanWorker() {
+  compiled ??= compiledMain();
+  return new URL('scan-worker.mjs', await compiled).href;
+}
 
 /** The migrations are a third of a start, so a new home gets a copy of their result. */
 function seed({ home, database }: User['paths']) {
@@ -37,7 +44,7 @@ export async function testApp({ user = newUser(), clock = systemClock, env: sett
   const { adapters = adaptersFor(env) } = given;
   const config = loadConfig(paths, env, adapters.hookNames());
   seed(paths);
-  const app = await startApp({ config, adapters, paths, env, clock, log: pino({ level: 'error' }) });
+  const app = await startApp({ config, adapters, paths, env, clock, findScanWorker, log: pino({ level: 'error' }) });
   onTestFinished(() => app.stop());
   return { ...app, user, ...clientFor(paths, () => app.url) };
 }

@@ -11,7 +11,7 @@ import type { LocalControl } from './obey.ts';
 import { Starts } from './starts.ts';
 import { Uplink } from './uplink.ts';
 
-type Deps = Omit<Services, 'paths' | 'env' | 'demo'>;
+type Deps = Omit<Services, 'paths' | 'env' | 'demo' | 'findScanWorker'>;
 
 export interface Relay extends Service {
   /** Passes an action on to the machine that runs the session. */

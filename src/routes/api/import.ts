@@ -1,10 +1,10 @@
 import { PassThrough } from 'node:stream';
 import { messageOf } from '../../lib/errors.ts';
-import { importTranscripts } from '../../polling/import.ts';
+import { type ImportDeps, importTranscripts } from '../../polling/import.ts';
 import { acts } from '../options.ts';
 import type { Http, Parts } from '../parts.ts';
 
-type Deps = Pick<Parts, 'config' | 'clock' | 'store' | 'tracker' | 'adapters' | 'poller'>;
+type Deps = ImportDeps & Pick<Parts, 'poller'>;
 
 const PROGRESS_EVERY_MS = 100;
 
