@@ -25,6 +25,12 @@ const TOKEN = /\x1b\[([\d;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|[\s\S]/gu;
 
 /** What is typed in the box, or undefined if the screen shows none: a dialog, a menu or shell mode has its place. */
 export function readInputBox(styledScreen: string, { withoutHint = false } = {}): string | undefined {
+  const text = rowsInBox(styledScreen)?.join('\n').trim();
+  return withoutHint ? text?.replace(/^(\/\S+)\s+[<[].*[>\]]$/s, '$1') : text;
+}
+
+/** The same row by row, with the empty ones. */
+export function rowsInBox(styledScreen: string): string[] | undefined {
   const rows = rowsOf(styledScreen);
   const [top, bottom] = rows.flatMap((row, index) => (RULE.test(textOf(row)) ? index : [])).slice(-2);
   if (top === undefined || bottom === undefined) return undefined;
@@ -32,9 +38,7 @@ export function readInputBox(styledScreen: string, { withoutHint = false } = {})
   if (!textOf(rows[top] ?? []).includes(MORE_ABOVE) && !MARKER.test(textOf(first))) return undefined;
   if (rows.slice(bottom).some((row) => SESSION_LIST.test(textOf(row)))) return undefined;
   const lines = [first.slice(2), ...rest.map((row) => row.slice(2))];
-  if (isPlaceholder(lines.flat())) return '';
-  const text = lines.map(textOf).join('\n').trim();
-  return withoutHint ? text.replace(/^(\/\S+)\s+[<[].*[>\]]$/s, '$1') : text;
+  return isPlaceholder(lines.flat()) ? [] : lines.map(textOf);
 }
 
 /** Whether the box is full, and shows only the last of its lines. */

@@ -5,6 +5,8 @@ import { lettersOf } from '../../prompt-text.ts';
 const PIECE = /(?:[^\n]{0,150}\n){1,2}|[^\n]{1,300}/gu;
 // The box abridges longer text, which can then no longer be checked.
 const LONGEST_TYPED = 8000;
+// The box shows a mark in place of one.
+const IMAGE_PATH = /\.(png|jpe?g|gif|webp)\b/i;
 const FEWEST_IN_A_ROW = 20;
 
 /** The pastes that make up a prompt. Without the last space, Enter would complete an @name, or continue after a \. */
@@ -22,7 +24,11 @@ export function shows(box: string, typed: string, isScrolled = false): boolean {
   const attachments = /\[(?:Pasted text|Image) #\d+[^\]]*\]/;
   const parts = box.split(attachments).map(lettersOf);
   const letters = lettersOf(typed);
-  if (parts.length > 1) return parts.every((part) => letters.includes(part));
+  if (parts.length > 1) {
+    const isAbridged = isScrolled || box.includes('[Pasted text');
+    const isKept = (line: string): boolean => IMAGE_PATH.test(line) || parts.join('').includes(lettersOf(line));
+    return parts.every((part) => letters.includes(part)) && (isAbridged || typed.split('\n').every(isKept));
+  }
   const [shown = ''] = parts;
   return shown === letters || (isScrolled && shown !== '' && letters.endsWith(shown));
 }

@@ -5,8 +5,8 @@ import type { Place } from '../../../lib/tmux.ts';
 import { pause, waitUntil } from '../../../lib/wait.ts';
 import type { Message } from '../../../state/action.ts';
 import type { SteerTarget } from '../../adapter.ts';
-import { typeable } from '../../prompt-text.ts';
-import { isScrolled, readInputBox } from './input-box.ts';
+import { lettersOf, typeable } from '../../prompt-text.ts';
+import { isScrolled, readInputBox, rowsInBox } from './input-box.ts';
 import { mostRows, piecesOf, shows } from './prompt-text.ts';
 
 const ECHO_MS = 10_000;
@@ -72,15 +72,20 @@ export async function submit(
   throw new HttpError(409, 'Claude Code was too busy to take the text in.');
 }
 
-/** Ctrl+U takes one row or one line break; old versions need Backspace for the break. Resolves to whether the box is empty. */
+/** Ctrl+U takes one row or one line break; old versions need Backspace for the break. It stops if the user types. Resolves to whether the box is empty. */
 export async function clearBox(clock: Clock, { tmux, pane }: Place, rows: number): Promise<boolean> {
+  const look = async (): Promise<{ text: string | undefined; isWhole: boolean }> => {
+    const screen = await tmux.styledText(pane, rows);
+    return { text: rowsInBox(screen)?.join('\n'), isWhole: !isScrolled(screen) };
+  };
+  let was = await look();
   for (let changes = 0, misses = 0; changes <= 2 * rows && misses < MOST_MISSES; ) {
-    const was = await tmux.styledText(pane, rows);
-    const box = readInputBox(was);
-    if (!box) return box === '';
+    if (!was.text?.trim()) return was.text !== undefined;
     await tmux.press(pane, misses === 0 ? 'C-u' : 'BSpace');
-    const hasChanged = await waitUntil(clock, KEY_MS, async () => (await tmux.styledText(pane, rows)) !== was);
-    [changes, misses] = hasChanged ? [changes + 1, 0] : [changes, misses + 1];
+    const hasChanged = await waitUntil(clock, KEY_MS, async () => (await look()).text !== was.text);
+    const now = await look();
+    if (was.isWhole && !lettersOf(was.text).includes(lettersOf(now.text ?? ''))) return false;
+    [was, changes, misses] = hasChanged ? [now, changes + 1, 0] : [now, changes, misses + 1];
   }
   return false;
 }

@@ -5,18 +5,19 @@ const RULE = '─'.repeat(40);
 const TEXT = 'one\ntwo\nthree\nfour\nfive';
 
 /** Types into a box whose `onPaste` gives its new text, and where Ctrl+U leaves a line break, as in 2.1.50. */
-async function typeInto(onPaste) {
+async function typeInto(onPaste, typedWhileClearing = '') {
+  let spinner = 0;
   const box = { text: '', former: '', pastes: 0 };
   const submitted = [];
   const tmux = {
-    styledText: async () => `${RULE}\n❯ ${box.text.replaceAll('\n', '\n  ')}\n${RULE}`,
+    styledText: async () => `${spinner++}\n${RULE}\n❯ ${box.text.replaceAll('\n', '\n  ')}\n${RULE}`,
     async paste(_pane, piece) {
       box.pastes++;
       [box.former, box.text] = [box.text, onPaste(box, piece)];
     },
     async press(_pane, key) {
       if (key === 'Enter') submitted.push(box.text.trim());
-      else box.text = box.text.replace(key === 'BSpace' ? /.$/s : /.+$/, '');
+      else box.text = box.text.replace(key === 'BSpace' ? /.$/s : /.+$/, '') + typedWhileClearing;
     },
   };
   let now = 0;
@@ -44,6 +45,11 @@ test('a box that never keeps two pastes is left empty, and nothing is sent', asy
     error: expect.stringMatching(/too busy/),
     left: '',
   });
+});
+
+test('the clearing stops when the user types', async () => {
+  const outcome = await typeInto((_, piece) => piece, 'mine');
+  expect(outcome).toEqual({ submitted: [], error: expect.stringMatching(/something else/), left: 'three\nfour\nmine' });
 });
 
 test('what the user types meanwhile is neither sent nor cleared', async () => {
