@@ -29,7 +29,9 @@ const MANIFESTS = ['package.json', 'package-lock.json', 'node_modules/.package-l
 // folders, or are parts of Fastify and of its plugins that are never used.
 const LEFT_OUT =
   /^(@photostructure\/sqlite|jsonc-parser|open|thread-stream|light-my-request|@fastify\/(ajv-compiler|fast-json-stringify-compiler)|json-schema-resolver)$/;
+// A server goes on loading parts of its own copy after an update, so the latest few stay however old they are.
 const KEPT_MS = 86_400_000;
+const ALWAYS_KEPT = 3;
 
 /** The URL of the compiled command, for the source as it is now. */
 export async function compiledMain() {
@@ -79,9 +81,11 @@ async function compileFor(hash) {
 function newFolderIn(cache) {
   try {
     mkdirSync(cache, { recursive: true });
-    for (const old of readdirSync(cache).map((name) => join(cache, name))) {
-      if (Date.now() - statSync(old).mtimeMs > KEPT_MS) rmSync(old, { recursive: true, force: true });
-    }
+    const copies = readdirSync(cache)
+      .map((name) => ({ path: join(cache, name), at: statSync(join(cache, name)).mtimeMs }))
+      .sort((a, b) => b.at - a.at);
+    for (const { path, at } of copies.slice(ALWAYS_KEPT))
+      if (Date.now() - at > KEPT_MS) rmSync(path, { recursive: true, force: true });
     return mkdtempSync(join(cache, 'new-'));
   } catch {
     return '';

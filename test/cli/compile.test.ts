@@ -1,4 +1,13 @@
-import { appendFileSync, cpSync, mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  cpSync,
+  mkdirSync,
+  readdirSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
@@ -20,13 +29,14 @@ function checkout() {
   return { user, root, start };
 }
 
-test("an editor's lock link changes nothing, and a changed lockfile compiles again", async () => {
+test("an editor's lock link changes nothing, and a changed lockfile compiles again beside the old copy", async () => {
   const { root, start } = checkout();
   const builds = () => readdirSync(join(root, 'node_modules/.cache/headspace'));
   await start();
   symlinkSync('user@host.1234', join(root, 'src/.#app.ts'));
   await start();
   expect(builds()).toHaveLength(1);
+  utimesSync(join(root, 'node_modules/.cache/headspace', builds()[0]), 1, 1);
   appendFileSync(join(root, 'package-lock.json'), '\n');
   await start();
   expect(builds()).toHaveLength(2);
