@@ -1,6 +1,5 @@
 import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-
 import { byTimeThenWriter, type Listed, listed, waitingIn } from './outbox-listing.ts';
 
 const HEADER_BYTES = 256;

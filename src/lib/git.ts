@@ -4,7 +4,6 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
-
 import { HttpError } from './errors.ts';
 import { findOnPath } from './executable.ts';
 import { oneLine } from './text.ts';

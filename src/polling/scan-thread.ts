@@ -63,7 +63,7 @@ export class ScanThread {
         yield report.chunk;
       }
     } catch (error) {
-      throw signal.aborted ? new Error(`The thread that reads transcripts failed: ${messageOf(signal.reason)}`) : error;
+      throw signal.aborted ? new Error(whyFailed(signal.reason)) : error;
     } finally {
       port.close();
     }
@@ -81,12 +81,18 @@ export class ScanThread {
   }
 }
 
+const whyFailed = (error: unknown): string =>
+  codeOf(error)?.endsWith('MODULE_NOT_FOUND')
+    ? 'Headspace has been updated since this server started, and must be restarted first'
+    : `The thread that reads transcripts failed: ${messageOf(error)}`;
+
 /** Runs on the thread. */
 export function serveScans(parent: MessagePort, { lookups, answered }: ThreadData, adapters: Adapters): void {
   const lookUp: CallLookup = (...question) => {
     Atomics.store(answered, 0, 0);
     lookups.postMessage(question);
-    Atomics.wait(answered, 0, 0);
+    // The wake-up for the answer before may still be on its way.
+    while (Atomics.load(answered, 0) === 0) Atomics.wait(answered, 0, 0);
     return receiveMessageOnPort(lookups)?.message;
   };
   parent.on('message', async ({ job, port }: Order) => {

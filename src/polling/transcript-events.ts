@@ -1,6 +1,5 @@
 import type { ReportedReply, TranscriptLine } from '../adapters/adapter.ts';
 import type { Services } from '../adapters/adapters.ts';
-
 import { deliveryAt, type SessionEvent, type Translation } from '../state/event.ts';
 import { type Fact, factIn } from '../state/facts.ts';
 import { REPLY_SILENCE_MS } from '../state/reducer.ts';
@@ -43,7 +42,6 @@ export class TranscriptEvents {
   readonly #deps: Deps;
   readonly #adapter: TranscriptAdapter;
   readonly #file: TranscriptFile;
-
   readonly #options: LineOptions;
   readonly #replies = new Map<string, Reply>();
   #events: SessionEvent[] = [];
@@ -52,13 +50,14 @@ export class TranscriptEvents {
   #attributes: Attributes = {};
   #isLive = false;
   #isRepeat = false;
+  /** A reply that does not say whether it ends its turn. */
+  #hasOpenEndedReply = false;
   #at = 0;
 
   constructor(deps: Deps, adapter: TranscriptAdapter, file: TranscriptFile, options: LineOptions) {
     this.#deps = deps;
     this.#adapter = adapter;
     this.#file = file;
-
     this.#options = options;
   }
 
@@ -71,7 +70,7 @@ export class TranscriptEvents {
     return Object.assign(this.#add({ facts: [], passive: true }, cost.at), { cost });
   }
 
-  from({ lines, broken, isRepeat }: Chunk): SessionEvent[] {
+  from({ lines, broken, isRepeat, end }: Chunk): SessionEvent[] {
     this.broken += broken;
     this.#isRepeat = isRepeat;
     const { tracker, machines, clock } = this.#deps;
@@ -80,11 +79,12 @@ export class TranscriptEvents {
     this.#at ||= session?.lastActiveAt ?? Math.min(this.#file.modifiedAt, clock.now());
     this.#events = [];
     for (const line of lines) this.#read(line);
-    const endsInReply = this.#events.at(-1)?.facts.some(({ kind }) => kind === 'replied');
+    this.#hasOpenEndedReply ||= this.#events.some((event) => factIn(event, 'replied'));
+    const mayEndInReply = this.#hasOpenEndedReply && end === this.#file.size;
     this.#addReplies();
     // History gets no ticks, and only the silence after such a reply tells that its turn is over.
     const historyAfterMs = this.#options.importing && !this.#isLive ? 0 : RECENT_MS;
-    if (endsInReply && !this.#isTooOld(this.#at) && clock.now() - this.#at > historyAfterMs + REPLY_SILENCE_MS)
+    if (mayEndInReply && !this.#isTooOld(this.#at) && clock.now() - this.#at > historyAfterMs + REPLY_SILENCE_MS)
       this.#add({ facts: [{ kind: 'tick' }], passive: true }, this.#at + REPLY_SILENCE_MS);
     return this.#events;
   }

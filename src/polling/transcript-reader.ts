@@ -1,7 +1,6 @@
 import type { Services } from '../adapters/adapters.ts';
 import { codeOf, isShortage, messageOf } from '../lib/errors.ts';
 import { statOf } from '../lib/files.ts';
-
 import type { CostReport } from '../state/usage.ts';
 import { loadPricer, type Pricer } from './prices.ts';
 import { type Chunk, callLookupIn, type ScanJob, scan } from './scan.ts';

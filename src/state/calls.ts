@@ -2,7 +2,6 @@ import { objectOf } from '../lib/json.ts';
 import { bounded, upsert } from '../lib/lists.ts';
 import { sanitize } from '../lib/sanitize.ts';
 import { isCurrent, lastIdleAt, openCalls } from './activity.ts';
-
 import type { Moment } from './event.ts';
 import type { CallFields, FactOf } from './facts.ts';
 import { closeRequestFor, isSameCall, pairRequestWith } from './requests.ts';

@@ -79,8 +79,10 @@ export function asHistory(session: SessionState): SessionState {
     source: 'transcript',
     reason: null,
     presumed: true,
+    isLastLine: !hasEnded(session) || session.end?.isLastLine,
   } as const;
-  return settle({ ...session, end: ending }, ending.at);
+  const ended = settle({ ...session, end: ending }, ending.at);
+  return { ...ended, status: { ...ended.status, since: ending.at } };
 }
 
 const OPENS_TURN = new Set<Fact['kind']>([

@@ -159,7 +159,15 @@ export interface SessionState extends Session {
   /** The latest start of a process for it: a first one or a resume. */
   revivedAt: number;
   /** An end that is `presumed` was reported by nothing, so any sign of life undoes it. One that is `abrupt` was no command's. */
-  end: { at: number; source: Source; reason: string | null; presumed: boolean; abrupt?: boolean } | null;
+  end: {
+    at: number;
+    source: Source;
+    reason: string | null;
+    presumed: boolean;
+    abrupt?: boolean;
+    /** An old transcript merely stops here, or the reading of it has. */
+    isLastLine?: boolean;
+  } | null;
   /** When its transcript last showed an orderly exit. */
   exitedAt: number;
 

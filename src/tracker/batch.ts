@@ -61,13 +61,19 @@ export class Batch {
   /** Applies a stretch of one transcript. A dead session goes through it as if it ran, and is settled once, at the end. */
   applyLines(events: SessionEvent[]): void {
     const [first] = events;
-    const before = first && this.session(first.machineId, first.sessionId);
+    if (!first) return;
+    const key = sessionKey({ machineId: first.machineId, id: first.sessionId });
+    const before = this.session(first.machineId, first.sessionId);
     const isHistory = !isLive(before) && events.every(({ delivery }) => delivery === 'import');
+    // It goes on where the last stretch stopped, with its calls still open.
+    if (isHistory && before && isOwn(before) && before.end?.isLastLine) {
+      const session: SessionState = { ...before, end: null };
+      this.#staged.set(key, { before, ...this.#staged.get(key), session, mustSave: true });
+    }
     const firstChange = this.changes.length;
     for (const event of events) this.apply(event, isHistory);
-    const staged =
-      isHistory && first && this.#staged.get(sessionKey({ machineId: first.machineId, id: first.sessionId }));
-    if (!staged || staged.session === before || !isOwn(staged.session)) return;
+    const staged = this.#staged.get(key);
+    if (!isHistory || !staged || staged.session === before || !isOwn(staged.session)) return;
     const session = asHistory(staged.session);
     Object.assign(staged, { session, mustSave: true });
     // Nobody is told of it as running.

@@ -157,6 +157,34 @@ test('a dead session of many chunks is never told of as running, and ends at its
   expect([await tokensIn(app), await app.agents()]).toEqual([790, []]);
 });
 
+test('an old turn that ends in a reply and /exit is done, and parallel calls are timed, wherever a chunk ends', async () => {
+  const app = await appWithNoTailer();
+  for (const [id, padding] of [
+    ['short', ''],
+    ['long', 'x'.repeat(150_000)],
+  ]) {
+    let now = Date.now() - DAY_MS;
+    const { prompt, call, result, line } = transcriptLines(() => (now += 1000));
+    const lines = [
+      prompt('Read both'),
+      ...['a', 'b'].map((name) => call(id + name, 'Read', { file_path: name })),
+      ...['a', 'b'].map((name) => result(id + name, name)),
+      line('assistant', { message: { content: [{ type: 'text', text: 'Read.' }], stop_reason: null } }),
+      prompt('<command-name>/exit</command-name>'),
+    ];
+    appendTranscript(
+      app.fileOf(`${id}.jsonl`),
+      lines.map((it) => ({ ...it, padding })),
+    );
+    await app.runImport();
+    const session = await app.session(id);
+    expect(session).toMatchObject({ last_turn: { outcome: 'done', message: 'Read.' }, state_since: session.ended_at });
+    expect(await app.turns(id)).toMatchObject([{ outcome: 'done' }]);
+  }
+  const facts = [...app.parts.store.events.committedAfter(0)].flatMap((event) => event.facts);
+  expect(facts.filter(({ kind }) => kind === 'call-ended')).toMatchObject(Array(4).fill({ durationMs: 2000 }));
+});
+
 test('a file that grows after the thread has read ahead is imported to its end', async () => {
   const app = await appWithNoTailer();
   appendTranscript(app.fileOf('first.jsonl'), conversation(3, 'First'));

@@ -2,7 +2,6 @@ import { basename } from 'node:path';
 import { shellWord } from '../../lib/shell.ts';
 import type { Launch } from '../adapter.ts';
 import { lineIn, programInTerminal, promptWords, recordedFlags, recordOf, resumeFolder } from '../launching.ts';
-
 import { typeable } from '../prompt-text.ts';
 
 const MODES = [

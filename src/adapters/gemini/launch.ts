@@ -5,7 +5,6 @@ import { shellWord } from '../../lib/shell.ts';
 import type { Launch, Surroundings } from '../adapter.ts';
 import { lineIn, NOT_SEEN, programInTerminal, recordedFlags, recordOf, resumeFolder } from '../launching.ts';
 import { typeable } from '../prompt-text.ts';
-
 import { isTrusted } from './trust.ts';
 
 const KEPT_FLAGS = new Map<string, 0 | 1>([

@@ -9,7 +9,6 @@ import type { Config } from '../../config/schema.ts';
 import { messageOf } from '../../lib/errors.ts';
 import { askServer, NoServerError } from '../client.ts';
 import { checkCurl, checkOutbox, checkRoundTrip, checkServer, type ServerReport } from './delivery.ts';
-
 import { checkPublicUrl } from './public-url.ts';
 
 const MARKS = { ok: '✓', warning: '!', failure: '✗' };

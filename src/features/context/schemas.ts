@@ -1,6 +1,5 @@
 // The public JSON shapes of subagent results, snapshots, briefs and tool statistics.
 import { type Static, Type } from 'typebox';
-
 import { nullable, NullableText as text, IsoTime as time } from '../../lib/schema.ts';
 
 const amount = nullable(Type.Number());

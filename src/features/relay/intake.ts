@@ -8,7 +8,6 @@ import { type Delivery, deliveryAt, EVENT_KINDS, type NewEvent } from '../../sta
 import { unpack } from '../../store/packed-facts.ts';
 import type { Batch as Transaction } from '../../tracker/batch.ts';
 import { ownEvent } from '../../tracker/own-events.ts';
-
 import { presumeEnded } from './presume-ended.ts';
 import { type Batch, checkedFacts, type EventItem, type ItemReader, type SessionItem } from './protocol.ts';
 import { shifted, shiftedView } from './shift-times.ts';

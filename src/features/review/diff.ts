@@ -3,7 +3,6 @@
 import { hash } from 'node:crypto';
 import { copyFile, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
-
 import { fieldsOf, Git, type GitOptions, type GitOutput } from '../../lib/git.ts';
 import { gitFolderOf } from '../../lib/repository.ts';
 import type { ChangedFile, Patch, PatchQuestion } from '../../state/changes.ts';

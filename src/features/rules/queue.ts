@@ -1,5 +1,4 @@
 import type { Services } from '../../adapters/adapters.ts';
-
 import { type LoggedEvent, requestIn } from '../../state/event.ts';
 import type { Target } from '../../state/notice.ts';
 import type { Session } from '../../state/session.ts';

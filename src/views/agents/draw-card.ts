@@ -3,7 +3,6 @@ import { groupOf } from '../../state/board.ts';
 import type { Session } from '../../state/session.ts';
 import { render } from '../render.ts';
 import { cardView } from './card.ts';
-
 import type { CardNames } from './names.ts';
 
 type Deps = Pick<Services, 'clock' | 'log' | 'present' | 'adapters'>;

@@ -1,5 +1,4 @@
 import type { Services } from '../../adapters/adapters.ts';
-
 import { byNumbers } from '../../lib/text.ts';
 
 interface MachineRow {
