@@ -1,7 +1,8 @@
 // Prompts, interrupt, peek and reload through tmux, on the real Claude Code.
-import { writeFileSync } from 'node:fs';
+import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { shippedFile } from '../../src/config/paths.ts';
 import { processes } from '../../src/lib/processes.ts';
 import { useDashboard, visit } from '../support/dashboard.ts';
 import { DIALOG, desk, touch } from '../support/desk.ts';
@@ -68,7 +69,7 @@ test('from the page, a prompt of many lines arrives whole, and a turn is interru
 test.each(['2.1.358', '2.1.50'])(
   'on %s a prompt approves no dialog, joins no draft and runs no command',
   async (version) => {
-    const { terminal, session, act, exists, prompts } = await desk(
+    const { claude, terminal, session, act, exists, prompts } = await desk(
       { 'Make the file': [touch('made')] },
       { version, mod: false },
     );
@@ -91,13 +92,15 @@ test.each(['2.1.358', '2.1.50'])(
     await act('prompt', { text: '!touch ran' });
     await waitsFor(/draft/);
     await act('prompt', { text: '/clear' });
-    await act('prompt', { text: '/etc/hosts is wrong' });
+    const image = join(claude.project, 'icon.png');
+    copyFileSync(shippedFile('docs/dashboard.png'), image);
+    await act('prompt', { text: `${image}\nis wrong` });
     await act('prompt', { text: '# Heading' });
     await act('prompt', { text: `Read this log\n${'a line of it\n'.repeat(1000)}` });
     terminal.keys('C-u');
     await expect.poll(queue).toEqual([]);
     await expect.poll(() => prompts().join()).toContain('a line of it\n'.repeat(999));
-    expect(prompts()).toEqual(expect.arrayContaining(['\\!touch ran', '\\/clear', '/etc/hosts is wrong', '# Heading']));
+    expect(prompts()).toEqual(expect.arrayContaining(['\\!touch ran', '\\/clear', `${image}\nis wrong`, '# Heading']));
     expect(prompts().join()).not.toContain('half a thought');
     expect(exists('ran')).toBe(false);
 
@@ -116,12 +119,13 @@ test('a prompt that is taller than the pane arrives whole in the classic layout,
 test('with no mod, a correction is typed into a running turn and reaches its next step', async () => {
   const wait = { tools: [['Bash', { command: 'sh wait.sh' }]] };
   const args = ['--permission-mode', 'default', '--allowedTools', 'Bash(sh wait.sh)'];
-  const { claude, act, session, model } = await desk({ Build: [wait] }, { args, mod: false });
+  const { claude, act, session, model, enqueued } = await desk({ Build: [wait] }, { args, mod: false });
   writeFileSync(join(claude.project, 'wait.sh'), 'while [ ! -e go ]; do sleep 0.1; done');
   await act('prompt', { text: 'Build' });
   await expect.poll(session).toMatchObject({ running_tools: [{ name: 'Bash' }] });
   await act('prompt', { text: 'Use the cache', when: 'now' });
   await expect.poll(async () => (await session()).queued_prompts.at(-1).status).toBe('delivered');
+  await enqueued('Use the cache');
   writeFileSync(join(claude.project, 'go'), '');
   const next = await until(
     () => model.requests.map((it) => JSON.stringify(it.messages)).find((it) => it.includes('"tool_result"')),

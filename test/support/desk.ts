@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
 import { expect, onTestFinished } from 'vitest';
@@ -80,6 +80,15 @@ export async function desk(scripts: Record<string, Step[]>, options = {}) {
       execaSync('ps', ['-A', '-ww', '-o', 'ppid=,command='])
         .stdout.split('\n')
         .filter((line) => Number.parseInt(line, 10) === terminal.pid && line.includes('permission-request')),
+    /** Waits until Claude Code has put a prompt in its own queue, which is a moment after it has reported it. */
+    enqueued(text: string) {
+      const file = () => readdirSync(user.paths.projects, { recursive: true }).find((it) => it.endsWith(`${id}.jsonl`));
+      const lines = () => (file() ? readFileSync(join(user.paths.projects, file()), 'utf8').split('\n') : []);
+      return until(
+        () => lines().some((line) => line.includes('"enqueue"') && line.includes(text)),
+        `"${text}" to be queued`,
+      );
+    },
     /** Waits until the turn that `prompt` began is over. */
     finished: (prompt: string) => expect.poll(session).toMatchObject({ state: 'idle', prompt }),
   };

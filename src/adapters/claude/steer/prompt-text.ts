@@ -5,13 +5,15 @@ import { lettersOf } from '../../prompt-text.ts';
 const PIECE = /(?:[^\n]{0,150}\n){1,2}|[^\n]{1,300}/gu;
 // The box abridges longer text, which can then no longer be checked.
 const LONGEST_TYPED = 8000;
-// The box shows a mark in place of one.
-const IMAGE_PATH = /\.(png|jpe?g|gif|webp)\b/i;
+// A pasted path to an image would be taken out of the text and attached. In two pieces it stays as it is.
+const IN_IMAGE_PATH = /(?<=\.)(?=(?:png|jpe?g|gif|webp)\b)/i;
 const FEWEST_IN_A_ROW = 20;
 
 /** The pastes that make up a prompt. Without the last space, Enter would complete an @name, or continue after a \. */
 export function piecesOf(text: string): string[] {
-  return text.length > LONGEST_TYPED ? [`${text} `] : (`${text} `.match(PIECE) ?? []);
+  return text.length > LONGEST_TYPED
+    ? [`${text} `]
+    : (`${text} `.match(PIECE) ?? []).flatMap((piece) => piece.split(IN_IMAGE_PATH));
 }
 
 /** How many rows a text can take in the box. In the classic layout the box grows, and its top leaves the screen. */
@@ -24,11 +26,7 @@ export function shows(box: string, typed: string, isScrolled = false): boolean {
   const attachments = /\[(?:Pasted text|Image) #\d+[^\]]*\]/;
   const parts = box.split(attachments).map(lettersOf);
   const letters = lettersOf(typed);
-  if (parts.length > 1) {
-    const isAbridged = isScrolled || box.includes('[Pasted text');
-    const isKept = (line: string): boolean => IMAGE_PATH.test(line) || parts.join('').includes(lettersOf(line));
-    return parts.every((part) => letters.includes(part)) && (isAbridged || typed.split('\n').every(isKept));
-  }
+  if (parts.length > 1) return parts.every((part) => letters.includes(part));
   const [shown = ''] = parts;
   return shown === letters || (isScrolled && shown !== '' && letters.endsWith(shown));
 }

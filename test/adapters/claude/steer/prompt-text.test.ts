@@ -53,8 +53,7 @@ test.each([
   ['draftfix the cart', 'fix the cart ', false],
   ['fix the cartx', 'fix the cart ', false],
   ['👍', '👍 ', true],
-  ['first\n[Image #1]last', 'first\n/tmp/a.png\nlast ', true],
-  ['[Image #1]last', 'first\n/tmp/a.png\nlast ', false],
+
   ['[Pasted text #2 +900 lines]', 'many lines ', true],
   ['draft[Pasted text #2 +900 lines]', 'many lines ', false],
 ])('a box with %j, after %j was typed, may be submitted: %s', (box, typed, expected) => {
