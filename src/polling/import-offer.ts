@@ -1,13 +1,21 @@
 import type { Services } from '../adapters/adapters.ts';
 import { messageOf } from '../lib/errors.ts';
 import { Signal } from '../lib/signal.ts';
-import { IMPORT_SETTLED, type ImportDeps, type ImportProgress, importTranscripts } from './import.ts';
+import {
+  IMPORT_OWES,
+  IMPORT_SETTLED,
+  type ImportDeps,
+  type ImportProgress,
+  importTranscripts,
+  type Owed,
+  settleImport,
+} from './import.ts';
 import type { Poller } from './poller.ts';
 
 type Deps = ImportDeps & Pick<Services, 'demo' | 'problems' | 'runInBackground'>;
 
 export type OfferView =
-  | { stage: 'offered' }
+  | { stage: 'offered' | 'unfinished' }
   | { stage: 'running'; percent: number; hasTotals: boolean }
   | { stage: 'done'; sessions: number; tooOld: ImportProgress['tooOld'] };
 
@@ -26,8 +34,14 @@ export class ImportOffer {
 
   view(): OfferView | undefined {
     const { demo, store } = this.#deps;
-    if (this.#run || demo || !this.#poller.hasOldTranscripts()) return this.#run;
-    return store.meta.get(IMPORT_SETTLED) ? undefined : { stage: 'offered' };
+    if (this.#run || demo) return this.#run;
+    if (this.owed()) return { stage: 'unfinished' };
+    return this.#poller.hasOldTranscripts() && !store.meta.get(IMPORT_SETTLED) ? { stage: 'offered' } : undefined;
+  }
+
+  /** What is incomplete because an import is under way, or was cut short. */
+  owed(): Owed | undefined {
+    return this.#deps.store.meta.get(IMPORT_OWES);
   }
 
   /** It goes on when the page is closed. */
@@ -54,7 +68,7 @@ export class ImportOffer {
   async dismiss(): Promise<void> {
     const { tracker, store } = this.#deps;
     if (this.#run?.stage === 'done') this.#run = undefined;
-    await tracker.commit(() => store.meta.set(IMPORT_SETTLED, true));
+    await tracker.commit(() => settleImport(store));
     this.changed.emit();
   }
 }

@@ -40,6 +40,10 @@ interface Found {
 /** The key in `meta` that says that an import has finished, or that the user wants none. */
 export const IMPORT_SETTLED = 'import_settled';
 
+/** The key in `meta` of what an import that has not finished still owes. The totals come first. */
+export const IMPORT_OWES = 'import_owes';
+export type Owed = 'totals' | 'conversations';
+
 const FAULTS_KEPT = 1000;
 const TOTALS_CHUNK_BYTES = 1024 * 1024;
 
@@ -83,12 +87,16 @@ export async function importTranscripts(
     onProgress(progress);
   };
   onProgress(progress);
-  const thread = new ScanThread(await deps.findScanWorker(), deps.env, callLookupIn(deps.store));
+  const { tracker, store } = deps;
+  const owe = (owed: Owed): Promise<void> => tracker.commit(() => store.meta.set(IMPORT_OWES, owed));
+  if (unread.length > 0) await owe('totals');
+  const thread = new ScanThread(await deps.findScanWorker(), deps.env, callLookupIn(store));
   try {
     // Whatever is wrong with a file is told by the full reading.
     const totals = { usageOnly: true, signal, chunkBytes: TOTALS_CHUNK_BYTES, onFault() {} };
     if (!isUnwatched && !(await readInTurn(reader, thread, unread, totals, () => onProgress(progress)))) return;
     progress.hasTotals = !isUnwatched;
+    if (progress.hasTotals) await owe('conversations');
     onProgress(progress);
     const whole = { keptSince, signal, chunkBytes, onBytes, onFault };
     const sessions = isUnwatched ? unread : newestFirst(unread);
@@ -97,8 +105,13 @@ export async function importTranscripts(
     await thread.stop();
   }
   if (unlisted > 0) faults.push(`${unlisted} more files were skipped, or read only in part.`);
-  await deps.tracker.commit(() => deps.store.meta.set(IMPORT_SETTLED, true));
+  await tracker.commit(() => settleImport(store));
   onProgress({ ...progress, faults, finished: true });
+}
+
+export function settleImport({ meta }: ImportDeps['store']): void {
+  meta.set(IMPORT_SETTLED, true);
+  meta.remove(IMPORT_OWES);
 }
 
 /** While one file is stored, the thread scans the next. Resolves to false if it was stopped. */

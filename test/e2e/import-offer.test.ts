@@ -45,3 +45,16 @@ test('an import takes the totals first, and then the newest conversation first',
   expect(atTotals).toEqual([300, 0]);
   expect([...order]).toEqual(['day-1', 'day-2', 'day-3']);
 });
+
+test('an import that was cut short says so on every page that it leaves incomplete, until it is finished', async () => {
+  const first = await testApp({ user: userWithAPast() });
+  await importTranscripts(first.parts, first.parts.poller.reader, () => {}, { signal: AbortSignal.abort() });
+  await first.stop();
+  const app = await testApp({ user: first.user });
+  const warns = (path) => fetch(app.url + path).then(async (it) => /An import has not finished/.test(await it.text()));
+  const warnings = () => Promise.all(['/', '/insights', '/history'].map(warns));
+  expect(await warnings()).toEqual([true, true, true]);
+  await app.act('/import');
+  await expect.poll(warnings).toEqual([false, false, false]);
+  expect((await app.get('/api/usage')).totals.output_tokens).toBe(300);
+});

@@ -71,7 +71,7 @@ test('with nothing to show each part says why, and a wrong address says what is 
   const app = await testApp();
   const page = await open(`${app.url}/insights`);
   expect(await textsOf(page, '.empty h3')).toEqual([
-    'No agent has run today',
+    'No agent was seen today',
     'No usage in these days',
     'No tool has been called yet',
   ]);

@@ -39,6 +39,7 @@ export async function historyPageRoutes(http: Http, deps: PageParts): Promise<vo
       query,
       filters: clis ? [...filters, clis] : filters,
       showsMachine,
+      lacksSome: deps.importOffer.owed() !== undefined,
       more: next && `/history?${new URLSearchParams(Object.fromEntries(given))}`,
     };
     return send.page(reply, {

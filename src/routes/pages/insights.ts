@@ -29,6 +29,7 @@ export async function insightsRoutes(http: Http, deps: PageParts): Promise<void>
       ...insightsOf(deps, start, query.days ?? 7, cli),
       periods: PERIODS,
       tools,
+      lacksTotals: deps.importOffer.owed() === 'totals',
       isOfOneCli: cli !== undefined,
       clis: cliFilter(deps, cli),
     };
