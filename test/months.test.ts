@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, utimesSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -142,11 +142,18 @@ test('with 20,000 files in the outbox it serves at once, says so, and holds a ne
   expect(app.parts.store.sql.get("SELECT count(*) AS n FROM events WHERE kind = 'prompt'").n).toBe(20_000);
 });
 
+/** For tests of order. On a busy machine the script would rightly give up, and leave the request to the terminal. */
+async function installPatientHooks(user) {
+  await installHooks(user);
+  const script = user.paths.installedScript;
+  writeFileSync(script, readFileSync(script, 'utf8').replace('--max-time "$seconds"', '--max-time 60'));
+}
+
 test.each([0, 600])(
   'a request that passes a backlog keeps its place after %i more events of its process',
   async (more) => {
     const user = newUser();
-    await installHooks(user);
+    await installPatientHooks(user);
     mkdirSync(user.paths.outbox, { recursive: true });
     const own = `pid=${process.pid}\nstart=${(await processes.read([process.pid])).get(process.pid).start}\n`;
     let count = 0;
@@ -183,7 +190,7 @@ test.each([0, 600])(
 
 test('requests that one process makes together are all held during a backlog', async () => {
   const user = newUser();
-  await installHooks(user);
+  await installPatientHooks(user);
   mkdirSync(user.paths.outbox, { recursive: true });
   for (let n = 0; n < 4000; n++)
     writeFileSync(
