@@ -12,7 +12,7 @@ import type { Surroundings } from './adapter.ts';
 // No quoting protects a terminal from a pasted control character, or a reader from reordered text.
 export const PASTABLE_PATH = /^\/[^\p{Cc}\p{Bidi_Control}]*$/u;
 
-export const NOT_SEEN = 'Headspace did not see its last start, so the flags of that no longer hold.';
+export const NOT_SEEN = 'Headspace did not see its last start, so it now runs without any flags that it had.';
 
 export const lineIn = (directory: string | null, command: string): string =>
   directory && PASTABLE_PATH.test(directory) ? `cd ${shellWord(directory)} && ${command}` : command;

@@ -50,13 +50,16 @@ export function isCutOff(session: Session): boolean {
   return (notes.dismissedAt ?? 0) < status.since && !isSameProcess(attributes.process, notes.askedToEnd);
 }
 
-/** As when a session is restored after a crash in mid-turn. A shell command has no outcome. */
-export const isUnfinished = ({
-  state,
-  prompt,
-  last_turn,
-}: Pick<SessionView, 'state' | 'prompt' | 'last_turn'>): boolean =>
-  state === 'idle' && prompt !== null && !prompt.startsWith('!') && last_turn === null;
+/** Its last prompt has come to no end, as when it is restored after a crash in mid-turn. A shell command has none. */
+export function isUnfinished(session: SessionState): boolean {
+  const { status, prompt, outcomes } = session;
+  if (status.state !== 'idle' || !prompt || prompt.isLocal || lastOutcome(session)) return false;
+  return !Object.values(outcomes).some((outcome) => outcome && outcome.at >= prompt.at);
+}
+
+/** Why a start has failed, or what it waits for. One that has come about has at most a caveat. */
+export const startProblem = ({ launch }: Pick<SessionView, 'launch'>): string | null =>
+  launch && launch.status !== 'started' ? launch.detail : null;
 
 /** Whether its card stays on the board, and is not passed on to a session that is new in its folder. */
 export const keepsCard = (session: Session): boolean =>
@@ -98,7 +101,7 @@ export function groupOf(session: Session): Group {
 }
 
 /** When its last turn was done; 0 if that ended in another way. */
-function finishedAt(session: Session): number {
+export function finishedAt(session: Session): number {
   if (isOwn(session)) {
     const turn = lastOutcome(session);
     return turn?.kind === 'done' ? turn.at : 0;

@@ -66,6 +66,11 @@ export const SessionSchema = Type.Object({
   last_active_at: time,
   ended_at: nullable(time),
   end_reason: text,
+  unfinished: Type.Optional(
+    Type.Boolean({
+      description: 'It is idle, but its last prompt came to no end, as after a crash in mid-turn.',
+    }),
+  ),
   cut_off: Type.Boolean({
     description: 'It ended without the user ending it, and has been neither resumed nor dismissed.',
   }),

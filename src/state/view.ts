@@ -3,7 +3,7 @@
 import { isoTime } from '../lib/text.ts';
 import { hasNoTerminal, type Unavailable, unavailableActions } from './action.ts';
 import { isRunning, lastIdleAt, lastOutcome, openCalls, retries, sendsNoHooks, taskList } from './activity.ts';
-import { isCutOff, isStarting, marksOf, needOf, pendingPrompt, titleOf } from './board.ts';
+import { isCutOff, isStarting, isUnfinished, marksOf, needOf, pendingPrompt, titleOf } from './board.ts';
 import { outcomeOf } from './outcome.ts';
 import { projectOf } from './project.ts';
 import { isLive, type RelayedSession } from './session.ts';
@@ -74,6 +74,7 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
     ended_at: end && isoTime(end.at),
     end_reason: end?.reason ?? null,
     cut_off: isCutOff(session),
+    unfinished: isUnfinished(session),
     launch: launchView(session),
     duration_ms: end && Math.max(0, Math.round(end.at - session.startedAt)),
     prompt: pendingPrompt(session) ?? session.prompt?.text ?? null,

@@ -124,6 +124,16 @@ export class RuleJobStore {
     return row?.trusted !== 0;
   }
 
+  /** The id of the last event that began or ended one of a session's turns. */
+  lastTurnEvent({ machineId, id: sessionId }: SessionName): number | undefined {
+    return this.#sql.get<{ id: number }>(
+      `SELECT id FROM events INDEXED BY events_by_session
+       WHERE session_id = ? AND machine_id = ? AND kind IN ('prompt', 'turn-ended') ORDER BY id DESC LIMIT 1`,
+      sessionId,
+      machineId,
+    )?.id;
+  }
+
   /** Passes over the jobs that depend on an episode on one of the `offline` machines. */
   #load(rule: string, offline: string[], rest: string, ...values: number[]): RuleJob[] {
     return this.#sql

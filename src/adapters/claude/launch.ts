@@ -17,7 +17,7 @@ import { modeAtExit } from './transcripts/exit-mode.ts';
 const INTERPRETER = /^(node|nodejs|bun|sh|bash|dash)$/;
 
 const NOT_SEEN =
-  'Headspace did not see its last start, so any flags of that, such as --disallowedTools, no longer hold.';
+  'Headspace did not see its last start, so it now runs without any flags that it had, such as --disallowedTools.';
 const LOOSE_MODES: unknown[] = ['acceptEdits', 'auto', 'bypassPermissions'];
 
 export const launch: Launch = {

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pathsFor } from '../../config/paths.ts';
 import { UserError } from '../../lib/errors.ts';
-import { isUnfinished } from '../../state/board.ts';
+import { startProblem } from '../../state/board.ts';
 import { callLabel } from '../../state/facts.ts';
 import type { SessionJson } from '../../state/view-schema.ts';
 import { askServer, NoServerError } from '../client.ts';
@@ -59,7 +59,7 @@ function resultOf(session: SessionJson): Result | undefined {
   if (state === 'ended') return isClearing ? undefined : 'ended';
   if ((state !== 'idle' && !needs_you) || queued_prompts.some(({ status }) => status === 'queued' || status === 'sent'))
     return undefined;
-  return needs_you || undeliveredOf(session) || isUnfinished(session) ? 'needs_you' : 'finished';
+  return needs_you || undeliveredOf(session) || session.unfinished ? 'needs_you' : 'finished';
 }
 
 /** A session's own `last_turn` has only the start of it. */
@@ -73,7 +73,7 @@ async function lastReply(session: SessionJson): Promise<string> {
 function reasonFor(session: SessionJson, result: Result): string {
   const { agent_id, state, requests, launch, closing_question, last_turn, cut_off } = session;
   if (result === 'timeout') return `Agent ${agent_id} is still ${session.stale ? 'offline' : state}.`;
-  const problem = launch?.status === 'started' ? undefined : launch?.detail;
+  const problem = startProblem({ launch });
   if (result === 'ended') return problem ?? `Agent ${agent_id} ${cut_off ? 'was cut off' : 'has ended'}.`;
   const [request, prompt] = [requests[0], undeliveredOf(session)];
   const undelivered = prompt && `A prompt was not delivered. ${prompt.detail}`;

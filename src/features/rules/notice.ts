@@ -5,6 +5,7 @@ import type { Services } from '../../adapters/adapters.ts';
 import { objectsOf, textOf } from '../../lib/json.ts';
 import { maskCredentials } from '../../lib/sanitize.ts';
 import { isoTime, oneLine } from '../../lib/text.ts';
+import { startProblem } from '../../state/board.ts';
 import { type LoggedEvent, requestIn } from '../../state/event.ts';
 import { callLabel } from '../../state/facts.ts';
 import { type Notice, SESSION_FIELDS } from '../../state/notice.ts';
@@ -15,8 +16,12 @@ import type { Trigger } from './trigger.ts';
 
 type Deps = Pick<Services, 'clock' | 'machines' | 'present'>;
 
-/** The address may change while it waits, so only the path is kept. The first release kept none. */
-export type QueuedNotice = Omit<Notice, 'url'> & { path?: string };
+export type QueuedNotice = Omit<Notice, 'url'> & {
+  /** The address may change while it waits, so only the path is kept. The first release kept none. */
+  path?: string;
+  /** Names the turn whose end it tells of. */
+  turn?: string;
+};
 
 interface Words {
   what: string;
@@ -86,10 +91,11 @@ function stateWords(trigger: Trigger, shown: SessionView | null): Words {
   }
   if (turn?.outcome === 'error' && (error || state === 'idle'))
     return { what: ' hit an error', detail: [turn.error, turn.message].filter(Boolean).join(': '), urgent: true };
-  if (needs_you && shown?.launch?.detail)
+  const problem = needs_you && shown && startProblem(shown);
+  if (problem)
     return {
-      what: shown.launch.status === 'failed' ? ' did not start' : ' waits to start',
-      detail: shown.launch.detail,
+      what: shown.launch?.status === 'failed' ? ' did not start' : ' waits to start',
+      detail: problem,
       urgent: true,
     };
   if (needs_you && shown?.closing_question) return { what: ' asks you', detail: shown.closing_question, urgent: true };

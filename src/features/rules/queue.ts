@@ -1,7 +1,8 @@
 import type { Services } from '../../adapters/adapters.ts';
+import { digest } from '../../lib/digest.ts';
 import { type LoggedEvent, requestIn } from '../../state/event.ts';
 import type { Target } from '../../state/notice.ts';
-import type { Session } from '../../state/session.ts';
+import { type Session, sessionKey } from '../../state/session.ts';
 import type { RuleJob } from '../../store/rule-jobs.ts';
 import type { Change } from '../../tracker/change.ts';
 import { noticeOf } from './notice.ts';
@@ -11,6 +12,7 @@ import { Trigger, WHILE_WAITING } from './trigger.ts';
 type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'present'>;
 
 const JOBS_KEPT = 1000;
+const SESSIONS_REMEMBERED = 5000;
 
 /** Decides what one rule has to send, and withdraws what is no longer true. */
 export class RuleQueue {
@@ -18,6 +20,8 @@ export class RuleQueue {
   readonly key: string;
   readonly #deps: Deps;
   readonly #trigger: Trigger;
+  /** By session, the last turn whose end was told. A Stop hook of the user's own makes a session go idle twice. */
+  readonly #toldTurns = new Map<string, unknown>();
 
   constructor(deps: Deps, target: Target) {
     this.target = target;
@@ -110,11 +114,19 @@ export class RuleQueue {
 
   /** The last check before an attempt. A wait may have been answered while the server was down. */
   isStillDue(job: RuleJob): boolean {
-    // A timeout or a poll is trusted, but may only be completing what a tokenless event began.
     const session = { machineId: job.machineId, id: job.sessionId };
+    if (job.notice?.turn && job.notice.turn === this.#toldTurns.get(sessionKey(session))) return false;
+    // A timeout or a poll is trusted, but may only be completing what a tokenless event began.
     if (this.target.kind === 'command' && job.eventId === null && !this.#deps.store.ruleJobs.lastWordIsTrusted(session))
       return false;
     return job.episode === null || this.#lasts(job);
+  }
+
+  noteSent(job: RuleJob): void {
+    this.#deps.store.ruleJobs.remove(job);
+    if (this.#toldTurns.size >= SESSIONS_REMEMBERED) this.#toldTurns.clear();
+    if (job.notice?.turn)
+      this.#toldTurns.set(sessionKey({ machineId: job.machineId, id: job.sessionId }), job.notice.turn);
   }
 
   /** Whether their sessions still wait is not known until they are back. A machine that only posts hooks is silent while it waits. */
@@ -129,7 +141,15 @@ export class RuleQueue {
   /** What has happened stays worth telling, but a wait does only while it is open. */
   #fired(session: Session, episode: string): Pick<RuleJob, 'episode' | 'notice'> {
     const isWait = this.#trigger.isAboutWaitOf(session) || this.#trigger.isAboutNeedOf(session);
-    return { episode: isWait ? episode : null, notice: this.#notice(session) };
+    return { episode: isWait ? episode : null, notice: { ...this.#notice(session), turn: this.#endedTurn(session) } };
+  }
+
+  /** Names the turn, if it is its end that the rule fires for. A relay's card can be ahead of its events, so both count. */
+  #endedTurn(session: Session): string | undefined {
+    const { finished, error } = this.target.when;
+    const isAboutEnd = finished || error || (this.#trigger.isAboutNeedOf(session) && session.status.state === 'idle');
+    const eventId = isAboutEnd ? this.#deps.store.ruleJobs.lastTurnEvent(session) : undefined;
+    return eventId === undefined ? undefined : digest([eventId, this.#deps.present.view(session).last_turn?.message]);
   }
 
   #add({ machineId, sessionId }: Pick<LoggedEvent, 'machineId' | 'sessionId'>, fields: Partial<RuleJob>): void {

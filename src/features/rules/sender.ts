@@ -99,7 +99,7 @@ export class Sender {
     if (clock.now() - job.dueAt > GIVE_UP_MS) return this.#giveUp(job, 'it could not be sent within a day');
     if (!mayRepeat(target)) store.ruleJobs.remove(job);
     const entry = job.eventId === null ? undefined : store.events.get(job.eventId);
-    const { path = '/', ...queued } = job.notice as QueuedNotice;
+    const { path = '/', turn: _turn, ...queued } = job.notice as QueuedNotice;
     const notice = { ...queued, url: this.#site.publicUrl + path, event: entry ? present.event(entry) : null };
     try {
       await target.send(notice, this.#stopping.signal);
@@ -109,7 +109,7 @@ export class Sender {
       else if (!this.#stopping.signal.aborted) this.#retryLater(job, messageOf(error), retryAfterMs);
       return;
     }
-    store.ruleJobs.remove(job);
+    this.#queue.noteSent(job);
     problems.clear(`rule:${key}`);
   }
 

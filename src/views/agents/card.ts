@@ -1,7 +1,7 @@
 import type { Services } from '../../adapters/adapters.ts';
 import { longDuration } from '../../lib/durations.js';
 import { clip, oneLine, relativePath } from '../../lib/text.ts';
-import { type Group, groupOf, isStarting, isUnfinished, isUnread } from '../../state/board.ts';
+import { type Group, groupOf, isStarting, isUnread, startProblem } from '../../state/board.ts';
 import { type CallOutcome, callLabel } from '../../state/facts.ts';
 import { folderName, projectNames } from '../../state/project.ts';
 import type { Session } from '../../state/session.ts';
@@ -118,7 +118,7 @@ export function cardView(record: Session, names: CardNames, deps: Deps, showsSou
     title,
     prompt: prompt === title ? null : prompt,
     gist: oneLine(
-      session.launch?.detail ??
+      startProblem(session) ??
         gistOf(parts) ??
         session.closing_question ??
         (reply && turn?.message?.replace(/\*\*|`|^#+ /gm, '')) ??
@@ -158,7 +158,8 @@ function stepsOf({ running_tools, cwd, display }: SessionView): Omit<Step, 'icon
 }
 
 /** It has been resumed, and does not take its work up again by itself. */
-const wasCutShort = (session: SessionView): boolean => session.launch?.status === 'started' && isUnfinished(session);
+const wasCutShort = (session: SessionView): boolean =>
+  session.launch?.status === 'started' && session.unfinished === true;
 
 function activityOf(session: SessionView): string | null {
   const { state, last_turn, subagents, prompt, display, launch } = session;

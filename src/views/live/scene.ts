@@ -1,4 +1,5 @@
 import type { Services } from '../../adapters/adapters.ts';
+import { finishedAt, needOf } from '../../state/board.ts';
 import { type Session, sessionKey } from '../../state/session.ts';
 import { placeCards } from '../agents/board.ts';
 import { choicesIn, selectCards } from '../agents/crowd.ts';
@@ -108,7 +109,9 @@ export class Painter {
 
 function alertFor(session: Session, project: string, gist: string): Alert {
   const cardId = session.cardId ?? 0;
-  const id = `${sessionKey(session)}/${session.status.since}`;
+  // A session can go idle twice after one question, as while a Stop hook of the user's own runs.
+  const since = (needOf(session) === 'question' && finishedAt(session)) || session.status.since;
+  const id = `${sessionKey(session)}/${since}`;
   return {
     id,
     cardId,

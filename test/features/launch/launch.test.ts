@@ -374,6 +374,9 @@ test('a session that is resumed after a crash in mid-turn says so, and a task be
   await ran();
   await report(app, 'SessionStart', { source: 'resume' }, { process: (await standIn(user)).process });
   await expect.poll(() => app.page('/')).toContain('Its last turn was cut off');
+  for (const name of ['UserPromptSubmit', 'Stop', 'PreCompact', 'PostCompact'])
+    await report(app, name, { prompt: 'Go on', trigger: 'manual' });
+  expect(await app.session('cart')).toMatchObject({ state: 'idle', unfinished: false });
 
   const { session_id } = await start(app, { cwd: '~', prompt: 'Work' });
   await report(app, 'UserPromptSubmit', { session_id, prompt: 'Work' });

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { transcriptLines } from '../../support/lines.ts';
 import { standInMod } from '../../support/mod.ts';
-import { appendTranscript } from '../../support/stand-in.ts';
+import { appendTranscript, standIn } from '../../support/stand-in.ts';
 import { ASK, rulesApp, target } from './support.ts';
 
 /** One webhook rule for each `when`, and what has been sent since the last look. */
@@ -18,6 +18,38 @@ async function watching(whens: Record<string, object>) {
   }
   return { app, claude: app.claude(), sent };
 }
+
+test("a turn's end is told once though a Stop hook of the user's keeps the CLI busy, and the next alike is told too", async () => {
+  const { app, sent } = await watching({ finished: { finished: true }, needs: { needs_you: true } });
+  const cli = await standIn(app.user);
+  async function registrySays(status) {
+    cli.register({ sessionId: 's', cwd: '/work/shop', status, statusUpdatedAt: app.clock.now() });
+    await app.parts.poller.reconcile();
+    await app.settle(500);
+  }
+  const from = { machineId: app.parts.machines.localId, trusted: true, origin: { process: cli.process } };
+  const fires = (name, payload) => app.parts.receive({ name, payload: { session_id: 's', ...payload }, ...from });
+  for (const prompt_id of ['1', '2']) {
+    await fires('UserPromptSubmit', { prompt: 'Go on', prompt_id });
+    await registrySays('busy');
+    await fires('Stop', { last_assistant_message: 'Which one?', prompt_id });
+    await app.settle();
+    await app.settle(3000);
+    await expect.poll(() => app.session('s')).toMatchObject({ state: 'processing' });
+    await registrySays('idle');
+    await expect.poll(() => app.session('s')).toMatchObject({ needs_you: 'question' });
+    expect(await sent()).toEqual(['finished | shop has finished | Which one?', 'needs | shop asks you | Which one?']);
+  }
+});
+
+test("a resumed session's caveat does not stand in for its question", async () => {
+  const { app, claude, sent } = await watching({ needs: { needs_you: true } });
+  await claude.prompt('Go on');
+  const start = { status: 'started', detail: 'It runs without its flags.', at: app.clock.now(), attach: null };
+  await app.parts.tracker.applyFacts(app.parts.tracker.states()[0], { kind: 'noted', notes: { start } });
+  await claude.report('Stop', { last_assistant_message: 'Which one?' });
+  expect(await sent()).toEqual(['needs | shop asks you | Which one?']);
+});
 
 test('each trigger fires once, on its own occasion', async () => {
   const { app, claude, sent } = await watching({

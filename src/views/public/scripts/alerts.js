@@ -8,6 +8,8 @@ import { toast } from './toast.js';
 /** @typedef {import('./update.js').Alert} Alert */
 
 // It is shared, so that a tab which takes over the stream does not repeat what another has told.
+// An alert that goes and comes back is not announced again.
+const FORMER_KEPT = 50;
 const ANNOUNCED = 'headspace.told';
 const CHIME_HERTZ = [660, 880];
 
@@ -38,7 +40,9 @@ function showCount() {
 /** @param {Alert[]} alerts */
 function announce(alerts) {
   const announced = localStorage.getItem(ANNOUNCED)?.split(' ') ?? [];
-  localStorage.setItem(ANNOUNCED, alerts.map(({ id }) => id).join(' '));
+  const open = alerts.map(({ id }) => id);
+  const former = announced.filter((id) => !open.includes(id)).slice(0, FORMER_KEPT);
+  localStorage.setItem(ANNOUNCED, [...open, ...former].join(' '));
   const fresh = alerts.filter(({ id }) => !announced.includes(id));
   if (fresh.length > 0 && isOn('sound')) chime();
   const isWatching = !document.hidden && document.hasFocus();
