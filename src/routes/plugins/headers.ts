@@ -5,6 +5,10 @@ const [SELF, NONE] = [["'self'"], ["'none'"]];
 
 const setHeaders = helmet({
   strictTransportSecurity: false,
+  // These are for Internet Explorer, Flash and a filter that browsers have dropped.
+  xDownloadOptions: false,
+  xPermittedCrossDomainPolicies: false,
+  xXssProtection: false,
   // Under no-referrer, Firefox gives the page's own posts the origin "null", as the Fetch standard says.
   referrerPolicy: { policy: 'same-origin' },
   contentSecurityPolicy: {

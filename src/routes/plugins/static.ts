@@ -1,3 +1,4 @@
+import { constants } from 'node:zlib';
 import send, { type SendOptions } from '@fastify/send';
 import type { FastifyReply } from 'fastify';
 import { Type } from 'typebox';
@@ -7,7 +8,9 @@ import type { Http } from '../parts.ts';
 
 const config = { access: 'public', anyOrigin: true } as const;
 
-const FOR_EVER = { maxAge: '365d', immutable: true };
+const FOR_EVER = { maxAge: '365d', immutable: true, lastModified: false };
+// They are small and fetched once, so a tighter compression is worth its time.
+const compress = { brotliOptions: { params: { [constants.BROTLI_PARAM_QUALITY]: 9 } } };
 
 async function sendAsset(reply: FastifyReply, asset: string, options: SendOptions = {}): Promise<FastifyReply> {
   const [name, root] = locateAsset(asset);
@@ -20,7 +23,7 @@ async function sendAsset(reply: FastifyReply, asset: string, options: SendOption
 /** They are public, because the sign-in page needs them. */
 export async function staticFiles(http: Http): Promise<void> {
   const schema = { hide: true, params: Type.Object({ version: Type.String(), '*': Type.String() }) };
-  http.get('/assets/:version/*', { config, schema }, async ({ params }, reply) => {
+  http.get('/assets/:version/*', { config, schema, compress }, async ({ params }, reply) => {
     const { version, '*': name } = params;
     if (version !== assetVersion()) throw new HttpError(404, `There is no asset ${version}/${name}. Reload the page.`);
     if (name === 'styles.css')
