@@ -34,8 +34,8 @@ export class ImportOffer {
 
   view(): OfferView | undefined {
     const { demo, store } = this.#deps;
+    if (this.#run?.stage !== 'running' && this.owed()) return { stage: 'unfinished' };
     if (this.#run || demo) return this.#run;
-    if (this.owed()) return { stage: 'unfinished' };
     return this.#poller.hasOldTranscripts() && !store.meta.get(IMPORT_SETTLED) ? { stage: 'offered' } : undefined;
   }
 

@@ -2,7 +2,7 @@ import type { ReportedReply, TranscriptLine } from '../adapters/adapter.ts';
 import type { Services } from '../adapters/adapters.ts';
 import { deliveryAt, type SessionEvent, type Translation } from '../state/event.ts';
 import { type Fact, factIn } from '../state/facts.ts';
-import { REPLY_SILENCE_MS } from '../state/reducer.ts';
+import { concludedReply, REPLY_SILENCE_MS } from '../state/reducer.ts';
 import { isLive } from '../state/session.ts';
 import { type CostReport, promptSize, type Reply, type Tokens } from '../state/usage.ts';
 import type { Attributes } from '../state/working-state.ts';
@@ -50,8 +50,7 @@ export class TranscriptEvents {
   #attributes: Attributes = {};
   #isLive = false;
   #isRepeat = false;
-  /** A reply that does not say whether it ends its turn. */
-  #hasOpenEndedReply = false;
+
   #at = 0;
 
   constructor(deps: Deps, adapter: TranscriptAdapter, file: TranscriptFile, options: LineOptions) {
@@ -70,7 +69,7 @@ export class TranscriptEvents {
     return Object.assign(this.#add({ facts: [], passive: true }, cost.at), { cost });
   }
 
-  from({ lines, broken, isRepeat, end }: Chunk): SessionEvent[] {
+  from({ lines, broken, isRepeat }: Chunk): SessionEvent[] {
     this.broken += broken;
     this.#isRepeat = isRepeat;
     const { tracker, machines, clock } = this.#deps;
@@ -79,14 +78,19 @@ export class TranscriptEvents {
     this.#at ||= session?.lastActiveAt ?? Math.min(this.#file.modifiedAt, clock.now());
     this.#events = [];
     for (const line of lines) this.#read(line);
-    this.#hasOpenEndedReply ||= this.#events.some((event) => factIn(event, 'replied'));
-    const mayEndInReply = this.#hasOpenEndedReply && end === this.#file.size;
     this.#addReplies();
-    // History gets no ticks, and only the silence after such a reply tells that its turn is over.
-    const historyAfterMs = this.#options.importing && !this.#isLive ? 0 : RECENT_MS;
-    if (mayEndInReply && !this.#isTooOld(this.#at) && clock.now() - this.#at > historyAfterMs + REPLY_SILENCE_MS)
-      this.#add({ facts: [{ kind: 'tick' }], passive: true }, this.#at + REPLY_SILENCE_MS);
     return this.#events;
+  }
+
+  /** History gets no ticks, and only the silence after a reply with no stop reason tells that its turn is over. */
+  closingTick(): SessionEvent | undefined {
+    const { tracker, machines, clock } = this.#deps;
+    const session = tracker.state({ machineId: machines.localId, id: this.#file.sessionId });
+    const at = this.#at + REPLY_SILENCE_MS;
+    const historyAfterMs = this.#options.importing && !this.#isLive ? 0 : RECENT_MS;
+    const tick: Translation = { facts: [{ kind: 'tick' }], passive: true };
+    const isDue = session && !this.#isTooOld(this.#at) && clock.now() - at > historyAfterMs;
+    return isDue && concludedReply(session, { ...tick, at, source: 'transcript' }) ? this.#add(tick, at) : undefined;
   }
 
   #read(line: TranscriptLine): void {

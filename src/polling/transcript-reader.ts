@@ -158,6 +158,8 @@ export class TranscriptReader {
         onBytes?.(end - start);
         position = end;
       }
+      const tick = events.closingTick();
+      if (tick) await tracker.commit((batch) => batch.applyLines([tick]));
       // In a recent file, the rest of the line may yet come.
       if (position < file.size && clock.now() - file.modifiedAt > RECENT_MS)
         faults.push(`Left the last ${file.size - position} bytes of ${file.path}: no line feed ends them.`);

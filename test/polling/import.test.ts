@@ -126,8 +126,8 @@ test("a subagent's usage goes to its session's project, and a fork in another fo
 async function appWithNoTailer() {
   const app = await transcriptApp();
   await app.parts.poller.stop();
-  const runImport = ({ onProgress = () => {}, isUnwatched = false, ...parts } = {}) =>
-    importTranscripts({ ...app.parts, ...parts }, new TranscriptReader(app.parts), onProgress, { isUnwatched });
+  const runImport = ({ onProgress = () => {}, isUnwatched = false, signal = undefined, ...parts } = {}) =>
+    importTranscripts({ ...app.parts, ...parts }, new TranscriptReader(app.parts), onProgress, { isUnwatched, signal });
   return { ...app, runImport };
 }
 
@@ -183,6 +183,22 @@ test('an old turn that ends in a reply and /exit is done, and parallel calls are
   }
   const facts = [...app.parts.store.events.committedAfter(0)].flatMap((event) => event.facts);
   expect(facts.filter(({ kind }) => kind === 'call-ended')).toMatchObject(Array(4).fill({ durationMs: 2000 }));
+});
+
+test('so is one whose file ends in half a line, when the import is cut short just after the reply', async () => {
+  const app = await appWithNoTailer();
+  const { prompt, line } = daysAgo(1);
+  const lines = [
+    prompt('Read it'),
+    line('assistant', { message: { content: [{ type: 'text', text: 'Read.' }], stop_reason: null } }),
+    { type: 'file-history-snapshot', padding: 'x'.repeat(300_000) },
+  ];
+  appendTranscript(app.fileOf('s.jsonl'), Buffer.from(`${asText(lines)}{"type":`));
+  const stop = new AbortController();
+  await app.runImport({ signal: stop.signal, onProgress: ({ bytesDone }) => bytesDone > 0 && stop.abort() });
+  expect(await app.session('s')).toMatchObject({ last_turn: null });
+  await app.runImport();
+  expect(await app.session('s')).toMatchObject({ state: 'ended', last_turn: { outcome: 'done', message: 'Read.' } });
 });
 
 test('a file that grows after the thread has read ahead is imported to its end', async () => {
