@@ -5,6 +5,8 @@ import { maskCredentials } from '../lib/sanitize.ts';
 // An input box runs these as a shell command, a background task, a slash command or an exit. A path is none.
 const COMMAND = /^([!&]|\/(?![\w.-]+\/)|(exit|quit|:w?q!?)$)/i;
 const COMPARED = 200;
+// In a long paste, a CLI attaches an image whose path has a line of its own, and leaves a mark.
+const IMAGE = /\[Image #\d+\]|^['"]?[/~].*\.(?:png|jpe?g|gif|webp)['"]? *$/gim;
 
 /** Throws a 400 for text that cannot be sent. */
 export function sendable(given: string): string {
@@ -25,7 +27,7 @@ export const typeable = (text: string): string =>
 /** Whether a prompt that a CLI reported, masked and clipped as we keep it, is this one. */
 export function isReportOf(reported: string, text: string): boolean {
   const start = (words: string): string =>
-    lettersOf(words.slice(0, 4 * COMPARED))
+    lettersOf(words.slice(0, 4 * COMPARED).replace(IMAGE, ''))
       .replace(/^\\/, '')
       .slice(0, COMPARED);
   const told = start(reported.replace(/<\/?pasted_content[^>]*>/g, ''));

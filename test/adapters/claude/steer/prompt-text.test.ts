@@ -69,5 +69,6 @@ test('a report is known through masking, clipping and a paste wrapper, but not w
   const long = 'word '.repeat(500);
   expect(isReportOf('use [masked] here', `use ghp_${'a'.repeat(36)} here`)).toBe(true);
   expect(isReportOf(`\n\n<pasted_content id="9ae2">\n${long.slice(0, 970)}…`, long)).toBe(true);
+  expect(isReportOf(`[Image #1]${long.slice(0, 970)}…`, `/tmp/a.png\n${long}`)).toBe(true);
   expect(isReportOf('draft go on', 'go on')).toBe(false);
 });

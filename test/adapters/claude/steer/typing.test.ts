@@ -5,7 +5,7 @@ const RULE = '─'.repeat(40);
 const TEXT = 'one\ntwo\nthree\nfour\nfive';
 
 /** Types into a box whose `onPaste` gives its new text, and where Ctrl+U leaves a line break, as in 2.1.50. */
-async function typeInto(onPaste, typedWhileClearing = '') {
+async function typeInto(onPaste, typedWhileClearing = []) {
   let spinner = 0;
   const box = { text: '', former: '', pastes: 0 };
   const submitted = [];
@@ -17,7 +17,7 @@ async function typeInto(onPaste, typedWhileClearing = '') {
     },
     async press(_pane, key) {
       if (key === 'Enter') submitted.push(box.text.trim());
-      else box.text = box.text.replace(key === 'BSpace' ? /.$/s : /.+$/, '') + typedWhileClearing;
+      else box.text = box.text.replace(key === 'BSpace' ? /.$/s : /.+$/, '') + (typedWhileClearing.shift() ?? '');
     },
   };
   let now = 0;
@@ -48,7 +48,7 @@ test('a box that never keeps two pastes is left empty, and nothing is sent', asy
 });
 
 test('the clearing stops when the user types', async () => {
-  const outcome = await typeInto((_, piece) => piece, 'mine');
+  const outcome = await typeInto((_, piece) => piece, ['mine']);
   expect(outcome).toEqual({ submitted: [], error: expect.stringMatching(/something else/), left: 'three\nfour\nmine' });
 });
 
