@@ -102,8 +102,8 @@ test('the count is in the title and the favicon, and an opted-in alert comes onc
       window.Notification = class {
         static permission = 'granted';
         static requestPermission = async () => 'granted';
-        constructor(title, { body }) {
-          record(`${title}: ${body}`);
+        constructor(title, { body, silent }) {
+          record(`${title}: ${body}${silent ? ' (silent)' : ''}`);
         }
       };
       OscillatorNode.prototype.start = function () {
@@ -133,5 +133,23 @@ test('the count is in the title and the favicon, and an opted-in alert comes onc
   await expect.poll(favicon).toContain('>1</text>');
   await shop.stop();
   await expect.poll(() => page.title()).toBe('Agents · Headspace');
-  expect(alerts).toEqual(['chime', '02 shop needs you: Permission for Bash: make deploy']);
+  expect(alerts.splice(0)).toEqual(['chime', '02 shop needs you: Permission for Bash: make deploy']);
+
+  // A Stop hook of the user's own keeps the registry busy, so the question goes and comes back.
+  await blog.fire('Stop', { last_assistant_message: 'Which one?' });
+  await expect
+    .poll(() => alerts.splice(0, alerts.length > 1 ? 2 : 0))
+    .toEqual(['chime', '01 blog needs you: Which one?']);
+  for (const [status, title] of [
+    ['busy', /^Agents/],
+    ['idle', /^\(1\)/],
+  ]) {
+    const at = Date.now();
+    await until(async () => {
+      const reading = { status, at, readAt: Date.now() };
+      await app.parts.tracker.applyFacts(app.parts.tracker.card(1), { kind: 'registry-read', reading });
+      return title.test(await page.title());
+    }, `the registry's ${status} to count`);
+  }
+  await expect.poll(() => alerts).toEqual(['01 blog needs you: Which one? (silent)']);
 });

@@ -147,9 +147,13 @@ export class RuleQueue {
   /** Names the turn, if it is its end that the rule fires for. A relay's card can be ahead of its events, so both count. */
   #endedTurn(session: Session): string | undefined {
     const { finished, error } = this.target.when;
-    const isAboutEnd = finished || error || (this.#trigger.isAboutNeedOf(session) && session.status.state === 'idle');
-    const eventId = isAboutEnd ? this.#deps.store.ruleJobs.lastTurnEvent(session) : undefined;
-    return eventId === undefined ? undefined : digest([eventId, this.#deps.present.view(session).last_turn?.message]);
+    const isIdleNeed = this.#trigger.isAboutNeedOf(session) && session.status.state === 'idle';
+    const { needs_you, closing_question, last_turn } = this.#deps.present.view(session);
+    if (!finished && !error && (!isIdleNeed || needs_you === 'request')) return undefined;
+    const eventId = this.#deps.store.ruleJobs.lastTurnEvent(session);
+    return eventId === undefined
+      ? undefined
+      : digest([eventId, (isIdleNeed && closing_question) || last_turn?.message]);
   }
 
   #add({ machineId, sessionId }: Pick<LoggedEvent, 'machineId' | 'sessionId'>, fields: Partial<RuleJob>): void {

@@ -110,8 +110,8 @@ export class Painter {
 function alertFor(session: Session, project: string, gist: string): Alert {
   const cardId = session.cardId ?? 0;
   // A session can go idle twice after one question, as while a Stop hook of the user's own runs.
-  const since = (needOf(session) === 'question' && finishedAt(session)) || session.status.since;
-  const id = `${sessionKey(session)}/${since}`;
+  const askedAt = needOf(session) === 'question' && finishedAt(session);
+  const id = `${sessionKey(session)}/${askedAt ? `${askedAt}/question` : session.status.since}`;
   return {
     id,
     cardId,

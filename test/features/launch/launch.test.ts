@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { removeWorktree } from '../../../src/features/launch/worktrees.ts';
 import { processes } from '../../../src/lib/processes.ts';
+import { FakeClock } from '../../support/clock.ts';
 import { repository } from '../../support/git.ts';
 import { addProgram, pathWith } from '../../support/hooks.ts';
 import { transcriptLines } from '../../support/lines.ts';
@@ -374,9 +375,6 @@ test('a session that is resumed after a crash in mid-turn says so, and a task be
   await ran();
   await report(app, 'SessionStart', { source: 'resume' }, { process: (await standIn(user)).process });
   await expect.poll(() => app.page('/')).toContain('Its last turn was cut off');
-  for (const name of ['UserPromptSubmit', 'Stop', 'PreCompact', 'PostCompact'])
-    await report(app, name, { prompt: 'Go on', trigger: 'manual' });
-  expect(await app.session('cart')).toMatchObject({ state: 'idle', unfinished: false });
 
   const { session_id } = await start(app, { cwd: '~', prompt: 'Work' });
   await report(app, 'UserPromptSubmit', { session_id, prompt: 'Work' });
@@ -445,4 +443,19 @@ test('an id that a process goes by for a moment, before it resumes a session, le
   expect(await first.agents()).toMatchObject([{ session_id: 'cart', agent_id: 1 }]);
   await first.stop();
   expect(await (await transcriptApp({ user: first.user })).agents()).toHaveLength(1);
+});
+
+test('a compaction leaves no last turn, but no unfinished one either', async () => {
+  const clock = new FakeClock();
+  const app = await transcriptApp({ clock });
+  for (const name of ['UserPromptSubmit', 'Stop', 'PreCompact', 'PostCompact']) {
+    await report(app, name, { prompt: 'Go on', trigger: 'manual', prompt_id: /Compact/.test(name) ? '2' : '1' });
+    await clock.advance(5000);
+  }
+  expect(await app.session('cart')).toMatchObject({
+    state: 'idle',
+    prompt: 'Go on',
+    last_turn: null,
+    unfinished: false,
+  });
 });

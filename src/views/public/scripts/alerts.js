@@ -8,9 +8,10 @@ import { toast } from './toast.js';
 /** @typedef {import('./update.js').Alert} Alert */
 
 // It is shared, so that a tab which takes over the stream does not repeat what another has told.
-// An alert that goes and comes back is not announced again.
-const FORMER_KEPT = 50;
 const ANNOUNCED = 'headspace.told';
+// A question can go and come back, while a Stop hook of the user's own runs. It is then shown again, but in silence.
+const GONE = 'headspace.gone';
+const GONE_KEPT = 50;
 const CHIME_HERTZ = [660, 880];
 
 const title = document.title.replace(/^\(\d+\) /, '');
@@ -40,19 +41,25 @@ function showCount() {
 /** @param {Alert[]} alerts */
 function announce(alerts) {
   const announced = localStorage.getItem(ANNOUNCED)?.split(' ') ?? [];
+  const gone = localStorage.getItem(GONE)?.split(' ') ?? [];
   const open = alerts.map(({ id }) => id);
-  const former = announced.filter((id) => !open.includes(id)).slice(0, FORMER_KEPT);
-  localStorage.setItem(ANNOUNCED, [...open, ...former].join(' '));
+  const leaving = announced.filter((id) => id.endsWith('/question') && !open.includes(id));
+  localStorage.setItem(ANNOUNCED, open.join(' '));
+  localStorage.setItem(GONE, [...leaving, ...gone].slice(0, GONE_KEPT).join(' '));
   const fresh = alerts.filter(({ id }) => !announced.includes(id));
-  if (fresh.length > 0 && isOn('sound')) chime();
+  if (fresh.some(({ id }) => !gone.includes(id)) && isOn('sound')) chime();
   const isWatching = !document.hidden && document.hasFocus();
-  if (isOn('notify') && !isWatching && globalThis.Notification?.permission === 'granted') fresh.forEach(notify);
+  if (isOn('notify') && !isWatching && globalThis.Notification?.permission === 'granted')
+    for (const alert of fresh) notify(alert, gone.includes(alert.id));
 }
 
-/** @param {Alert} alert */
-async function notify({ cardId, title, body }) {
+/**
+ * @param {Alert} alert
+ * @param {boolean} isRepeat
+ */
+async function notify({ cardId, title, body }, isRepeat) {
   const [tag, url] = [`card-${cardId}`, `/agents/${cardId}`];
-  const options = { body, tag, renotify: true, data: { url }, icon: '/icon-192.png' };
+  const options = { body, tag, renotify: !isRepeat, silent: isRepeat || null, data: { url }, icon: '/icon-192.png' };
   try {
     const notification = new Notification(title, options);
     notification.onclick = () => {
