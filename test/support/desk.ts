@@ -1,12 +1,14 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { DatabaseSync } from '@photostructure/sqlite';
 import { execaSync } from 'execa';
 import { expect, onTestFinished } from 'vitest';
+import { Sql } from '../../src/store/sql.ts';
 import { claudeCode } from './claude.ts';
 import { installHooks } from './hooks.ts';
 import { type Step, scriptedModel } from './model.ts';
 import { product } from './product.ts';
-import { newUser } from './user.ts';
+import { newUser, type User } from './user.ts';
 import { until } from './wait.ts';
 
 export const DIALOG = /Do you want to proceed/;
@@ -15,6 +17,16 @@ export const touch = (file: string): Step => ({ tools: [['Bash', { command: `tou
 
 /** For `under`: Claude Code then knows of no tmux, as in a plain terminal. */
 export const NO_TMUX = ['env', '-u', 'TMUX', '-u', 'TMUX_PANE'];
+
+/** No route tells, since a session in tmux takes prompts with or without it. */
+function hasMod({ paths }: User, id: string): boolean {
+  const sql = new Sql(new DatabaseSync(paths.database, { readOnly: true, timeout: 5000 }));
+  try {
+    return sql.get("SELECT 1 FROM sessions WHERE session_id = ? AND record ->> '$.notes.hasMod'", id) !== undefined;
+  } finally {
+    sql.close();
+  }
+}
 
 /** A user's whole desk: Headspace running, its hooks installed, and the real Claude Code open in tmux. */
 export async function desk(scripts: Record<string, Step[]>, options = {}) {
@@ -46,11 +58,11 @@ export async function desk(scripts: Record<string, Step[]>, options = {}) {
     const copy = readFileSync(user.paths.settingsFile, 'utf8').replaceAll('exit 0', 'exit 0 # of the project');
     writeFileSync(join(claude.project, '.claude/settings.json'), copy);
   }
-  const [terminal] = await Promise.all([start?.(claude) ?? claude.open(args, { inShell, under }), headspace.start()]);
+  await headspace.start();
+  const terminal = await (start?.(claude) ?? claude.open(args, { inShell, under }));
   const { session_id: id } = await until(async () => (await headspace.agents())[0], 'the card');
   const session = () => headspace.session(id);
-  if (mod && version === '2.1.358')
-    await until(async () => !(await session()).unavailable.prompt, 'the session to take prompts');
+  if (mod && version === '2.1.358') await until(() => hasMod(user, id), "the session's mod");
   onTestFinished(async ({ task }) => {
     if (task.result?.state !== 'fail') return;
     const log = await headspace.events().catch(() => []);
