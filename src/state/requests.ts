@@ -20,6 +20,12 @@ export function reasonFor(category: Category | undefined): WaitingReason {
   return category === 'plan' ? 'plan_approval' : 'permission_prompt';
 }
 
+const PRESUMED = 'seen-';
+
+/** The request that a link means. A presumed one gives way to the report of it, which has another id. */
+export const requestLinkedTo = <Open extends { id: string }>(open: Open[], id: string): Open | undefined =>
+  open.find((request) => request.id === id) ?? (id.startsWith(PRESUMED) ? open[0] : undefined);
+
 /** A wait that no request reported, described by the call that it is most likely about. */
 export function presumedRequest(
   reason: WaitingReason,
@@ -27,7 +33,7 @@ export function presumedRequest(
   moment: Pick<Moment, 'at' | 'source'>,
 ): Request {
   const fields = {
-    id: `seen-${call?.id ?? Math.floor(moment.at)}`,
+    id: `${PRESUMED}${call?.id ?? Math.floor(moment.at)}`,
     reason,
     tool: call?.tool ?? null,
     input: call?.input ?? {},

@@ -1,6 +1,7 @@
 import { Type } from 'typebox';
 import { HttpError } from '../../lib/errors.ts';
 import { sessionPath } from '../../state/paths.ts';
+import { requestLinkedTo } from '../../state/requests.ts';
 import { type Session, sessionKey } from '../../state/session.ts';
 import { pairCalls } from '../../state/story-calls.ts';
 import { detailOf, WHOLE } from '../../views/agent/call-detail.ts';
@@ -91,10 +92,10 @@ export async function agentRoutes(http: Http, deps: PageParts): Promise<void> {
   const ofRequest = { ...options, schema: { hide: true, params: ItemParams, querystring: MachineQuery } };
   http.get('/sessions/:session_id/requests/:id', ofRequest, (asked, reply) => {
     const session = deps.present.view(findSession(deps, asked));
-    const request = session.requests.find(({ id }) => id === asked.params.id);
+    const request = requestLinkedTo(session.requests, asked.params.id);
     const room = { showsSource: maySeeSource(asked.caller), space: ON_A_PAGE };
     const view = request && layOut(request, session, adapters.describe(session), room);
-    const data = { session, request, view, href: sessionPath(session, 'requests', asked.params.id) };
+    const data = { session, request, view, href: sessionPath(session, 'requests', request?.id ?? asked.params.id) };
     return send.page(reply, {
       template: 'agent/request',
       title: view?.heading ?? 'Request',

@@ -42,6 +42,19 @@ test("a turn's end is told once though a Stop hook of the user's keeps the CLI b
   }
 });
 
+test("a notice's link opens the request, though the registry told of the wait before its hook did", async () => {
+  const hook = await target();
+  const app = await rulesApp([{ name: 'needs', when: { needs_you: true }, do: { webhook: hook.url } }]);
+  const cli = await standIn(app.user);
+  const waiting = { status: 'waiting', waitingFor: 'permission prompt', statusUpdatedAt: app.clock.now() };
+  cli.register({ sessionId: 's', cwd: '/work/shop', ...waiting });
+  await app.parts.poller.reconcile();
+  await app.settle(500);
+  await app.runUntil(() => hook.requests.length > 0);
+  await app.claude('s').report('PermissionRequest', ASK);
+  expect(await (await fetch(hook.requests[0].body.url)).text()).toContain('npm publish');
+});
+
 test("a resumed session's caveat does not stand in for its question", async () => {
   const { app, claude, sent } = await watching({ needs: { needs_you: true } });
   await claude.prompt('Go on');
