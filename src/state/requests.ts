@@ -22,9 +22,11 @@ export function reasonFor(category: Category | undefined): WaitingReason {
 
 const PRESUMED = 'seen-';
 
+export const isPresumed = (requestId: string): boolean => requestId.startsWith(PRESUMED);
+
 /** The request that a link means. A presumed one gives way to the report of it, which has another id. */
 export const requestLinkedTo = <Open extends { id: string }>(open: Open[], id: string): Open | undefined =>
-  open.find((request) => request.id === id) ?? (id.startsWith(PRESUMED) ? open[0] : undefined);
+  open.find((request) => request.id === id) ?? (isPresumed(id) ? open[0] : undefined);
 
 /** A wait that no request reported, described by the call that it is most likely about. */
 export function presumedRequest(

@@ -2,7 +2,9 @@ import type { Services } from '../../adapters/adapters.ts';
 import { digest } from '../../lib/digest.ts';
 import { type LoggedEvent, requestIn } from '../../state/event.ts';
 import type { Target } from '../../state/notice.ts';
+import { isPresumed } from '../../state/requests.ts';
 import { type Session, sessionKey } from '../../state/session.ts';
+import { isOwn } from '../../state/working-state.ts';
 import type { RuleJob } from '../../store/rule-jobs.ts';
 import type { Change } from '../../tracker/change.ts';
 import { noticeOf } from './notice.ts';
@@ -12,6 +14,8 @@ import { Trigger, WHILE_WAITING } from './trigger.ts';
 type Deps = Pick<Services, 'clock' | 'store' | 'tracker' | 'machines' | 'present'>;
 
 const JOBS_KEPT = 1000;
+// On a busy machine the registry can tell of a wait before the hook that says what is asked.
+const HOOK_LAG_MS = 2000;
 const SESSIONS_REMEMBERED = 5000;
 
 /** Decides what one rule has to send, and withdraws what is no longer true. */
@@ -80,7 +84,9 @@ export class RuleQueue {
 
     // A wait that we hear of late takes the place of any that came before it.
     if (!isLive) store.ruleJobs.withdraw(this.key, session);
-    const dueAt = (isLive ? clock.now() : since) + (this.target.when.after ?? 0) * 1000;
+    const awaitsHook = request && isPresumed(request.id) && isOwn(session) && session.lastHookAt > 0;
+    const delayMs = Math.max((this.target.when.after ?? 0) * 1000, awaitsHook ? HOOK_LAG_MS : 0);
+    const dueAt = (isLive ? clock.now() : since) + delayMs;
     const owner = { machineId: session.machineId, sessionId: session.id };
     this.#add(owner, dueAt > clock.now() ? { episode, dueAt } : this.#fired(session, episode));
     return true;

@@ -55,6 +55,20 @@ test("a notice's link opens the request, though the registry told of the wait be
   expect(await (await fetch(hook.requests[0].body.url)).text()).toContain('npm publish');
 });
 
+test('in a session with hooks, such a notice waits a moment for the hook, and so says what is asked', async () => {
+  const { app, sent } = await watching({ needs: { needs_you: true } });
+  const cli = await standIn(app.user);
+  await app.claude('s').prompt('Ship it');
+  await app.settle(1000);
+  const waiting = { status: 'waiting', waitingFor: 'permission prompt', statusUpdatedAt: app.clock.now() };
+  cli.register({ sessionId: 's', cwd: '/work/shop', ...waiting });
+  await app.parts.poller.reconcile();
+  await app.settle(500);
+  await expect.poll(() => app.session('s')).toMatchObject({ state: 'waiting' });
+  await app.claude('s').report('PermissionRequest', ASK);
+  expect(await sent(2000)).toEqual(['needs | shop needs permission | Bash: npm publish']);
+});
+
 test("a resumed session's caveat does not stand in for its question", async () => {
   const { app, claude, sent } = await watching({ needs: { needs_you: true } });
   await claude.prompt('Go on');
