@@ -10,6 +10,7 @@ import { loadConfig } from '../../src/config/load.ts';
 import { type Clock, systemClock } from '../../src/lib/clock.ts';
 import { closeDatabase, openDatabase } from '../../src/store/database.ts';
 import { clientFor } from './client.ts';
+import { FakeClock } from './clock.ts';
 import { newUser, type User } from './user.ts';
 
 interface Options {
@@ -46,5 +47,8 @@ export async function testApp({ user = newUser(), clock = systemClock, env: sett
   seed(paths);
   const app = await startApp({ config, adapters, paths, env, clock, findScanWorker, log: pino({ level: 'error' }) });
   onTestFinished(() => app.stop());
-  return { ...app, user, ...clientFor(paths, () => app.url) };
+  const { tracker } = app.parts;
+  if (clock instanceof FakeClock) clock.trackers.add(tracker);
+  const beforeRead = () => tracker.flush();
+  return { ...app, user, ...clientFor(paths, () => app.url, beforeRead) };
 }

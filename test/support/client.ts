@@ -2,9 +2,12 @@ import { readFileSync } from 'node:fs';
 import type { Paths } from '../../src/config/paths.ts';
 
 /** The HTTP API, as a program of the user's would call it. */
-export function clientFor(paths: Paths, url: () => string) {
+export function clientFor(paths: Paths, url: () => string, beforeRead = () => {}) {
   const token = () => readFileSync(paths.token, 'utf8');
-  const get = async (path: string) => (await fetch(url() + path)).json();
+  async function get(path: string) {
+    beforeRead();
+    return (await fetch(url() + path)).json();
+  }
   const post = (path: string, body?: unknown, headers = {}) =>
     fetch(url() + path, {
       method: 'POST',

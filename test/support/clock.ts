@@ -5,6 +5,8 @@ import type { Clock } from '../../src/lib/clock.ts';
 export class FakeClock implements Clock {
   #now;
   #timers = new Set<{ at: number; run: () => void }>();
+  /** Those of the apps that run on this clock. */
+  trackers = new Set<{ flush(): void }>();
 
   constructor(now = Date.now()) {
     this.#now = now;
@@ -35,8 +37,15 @@ export class FakeClock implements Clock {
       this.#now = Math.max(this.#now, timer.at);
       timer.run();
       await nextTurn();
+      this.#flush();
       await settle();
+      this.#flush();
     }
     this.#now = end;
+  }
+
+  // A tracker puts its commit off for as long as more work arrives, so no count of turns is enough.
+  #flush() {
+    for (const tracker of this.trackers) tracker.flush();
   }
 }
