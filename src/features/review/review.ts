@@ -7,7 +7,7 @@ import type { Services } from '../../adapters/adapters.ts';
 import { type Cancel, systemClock } from '../../lib/clock.ts';
 import { HttpError } from '../../lib/errors.ts';
 import { statOf } from '../../lib/files.ts';
-import { fieldsOf, Git } from '../../lib/git.ts';
+import { Git } from '../../lib/git.ts';
 import { repositoryOf } from '../../lib/repository.ts';
 import { Turnstile } from '../../lib/turnstile.ts';
 import type { ChangeReader } from '../../state/changes.ts';
@@ -16,7 +16,8 @@ import { isLive, type Session, type SessionName } from '../../state/session.ts';
 import type { SessionState } from '../../state/working-state.ts';
 import type { OwnChange } from '../../tracker/change.ts';
 import type { Service } from '../../tracker/core.ts';
-import { headAt, headOf, type MainBranch } from './base.ts';
+import type { MainBranch } from './base.ts';
+import { Beginnings } from './beginnings.ts';
 import { checkoutOf, type Look, lookAt, totalsOf } from './checkout.ts';
 import { ConflictFinder, type Work } from './conflicts.ts';
 import { patchOf } from './diff.ts';
@@ -24,12 +25,9 @@ import { listingOf } from './listing.ts';
 
 type Deps = Pick<Services, 'env' | 'clock' | 'log' | 'tracker' | 'machines' | 'runInBackground'>;
 
-// A session that is first heard of later than this may have committed since it began.
-const JUST_BEGUN_MS = 5000;
 const FRESH_MS = 30_000;
 // The hook that ended the turn has had its answer by then.
 const AFTER_TURN_MS = 50;
-const MOST_DIRTY = 1000;
 const READS = { atOnce: 3, waiting: 300 };
 
 export class Reviewer implements Service, ChangeReader {
@@ -38,7 +36,7 @@ export class Reviewer implements Service, ChangeReader {
   readonly #conflicts = new ConflictFinder();
   /** By session id, for those that are live. */
   readonly #work = new Map<string, Work & { root: string; readAt: number; tips: MainBranch | undefined }>();
-  readonly #beginnings = new Map<string, Promise<Review>>();
+  readonly #beginnings: Beginnings;
   readonly #due = new Map<string, SessionName>();
   /** The repositories whose conflicts are to be worked out again. */
   readonly #dueRoots = new Set<string>();
@@ -48,6 +46,7 @@ export class Reviewer implements Service, ChangeReader {
 
   constructor(deps: Deps) {
     this.#deps = deps;
+    this.#beginnings = new Beginnings(deps);
   }
 
   start(): void {
@@ -94,7 +93,7 @@ export class Reviewer implements Service, ChangeReader {
     if (!session.notes.review)
       this.#deps.runInBackground(
         nextTurn()
-          .then(() => this.#beginningOf(session))
+          .then(() => this.#beginnings.of(session))
           .catch(() => undefined),
       );
     this.#schedule(session);
@@ -143,7 +142,7 @@ export class Reviewer implements Service, ChangeReader {
   async #read(name: SessionName, isViewed = false): Promise<{ git: Git; look: Look; session: SessionState }> {
     const { env } = this.#deps;
     const [review, git] = await Promise.all([
-      this.#beginningOf(this.#own(name)),
+      this.#beginnings.of(this.#own(name)),
       Git.reading(checkoutOf(this.#own(name)), env),
     ]);
     const look = await lookAt(git, review.startCommit);
@@ -199,42 +198,6 @@ export class Reviewer implements Service, ChangeReader {
       const conflicts = await this.#conflicts.conflictsOf(git, { ...work, main: work.main && main }, others);
       await this.#note(named(id), { conflicts });
     }
-  }
-
-  /** Where a session began in its present checkout. It is worked out once. */
-  #beginningOf(session: SessionState): Promise<Review> {
-    const checkout = checkoutOf(session);
-    if (session.notes.review?.checkout === checkout) return Promise.resolve(session.notes.review);
-    const key = `${session.id} ${checkout}`;
-    const begun =
-      this.#beginnings.get(key) ?? this.#begin(session, checkout).finally(() => this.#beginnings.delete(key));
-    this.#beginnings.set(key, begun);
-    return begun;
-  }
-
-  async #begin(session: SessionState, checkout: string): Promise<Review> {
-    const { env, clock, tracker } = this.#deps;
-    const hasJustBegun =
-      clock.now() - session.startedAt < JUST_BEGUN_MS || (session.firstPrompt === null && isLive(session));
-    const first = hasJustBegun ? headOf(new Git(checkout, { PATH: env.PATH, HOME: env.HOME })) : undefined;
-    const [git, head] = await Promise.all([Git.reading(checkout, env), first]);
-    const review: Review = { checkout, startCommit: head === undefined ? await headAt(git, session.startedAt) : head };
-    if (hasJustBegun && session.files.length === 0) {
-      const { text } = await git.run([
-        'status',
-        '--porcelain',
-        '-z',
-        '--no-renames',
-        '--untracked-files=all',
-        '--ignore-submodules=dirty',
-      ]);
-      // The agent may have been quicker than git.
-      const isOlder = (entry: string): boolean =>
-        (statOf(join(checkout, entry.slice(3)))?.mtimeMs ?? 0) <= (tracker.state(session)?.firstPrompt?.at ?? Infinity);
-      review.dirtyAtStart = fieldsOf(text).slice(0, MOST_DIRTY).filter(isOlder).length;
-    }
-    await tracker.applyFacts(session, { kind: 'noted', notes: { review } });
-    return review;
   }
 
   async #note(name: SessionName, change: Partial<Review>): Promise<void> {
