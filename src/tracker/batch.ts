@@ -8,25 +8,18 @@ import { isSameProcess } from '../state/lifecycle.ts';
 import { inRepository } from '../state/project.ts';
 import { asHistory, concludedReply, type ReducerOptions, reduce } from '../state/reducer.ts';
 import { eventWithinBudget, viewWithinBudget } from '../state/request-budget.ts';
-import { isLive, isRelayed, type RelayedSession, type Session, sessionKey } from '../state/session.ts';
+import { isLive, isRelayed, type RelayedSession, type Session } from '../state/session.ts';
 import { relayedSession } from '../state/view.ts';
 import type { SessionView } from '../state/view-schema.ts';
 import { isOwn, newSession, type SessionState, type TentativeReply } from '../state/working-state.ts';
 import type { Store } from '../store/store.ts';
 import type { Board } from './board.ts';
-import { CardAssignment } from './cards.ts';
 import type { Change, OwnChange } from './change.ts';
 import { countUsage, countWithoutSession } from './count-usage.ts';
 import { ownEvent, stateChangeLine } from './own-events.ts';
 import { isRepeat, loggable, onPresentClock, prepared } from './prepare.ts';
-import { CHECKPOINT_SEQ, isReplayable } from './replay.ts';
-
-interface Staged {
-  session: Session;
-  /** As it was before this batch. */
-  before: Session | undefined;
-  mustSave: boolean;
-}
+import { isReplayable } from './replay.ts';
+import { Staging } from './staging.ts';
 
 export interface BatchOptions extends ReducerOptions {
   now(): number;
@@ -37,45 +30,37 @@ export interface BatchOptions extends ReducerOptions {
 /** The work of one transaction. It changes nothing in memory, so a failed commit leaves no trace. */
 export class Batch {
   readonly changes: Change[] = [];
+  readonly staging: Staging;
   readonly #store: Store;
-  readonly #board: Board;
   readonly #options: BatchOptions;
-  readonly #staged = new Map<string, Staged>();
-  readonly #cards: CardAssignment;
-  readonly #expired: Session[] = [];
-  /** Every session is to be saved, so that no event before this batch is needed again. */
-  checkpoints = false;
 
   constructor(store: Store, board: Board, options: BatchOptions) {
     this.#store = store;
-    this.#board = board;
-    this.#cards = new CardAssignment(store.sessions, board);
     this.#options = options;
+    this.staging = new Staging(store, board);
   }
 
   session(machineId: string, id: string): Session | undefined {
-    const key = sessionKey({ machineId, id });
-    return this.#staged.get(key)?.session ?? this.#board.get(key) ?? this.#store.sessions.get(machineId, id);
+    return this.staging.get(machineId, id);
   }
 
   /** Applies a stretch of one transcript. A dead session goes through it as if it ran, and is settled once, at the end. */
   applyLines(events: SessionEvent[]): void {
     const [first] = events;
     if (!first) return;
-    const key = sessionKey({ machineId: first.machineId, id: first.sessionId });
     const before = this.session(first.machineId, first.sessionId);
     const isHistory = !isLive(before) && events.every(({ delivery }) => delivery === 'import');
     // It goes on where the last stretch stopped, with its calls still open.
     if (isHistory && before && isOwn(before) && before.end?.isLastLine) {
       const session: SessionState = { ...before, end: null };
-      this.#staged.set(key, { before, ...this.#staged.get(key), session, mustSave: true });
+      this.staging.put(session, before, true);
     }
     const firstChange = this.changes.length;
     for (const event of events) this.apply(event, isHistory);
-    const staged = this.#staged.get(key);
-    if (!isHistory || !staged || staged.session === before || !isOwn(staged.session)) return;
-    const session = asHistory(staged.session);
-    Object.assign(staged, { session, mustSave: true });
+    const reached = isHistory ? this.session(first.machineId, first.sessionId) : undefined;
+    if (!reached || reached === before || !this.staging.has(reached) || !isOwn(reached)) return;
+    const session = asHistory(reached);
+    this.staging.put(session, before, true);
     // Nobody is told of it as running.
     for (const [index, change] of this.changes.slice(firstChange).entries())
       Object.assign(change, { session, previous: index === 0 ? change.previous : session });
@@ -83,7 +68,7 @@ export class Batch {
 
   /** With `settlesLater` the event is history, and the caller ends the session. */
   apply(reported: SessionEvent, settlesLater = false): OwnChange {
-    const given = eventWithinBudget(reported, () => this.#sessionsNow());
+    const given = eventWithinBudget(reported, () => this.staging.all());
     const { machineId, sessionId: id, cli, delivery, trusted, line, receipt } = given;
     const found = this.session(machineId, id);
     const previous = found && isOwn(found) ? found : undefined;
@@ -153,11 +138,11 @@ export class Batch {
    */
   mirror(sent: SessionView, takesCard: boolean, marks: Pick<Change, 'delivery' | 'trusted'>): RelayedSession {
     const previous = this.session(sent.machine_id, sent.session_id);
-    const view = viewWithinBudget(sent, () => this.#sessionsNow().filter((other) => other !== previous));
+    const view = viewWithinBudget(sent, () => this.staging.all().filter((other) => other !== previous));
     const seen_at = Math.max(view.display.seen_at, previous && isRelayed(previous) ? previous.view.display.seen_at : 0);
     const session = relayedSession({ ...view, display: { ...view.display, seen_at } });
-    if (takesCard && !this.#cards.holds(session))
-      session.cardId = session.view.agent_id = this.#cards.give(session, session.cardId);
+    if (takesCard && !this.staging.cards.holds(session))
+      session.cardId = session.view.agent_id = this.staging.cards.give(session, session.cardId);
     this.#stage(session, { ...marks, session, previous: previous ?? null, entries: [], event: null }, true);
     return session;
   }
@@ -165,49 +150,12 @@ export class Batch {
   /** Deletes sessions that ended long ago, and gives how many. */
   forgetEnded(before: number, limit: number): number {
     const ended = this.#store.sessions.endedBefore(before, limit);
-    this.#expired.push(...ended);
+    this.staging.forget(ended);
     return ended.length;
   }
 
-  /** A session that comes back in the batch that would have deleted it is kept. */
-  get forgotten(): Session[] {
-    return this.#expired.filter((session) => !this.#staged.has(sessionKey(session)));
-  }
-
-  save(): void {
-    const { sessions, meta, log } = this.#store;
-    for (const session of this.forgotten) sessions.delete(session);
-    for (const { session, before, mustSave } of this.#staged.values())
-      if (mustSave || this.checkpoints) sessions.save(session, before);
-    if (!this.checkpoints) return;
-    for (const key of this.#board.unsaved) {
-      const session = this.#board.get(key);
-      if (session && !this.#staged.has(key)) sessions.save(session, session);
-    }
-    meta.set(CHECKPOINT_SEQ, log.committedSeq());
-  }
-
-  /** Shows the batch on the board, once it is committed. */
-  show(): void {
-    for (const session of this.forgotten) this.#board.remove(session);
-    for (const [key, { session, mustSave }] of this.#staged) {
-      if (this.#cards.holds(session)) this.#board.put(session);
-      this.#board.unsaved[mustSave ? 'delete' : 'add'](key);
-    }
-    if (this.checkpoints) this.#board.unsaved.clear();
-    if ([...this.#staged.values()].some(({ session }) => !isLive(session) && session.cardId !== null))
-      this.#board.trim();
-  }
-
-  #sessionsNow(): Session[] {
-    const unchanged = this.#board.sessions().filter((session) => !this.#staged.has(sessionKey(session)));
-    return [...unchanged, ...[...this.#staged.values()].map(({ session }) => session)];
-  }
-
   #stage(session: Session, change: Change, mustSave: boolean): void {
-    const key = sessionKey(session);
-    const staged = this.#staged.get(key) ?? { before: change.previous ?? undefined, mustSave };
-    this.#staged.set(key, { session, before: staged.before, mustSave: mustSave || staged.mustSave });
+    this.staging.put(session, change.previous ?? undefined, mustSave);
     this.changes.push(change);
   }
 
@@ -262,7 +210,7 @@ export class Batch {
     previous: Session | undefined,
     event: SessionEvent,
   ): [SessionState, CorrelationMethod?] {
-    if (this.#cards.holds(session)) return [session];
+    if (this.staging.cards.holds(session)) return [session];
     // An end alone shows nothing that ran, as after `claude plugin install`. What it overtook may yet come.
     const wasOvertaken = session.cardId === null && event.source === 'hook' && !factIn(event, 'ended');
     const isWanted = isStarting(session) && factIn(event, 'noted')?.notes.start;
@@ -277,11 +225,11 @@ export class Batch {
       const now = { ...event, at: Math.max(event.at, holder.lastActiveAt) };
       this.#replace(holder, now, { kind: 'noted', notes: { start: undefined, worktree: undefined } });
     }
-    return [{ ...session, notes, cardId: this.#cards.give(session, wanted) }, found.method];
+    return [{ ...session, notes, cardId: this.staging.cards.give(session, wanted) }, found.method];
   }
 
   #ownCards(): Map<number, SessionState> {
-    return this.#cards.ownCards([...this.#staged.values()].map(({ session }) => session));
+    return this.staging.cards.ownCards(this.staging.changed());
   }
 }
 

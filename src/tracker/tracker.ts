@@ -124,7 +124,7 @@ export class Tracker {
   async checkpoint(): Promise<void> {
     if (this.#deps.store.log.lastSeq === this.#checkpointSeq && this.#queue.length === 0) return;
     await this.commit((batch) => {
-      batch.checkpoints = true;
+      batch.staging.checkpoints = true;
     });
   }
 
@@ -164,8 +164,8 @@ export class Tracker {
     try {
       settlers = store.sql.transaction(() => {
         const done = jobs.map((job) => job.run(batch));
-        batch.checkpoints ||= store.log.lastSeq - this.#checkpointSeq > EVENTS_PER_CHECKPOINT;
-        batch.save();
+        batch.staging.checkpoints ||= store.log.lastSeq - this.#checkpointSeq > EVENTS_PER_CHECKPOINT;
+        batch.staging.save();
         this.#effects.emit(batch.changes);
         return done;
       });
@@ -174,8 +174,8 @@ export class Tracker {
       return;
     }
     problems.clear('database');
-    if (batch.checkpoints) this.#checkpointSeq = store.log.lastSeq;
-    batch.show();
+    if (batch.staging.checkpoints) this.#checkpointSeq = store.log.lastSeq;
+    batch.staging.show();
     for (const settle of settlers) settle();
     const onError = (err: unknown): void => log.error({ err }, 'A subscriber failed');
 
