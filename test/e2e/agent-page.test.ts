@@ -139,9 +139,10 @@ test('a request is answered there, with what was typed kept through an update', 
   const request = await ask(app, bash('make deploy'));
   const outcome = request.outcome();
   const page = await open(await app.signInLink());
+  await page.locator('[data-connection=open]').getByLabel('Reason to deny').fill('Not ');
   // Firefox shows a page before its scripts have come.
   await page.route('**/answers.js', async (route) => {
-    await page.getByLabel('Reason to deny').fill('Not today');
+    await page.getByLabel('Reason to deny').fill('today');
     await route.continue();
   });
   await page.locator('.card-title a').click();

@@ -29,8 +29,7 @@ const isOf =
 
 export function keepDrafts() {
   on('input', FORMS, save);
-  // What was typed while the scripts loaded is newer than any draft.
-  for (const form of all(FORMS).filter(isEdited)) save(form);
+  for (const form of all(FORMS).filter(isEdited)) joinWithDraft(form);
   addEventListener('pageshow', () => restore(all(FORMS)));
   // A reply box goes when its session ends, as at /clear, and comes back with the next one.
   document.addEventListener('htmx:after:swap', () =>
@@ -58,6 +57,17 @@ function save(form) {
   const { session = '', process = '' } = form.dataset;
   const own = [form.id, Object.fromEntries(fields), session, process];
   sessionStorage.setItem(KEY, JSON.stringify([...others, own].slice(-DRAFTS_KEPT)));
+}
+
+/** @param {HTMLElement} form One that was edited while the scripts loaded, when it did not yet show its draft. */
+function joinWithDraft(form) {
+  const drafted = stored().findLast(isOf(form))?.[1] ?? {};
+  for (const field of fieldsOf(form)) {
+    const draft = drafted[field.id];
+    // A browser may have put the text back itself.
+    if (typeof draft === 'string' && !field.value.startsWith(draft)) field.value = draft + field.value;
+  }
+  save(form);
 }
 
 /** @param {HTMLElement[]} forms */
