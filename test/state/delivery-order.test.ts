@@ -101,7 +101,7 @@ test('every checkpoint is right when files and asynchronous hooks lag as much as
 
 test('a restart at any point changes nothing', async () => {
   async function outcome(name: string, options) {
-    const { app, start, misses } = await replay('2.1.358', name, options);
+    const { app, start, misses } = await replay('2.1.358', name, { ...options, withoutWatchers: true });
     const events = (await app.events()).map(({ type, source, summary }) => `${type} ${source} ${summary}`);
     // A process's end is known only to within a probe, and a restart shifts the probes.
     const agents = (await app.agents()).map(({ pid, ended_at, duration_ms, ...agent }) => [

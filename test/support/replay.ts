@@ -1,5 +1,6 @@
 import { vi } from 'vitest';
 import { Titles } from '../../src/adapters/gemini/titles.ts';
+import { Watchers } from '../../src/lib/watchers.ts';
 import { testApp } from './app.ts';
 import { FakeClock } from './clock.ts';
 import { trackProcessReads } from './process-reads.ts';
@@ -25,6 +26,8 @@ interface Options {
   env?: Record<string, string>;
   /** Reads processes as on macOS. */
   byPs?: boolean;
+  /** When a watcher speaks is a matter of real time, so two runs can differ in the state changes on their way. */
+  withoutWatchers?: boolean;
   /** Restarts the app before the steps with these indexes. */
   restartAt?: number[];
   /** Moves a step by so many milliseconds. */
@@ -61,6 +64,7 @@ export async function replay(version: string, name: string, options: Options) {
     vi.spyOn(Titles.prototype, 'probe').mockImplementation(async function (live) {
       for (const { id, status } of live) if (status.state !== 'idle') await this.see(id, paneTitle);
     });
+  if (options.withoutWatchers) vi.spyOn(Watchers.prototype, 'add').mockImplementation(() => {});
   let app = await testApp({ user, clock, env });
   const standIns = new Map();
   const checkpoints = [];
