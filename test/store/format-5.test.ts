@@ -33,7 +33,8 @@ test('an upgrade that is killed again and again shows its progress, and loses no
   const before = query(file, `SELECT ${KEPT} FROM events ORDER BY id`);
 
   const starts = [];
-  for (const percent of [0, 30, 60, 90]) {
+  // A kill can come late, and only the last one may find the upgrade done.
+  for (const percent of [0, 20, 40, 90]) {
     const server = headspace.run(['serve']);
     let output = '';
     server.stderr.on('data', (chunk) => {
@@ -46,11 +47,11 @@ test('an upgrade that is killed again and again shows its progress, and loses no
     expect(output).toContain(`of ${before.length.toLocaleString('en')} events upgraded`);
     starts.push(Number(output.match(/\d+(?=%)/)));
   }
-  expect(starts.at(-1)).toBeGreaterThanOrEqual(60);
+  expect(starts.at(-1)).toBeGreaterThanOrEqual(40);
 
   await headspace.start();
   const prompts = await headspace.events({ session_id: 'a', type: 'UserPromptSubmit' });
-  expect(prompts.map(({ summary }) => summary)).toEqual(['At 0', 'At 30', 'At 60', 'At 90']);
+  expect(prompts.map(({ summary }) => summary)).toEqual(['At 0', 'At 20', 'At 40', 'At 90']);
   const replies = JSON.parse(readFileSync(shippedFile('test/fixtures/format-5/replies.json'), 'utf8'));
   const { machine: _, ...earlier } = replies['/api/sessions/earlier'];
   expect(await headspace.session('earlier')).toMatchObject(earlier);
