@@ -151,5 +151,19 @@ test('the count is in the title and the favicon, and an opted-in alert comes onc
       return title.test(await page.title());
     }, `the registry's ${status} to count`);
   }
-  await expect.poll(() => alerts).toEqual(['01 blog needs you: Which one? (silent)']);
+  await expect.poll(() => alerts.splice(0)).toEqual(['01 blog needs you: Which one? (silent)']);
+
+  // A session stays ended while a resume of it fails, so the second failure has the id of the first.
+  await shop.fire('SessionEnd');
+  const resume = (status, detail) => {
+    const start = { status, detail, at: Date.now(), attach: null };
+    return app.parts.tracker.applyFacts(app.parts.tracker.card(2), { kind: 'noted', notes: { start } });
+  };
+  for (const detail of ['It exited at once.', 'It exited again.']) {
+    await resume('starting', null);
+    await expect.poll(() => page.title()).toBe('(1) Agents · Headspace');
+    await resume('failed', detail);
+    await expect.poll(() => alerts).toEqual(['chime', `02 shop needs you: ${detail}`]);
+    alerts.length = 0;
+  }
 });

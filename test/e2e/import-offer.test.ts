@@ -57,4 +57,11 @@ test('an import that was cut short says so on every page that it leaves incomple
   await app.act('/import');
   await expect.poll(warnings).toEqual([false, false, false]);
   expect((await app.get('/api/usage')).totals.output_tokens).toBe(300);
+
+  // So does a second one, while the banner still tells of the first. The tailer could read its file before it does.
+  await expect.poll(async () => (await fetch(app.url)).text()).toContain('Imported 3 sessions');
+  await app.parts.poller.stop();
+  appendTranscript(join(app.user.paths.projects, 'shop', 'more.jsonl'), [transcriptLines(Date.now).prompt('Go')]);
+  await importTranscripts(app.parts, app.parts.poller.reader, () => {}, { signal: AbortSignal.abort() });
+  expect(await warnings()).toEqual([true, true, true]);
 });

@@ -78,6 +78,34 @@ test("a resumed session's caveat does not stand in for its question", async () =
   expect(await sent()).toEqual(['needs | shop asks you | Which one?']);
 });
 
+test('each time a resumed session waits in its terminal is told, though no turn has passed', async () => {
+  const { app, claude, sent } = await watching({ needs: { needs_you: true } });
+  const { tracker } = app.parts;
+  await claude.prompt('Go on');
+  await claude.report('Stop', { last_assistant_message: 'Which one?' });
+  expect(await sent()).toEqual(['needs | shop asks you | Which one?']);
+  for (const detail of ['Trust this folder?', 'Use this key?']) {
+    await claude.report('SessionEnd');
+    await claude.report('SessionStart', { source: 'resume' });
+    const start = { status: 'asking', detail, at: app.clock.now(), attach: null };
+    await tracker.applyFacts(tracker.states()[0], { kind: 'noted', notes: { start } });
+    expect(await sent()).toEqual([`needs | shop waits to start | ${detail}`]);
+    await tracker.applyFacts(tracker.states()[0], { kind: 'noted', notes: { start: undefined } });
+  }
+});
+
+test('a closing question is not told again after /compact', async () => {
+  const { app, claude, sent } = await watching({ needs: { needs_you: true } });
+  await claude.prompt('Go on', { prompt_id: '1' });
+  await claude.report('Stop', { last_assistant_message: 'Both work.\n\nWhich one?', prompt_id: '1' });
+  expect(await sent(5000)).toEqual(['needs | shop asks you | Which one?']);
+  await claude.report('PreCompact', { trigger: 'manual', prompt_id: '2' });
+  expect(await app.session('a')).toMatchObject({ needs_you: null });
+  await claude.report('PostCompact', { trigger: 'manual', prompt_id: '2' });
+  expect(await app.session('a')).toMatchObject({ needs_you: 'question', last_turn: null });
+  expect(await sent()).toEqual([]);
+});
+
 test('each trigger fires once, on its own occasion', async () => {
   const { app, claude, sent } = await watching({
     state: { state: ['processing', 'ended'] },
