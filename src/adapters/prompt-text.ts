@@ -27,11 +27,13 @@ export const typeable = (text: string): string =>
 /** Whether a prompt that a CLI reported, masked and clipped as we keep it, is this one. */
 export function isReportOf(reported: string, text: string): boolean {
   const start = (words: string): string =>
-    lettersOf(words.slice(0, 4 * COMPARED).replace(IMAGE, ''))
+    lettersOf(words.slice(0, 4 * COMPARED))
       .replace(/^\\/, '')
       .slice(0, COMPARED);
-  const told = start(reported.replace(/<\/?pasted_content[^>]*>/g, ''));
-  return told === start(maskCredentials(text));
+  const [told, sent] = [reported.replace(/<\/?pasted_content[^>]*>/g, ''), maskCredentials(text)];
+  if (start(told) === start(sent)) return true;
+  const words = told.includes('[Image #') ? start(told.replace(IMAGE, '')) : '';
+  return words !== '' && words === start(sent.replace(IMAGE, ''));
 }
 
 /** What survives a terminal: white space is rearranged, and the width of an emoji is anyone's guess. */

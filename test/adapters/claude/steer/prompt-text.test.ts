@@ -72,3 +72,11 @@ test('a report is known through masking, clipping and a paste wrapper, but not w
   expect(isReportOf(`[Image #1]${long.slice(0, 970)}…`, `/tmp/a.png\n${long}`)).toBe(true);
   expect(isReportOf('draft go on', 'go on')).toBe(false);
 });
+
+test("an image's path counts as words, unless the CLI has attached it", () => {
+  const [paths, long] = [`/tmp/${'a'.repeat(120)}.png\n`.repeat(7), 'word '.repeat(500)];
+  expect(isReportOf('See /tmp/a.png', 'See\n/tmp/a.png')).toBe(true);
+  expect(isReportOf('\\/review logo.png', '/review logo.png')).toBe(true);
+  expect(isReportOf(`${'[Image #1]'.repeat(7)}${long.slice(0, 900)}…`, paths + long)).toBe(true);
+  for (const other of ['/tmp/b.png', '[Image #1]', '']) expect(isReportOf(other, '/tmp/a.png')).toBe(false);
+});
