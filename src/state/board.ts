@@ -101,7 +101,7 @@ export function groupOf(session: Session): Group {
 }
 
 /** When its last turn was done; 0 if that ended in another way. */
-export function finishedAt(session: Session): number {
+function finishedAt(session: Session): number {
   if (isOwn(session)) {
     const turn = lastOutcome(session);
     return turn?.kind === 'done' ? turn.at : 0;
@@ -131,3 +131,6 @@ export function isConversation(session: Session): boolean {
   const { prompt, last_turn, launch } = (session as RelayedSession).view;
   return last_turn !== null || (prompt !== null && prompt !== launch?.prompt);
 }
+
+/** When its closing question was asked. A compaction keeps the question, but not the turn. */
+export const questionAt = (session: Session): number => (isOwn(session) && session.question?.at) || finishedAt(session);

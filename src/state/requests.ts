@@ -5,6 +5,7 @@ import { type Category, type FactOf, type RequestFields, UNNAMED_TOOL } from './
 import type { CallEnd } from './outcome.ts';
 import type { WaitingReason } from './session.ts';
 import { markBusy } from './turns.ts';
+import type { RequestView, SessionView } from './view-schema.ts';
 import type { Request, SessionState, ToolCall } from './working-state.ts';
 
 const REQUESTS_KEPT = 32;
@@ -12,6 +13,8 @@ const REQUESTS_KEPT = 32;
 const OVERTAKEN_MS = 2000;
 // A hint can come 6 s after its dialog.
 const NOTIFICATION_LAG_MS = 15_000;
+// On a busy machine, a request's hook can come this long after its dialog.
+const REPORT_LAG_MS = 5000;
 
 type Asked = RequestFields & Pick<Request, 'input' | 'grants'>;
 
@@ -24,9 +27,21 @@ const PRESUMED = 'seen-';
 
 export const isPresumed = (requestId: string): boolean => requestId.startsWith(PRESUMED);
 
-/** The request that a link means. A presumed one gives way to the report of it, which has another id. */
-export const requestLinkedTo = <Open extends { id: string }>(open: Open[], id: string): Open | undefined =>
-  open.find((request) => request.id === id) ?? (isPresumed(id) ? open[0] : undefined);
+/** The request that a link means. A presumed one gives way to the report of the same wait, which has another id. */
+export function requestLinkedTo(
+  { requests, running_tools, display }: SessionView,
+  id: string,
+): RequestView | undefined {
+  const named = requests.find((request) => request.id === id);
+  if (named || !isPresumed(id)) return named;
+  const callOrTime = id.slice(PRESUMED.length);
+  const call = running_tools.find((tool) => tool.id === callOrTime);
+  if (call) return requests.find(({ tool_name, summary }) => tool_name === call.name && summary === call.summary);
+  const seenAt = Number(callOrTime);
+  return display.answered_at < seenAt
+    ? requests.find(({ since }) => Math.abs(Date.parse(since) - seenAt) < REPORT_LAG_MS)
+    : undefined;
+}
 
 /** A wait that no request reported, described by the call that it is most likely about. */
 export function presumedRequest(

@@ -89,8 +89,7 @@ function stateWords(trigger: Trigger, shown: SessionView | null): Words {
     const what = ` has used ${Math.floor((context.tokens * 100) / context.window)}% of its context`;
     return { what, detail: null, urgent: context.zone === 'red' };
   }
-  if (turn?.outcome === 'error' && (error || state === 'idle'))
-    return { what: ' hit an error', detail: [turn.error, turn.message].filter(Boolean).join(': '), urgent: true };
+
   const problem = needs_you && shown && startProblem(shown);
   if (problem)
     return {
@@ -98,6 +97,8 @@ function stateWords(trigger: Trigger, shown: SessionView | null): Words {
       detail: problem,
       urgent: true,
     };
+  if (turn?.outcome === 'error' && (error || state === 'idle'))
+    return { what: ' hit an error', detail: [turn.error, turn.message].filter(Boolean).join(': '), urgent: true };
   if (needs_you && shown?.closing_question) return { what: ' asks you', detail: shown.closing_question, urgent: true };
   if (finished || (state === 'idle' && turn?.outcome === 'done'))
     return { what: ' has finished', detail: turn?.message };

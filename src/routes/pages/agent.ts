@@ -92,7 +92,7 @@ export async function agentRoutes(http: Http, deps: PageParts): Promise<void> {
   const ofRequest = { ...options, schema: { hide: true, params: ItemParams, querystring: MachineQuery } };
   http.get('/sessions/:session_id/requests/:id', ofRequest, (asked, reply) => {
     const session = deps.present.view(findSession(deps, asked));
-    const request = requestLinkedTo(session.requests, asked.params.id);
+    const request = requestLinkedTo(session, asked.params.id);
     const room = { showsSource: maySeeSource(asked.caller), space: ON_A_PAGE };
     const view = request && layOut(request, session, adapters.describe(session), room);
     const data = { session, request, view, href: sessionPath(session, 'requests', request?.id ?? asked.params.id) };

@@ -1,6 +1,7 @@
 import type { Services } from '../../adapters/adapters.ts';
-import { finishedAt, needOf } from '../../state/board.ts';
+import { needOf, questionAt } from '../../state/board.ts';
 import { type Session, sessionKey } from '../../state/session.ts';
+
 import { placeCards } from '../agents/board.ts';
 import { choicesIn, selectCards } from '../agents/crowd.ts';
 import { drawCard } from '../agents/draw-card.ts';
@@ -110,7 +111,7 @@ export class Painter {
 function alertFor(session: Session, project: string, gist: string): Alert {
   const cardId = session.cardId ?? 0;
   // A session can go idle twice after one question, as while a Stop hook of the user's own runs.
-  const askedAt = needOf(session) === 'question' && finishedAt(session);
+  const askedAt = needOf(session) === 'question' && questionAt(session);
   const id = `${sessionKey(session)}/${askedAt ? `${askedAt}/question` : session.status.since}`;
   return {
     id,

@@ -42,18 +42,31 @@ test("a turn's end is told once though a Stop hook of the user's keeps the CLI b
   }
 });
 
-test("a notice's link opens the request, though the registry told of the wait before its hook did", async () => {
-  const hook = await target();
-  const app = await rulesApp([{ name: 'needs', when: { needs_you: true }, do: { webhook: hook.url } }]);
-  const cli = await standIn(app.user);
-  const waiting = { status: 'waiting', waitingFor: 'permission prompt', statusUpdatedAt: app.clock.now() };
-  cli.register({ sessionId: 's', cwd: '/work/shop', ...waiting });
-  await app.parts.poller.reconcile();
-  await app.settle(500);
-  await app.runUntil(() => hook.requests.length > 0);
-  await app.claude('s').report('PermissionRequest', ASK);
-  expect(await (await fetch(hook.requests[0].body.url)).text()).toContain('npm publish');
-});
+test.each(['a time', 'a call'])(
+  "a link to a wait that the registry told of first, by %s, opens its hook's request and no later one",
+  async (knownBy) => {
+    const hook = await target();
+    const app = await rulesApp([{ name: 'needs', when: { needs_you: true }, do: { webhook: hook.url } }]);
+    const [cli, claude] = [await standIn(app.user), app.claude('s')];
+    const call = { ...ASK, tool_use_id: 'publish' };
+    if (knownBy === 'a call') await claude.report('PreToolUse', call);
+    await app.settle(1000);
+    const waiting = { status: 'waiting', waitingFor: 'permission prompt', statusUpdatedAt: app.clock.now() };
+    cli.register({ sessionId: 's', cwd: '/work/shop', ...waiting });
+    await app.parts.poller.reconcile();
+    await app.settle(500);
+    await app.settle(2000);
+    await app.runUntil(() => hook.requests.length > 0);
+    const { url } = hook.requests[0].body;
+    const linked = async () => (await fetch(url)).text();
+    expect(url).toMatch(knownBy === 'a call' ? /seen-publish/ : /seen-\d/);
+    await claude.report('PermissionRequest', ASK);
+    expect(await linked()).toContain('npm publish');
+    await claude.report('PostToolUse', call);
+    await claude.report('PermissionRequest', { ...ASK, tool_input: { command: 'rm -r dist' } });
+    expect(await linked()).toContain('See what it asks now');
+  },
+);
 
 test('in a session with hooks, such a notice waits a moment for the hook, and so says what is asked', async () => {
   const { app, sent } = await watching({ needs: { needs_you: true } });
@@ -78,12 +91,12 @@ test("a resumed session's caveat does not stand in for its question", async () =
   expect(await sent()).toEqual(['needs | shop asks you | Which one?']);
 });
 
-test('each time a resumed session waits in its terminal is told, though no turn has passed', async () => {
+test('each time a resumed session waits in its terminal is told, though no turn has passed since an error', async () => {
   const { app, claude, sent } = await watching({ needs: { needs_you: true } });
   const { tracker } = app.parts;
   await claude.prompt('Go on');
-  await claude.report('Stop', { last_assistant_message: 'Which one?' });
-  expect(await sent()).toEqual(['needs | shop asks you | Which one?']);
+  await claude.report('StopFailure', { error: 'rate_limit', last_assistant_message: 'Try later' });
+  expect(await sent()).toEqual(['needs | shop hit an error | rate_limit: Try later']);
   for (const detail of ['Trust this folder?', 'Use this key?']) {
     await claude.report('SessionEnd');
     await claude.report('SessionStart', { source: 'resume' });
