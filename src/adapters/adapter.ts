@@ -246,6 +246,8 @@ export interface Launch {
   namesItself?: boolean;
   /** Two of its processes must not be starting in one folder at once. */
   startsAlone?: boolean;
+  /** A prompt on a resume's command line would reach the model without the conversation, so it is queued instead. */
+  resumesWithoutPrompt?: boolean;
   /** A session that detaches may choose its own id. Throws a 409 if it cannot be started. */
   start(task: Task & { sessionId: string; permission_mode: string }, around: Surroundings): Invocation;
   /** How to take up a session that has ended, with the limits that it had. Throws a 409 if that cannot be done. */

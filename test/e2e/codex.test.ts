@@ -138,7 +138,8 @@ test('a session in the daemon is right through approvals, Esc, an error, a subag
 
 test('with two terminals, an answer and a prompt reach the right one, and kills are told apart', async () => {
   const reply = later();
-  const { cli, app, newcomer, reaches, act, answer, tokensAgree } = await codexDesk({
+  const { model, cli, app, newcomer, reaches, act, answer, tokensAgree } = await codexDesk({
+    '--Go on': [{ text: 'Gone on.' }],
     'Touch one': [asking('touch one'), { text: 'One is there.' }],
     'Touch two': [asking('touch two'), asking('touch two'), { text: 'Two is there.' }],
     'Take long': [() => reply.promise],
@@ -167,7 +168,8 @@ test('with two terminals, an answer and a prompt reach the right one, and kills 
   await cli.killDaemon();
   await reaches(one, { state: 'ended', cut_off: true }, 'the daemon was killed');
   await act(one, 'resume', { prompt: '--Go on' });
-  await reaches(one, { ...ended('done'), prompt: '--Go on' }, 'resumed');
+  await reaches(one, { ...ended('done', 'Gone on.'), prompt: '--Go on' }, 'resumed');
+  expect(model.requestWith('--Go on')).toContain('Touch one');
 
   const { agent_id } = await (
     await app.act('/api/sessions', { cli: 'codex', cwd: cli.project, prompt: '!touch ran' })

@@ -47,10 +47,11 @@ test('a session is right through approvals, Esc, errors, a question, a subagent,
   const options = ['Red', 'Blue'].map((label) => ({ label, description: label }));
   const retried = later();
   let tries = 0;
-  const { cli, app, act, liveId, reaches, add, save, tokensAgree } = await geminiDesk({
+  const { model, cli, app, act, liveId, reaches, add, save, tokensAgree } = await geminiDesk({
     'Run long': [{ ...running('sh wait.sh'), text: 'I will wait.' }, { text: 'It ran.' }],
     'Be denied': [running('touch denied')],
     'Think on': [NEVER],
+    'Go on': [{ text: 'Gone on.' }],
     'Fail now': [{ status: 400 }],
     'Be limited': [() => (tries++ === 0 ? { status: 429 } : retried.promise)],
     'Ask me': [
@@ -134,9 +135,10 @@ test('a session is right through approvals, Esc, errors, a question, a subagent,
   await act(next, 'resume', { prompt: 'Go on' });
   const { tmux_pane } = await reaches(
     next,
-    { ...ended('done'), prompt: 'Go on', tmux_pane: expect.stringMatching(/^[^0]/) },
+    { ...ended('done', 'Gone on.'), prompt: 'Go on', tmux_pane: expect.stringMatching(/^[^0]/) },
     'resumed',
   );
+  expect(model.requestWith('Go on')).toContain('/etc/hosts is wrong');
   await cli.inPane(tmux_pane).type('/quit');
   await reaches(next, { state: 'ended', cut_off: false }, 'exited');
   expect((await app.get(`/api/sessions/${next}/turns`)).turns).toHaveLength(2);

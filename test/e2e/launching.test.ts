@@ -107,6 +107,12 @@ test('tasks from the page and a terminal are cut off by a crash, and one click b
   await card.getByRole('button', { name: 'Remove worktree' }).click();
   await expect.poll(() => repo.git('branch', '--format=%(refname:short)')).toBe('main');
   expect(existsSync(`${repo.path}-tax`)).toBe(false);
+
+  // A resume's prompt reaches the model with the conversation.
+  const { session_id: plum } = await agent(2);
+  expect(await (await headspace.act(`/api/sessions/${plum}/end`)).json()).toMatchObject({ confirmed: true });
+  expect(await headspace.run(['resume', '2', 'Which fruit'])).toMatchObject({ exitCode: 0 });
+  await expect.poll(() => heardWith('Which fruit'), { timeout: 60_000 }).toContain('Remember the plum');
 });
 
 test('with no tmux a task runs in the background, and is restored there', { timeout: 240_000 }, async () => {

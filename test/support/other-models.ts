@@ -37,7 +37,9 @@ async function serve(pick: (body) => Step, answer: (reply, url: string) => objec
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+  const requestWith = (prompt: string) =>
+    requests.map((body) => JSON.stringify(body)).find((text) => text.includes(`"${prompt}`));
+  return { url: `http://127.0.0.1:${server.address().port}`, requests, requestWith };
 }
 
 /** A tool's name may have a namespace before a dot. Text in place of its input makes a free-form call. */

@@ -43,15 +43,16 @@ export function launchWith(hasHooks: () => boolean): Launch {
     models: ['auto', 'pro', 'flash'],
     // A resume writes an empty transcript for a moment. Another start that sees it deletes the real one too.
     startsAlone: true,
+    resumesWithoutPrompt: true,
 
     start({ cwd, prompt, sessionId, model, permission_mode: mode }, around) {
       const flags = ['--session-id', sessionId, '--approval-mode', mode, ...(model ? ['--model', model] : [])];
       return { command: [program(around, cwd), ...flags, ...promptWords(prompt)], directory: cwd, detaches: false };
     },
 
-    resume(session, { transcript, prompt }, around) {
+    resume(session, { transcript }, around) {
       const [directory, flags] = [resumeFolder(session, transcript), recordedFlags(session)];
-      const command = [program(around, directory), '--resume', session.id, ...(flags ?? []), ...promptWords(prompt)];
+      const command = [program(around, directory), '--resume', session.id, ...(flags ?? [])];
       return { command, directory, detaches: false, caveat: flags ? undefined : NOT_SEEN };
     },
 

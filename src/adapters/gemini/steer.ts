@@ -10,6 +10,8 @@ const EMPTY_BOX = /^[\s│]*[>*] +Type your message/m;
 const ECHO_MS = 10_000;
 // An Enter that comes sooner is taken for a part of the paste.
 const BEFORE_ENTER_MS = 400;
+// Just after a resume is reported, the box goes while the conversation loads, and a paste is dropped.
+const LOADING_MS = 1000;
 const STOP_MS = 3000;
 const RESTORE_MS = 800;
 const BETWEEN_ESCAPES_MS = 150;
@@ -23,6 +25,8 @@ export const steer: Steer = {
 
   async ready(target, { text, isCommand }) {
     checkAtRest(target);
+    if (Math.abs(target.clock.now() - target.session().revivedAt) < LOADING_MS)
+      throw new HttpError(409, 'The session is still loading.');
     const place = await target.pane();
     if (place.pane.keysBlocked) throw new HttpError(409, place.pane.keysBlocked);
     if (!(await hasEmptyBox(place)))
@@ -62,8 +66,13 @@ async function shows({ tmux, pane }: Place, text: string): Promise<boolean> {
 
 async function submit(target: SteerTarget, place: Place, text: string): Promise<void> {
   const mismatch = new HttpError(409, "The terminal's input box showed something else, so Enter was not pressed.");
-  await place.tmux.paste(place.pane, text);
-  if (!(await waitUntil(target.clock, ECHO_MS, () => shows(place, text)))) throw mismatch;
+  async function paste(): Promise<boolean> {
+    checkAtRest(target);
+    await place.tmux.paste((await target.pane()).pane, text);
+    return waitUntil(target.clock, ECHO_MS, () => shows(place, text));
+  }
+  // A box that is still empty has dropped the paste, as when a busy machine loads a conversation late.
+  if (!(await paste()) && !((await hasEmptyBox(place)) && (await paste()))) throw mismatch;
   await pause(target.clock, BEFORE_ENTER_MS);
   const now = await target.pane();
   checkAtRest(target);

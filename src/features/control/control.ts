@@ -100,6 +100,16 @@ export function createControl(deps: Deps, findTranscript: FindTranscript, actOnL
     return session.status.confidence === 'low' ? { detail: mayBeLate(label) } : {};
   }
 
+  async function resume(session: SessionState, action: ActionOf<'resume'>): Promise<JsonObject> {
+    const { launch, steer } = adapters.of(session);
+    if (!launch?.resumesWithoutPrompt || !steer || !action.prompt?.trim()) return actOnLifecycle(session, action);
+    // Text that cannot be sent is refused before anything starts.
+    const text = steer.prepare(action.prompt, false);
+    const result = await actOnLifecycle(session, { kind: 'resume' });
+    await prompts.add(session, { kind: 'prompt', text });
+    return result;
+  }
+
   async function carryOut(session: SessionState, action: Action): Promise<JsonObject> {
     switch (action.kind) {
       case 'answer':
@@ -118,6 +128,7 @@ export function createControl(deps: Deps, findTranscript: FindTranscript, actOnL
         await checkReach(session, action.kind);
         return { confirmed: await courierOf(session).interrupt() };
       case 'resume':
+        return resume(session, action);
       case 'end':
       case 'remove-worktree':
         return actOnLifecycle(session, action);

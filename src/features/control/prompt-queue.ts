@@ -6,6 +6,7 @@ import { maskCredentials } from '../../lib/sanitize.ts';
 import { clip } from '../../lib/text.ts';
 import { waitUntil } from '../../lib/wait.ts';
 import type { Message } from '../../state/action.ts';
+import { isStarting } from '../../state/board.ts';
 import type { SessionEvent } from '../../state/event.ts';
 import { factIn } from '../../state/facts.ts';
 import type { QueuedPrompt } from '../../state/notes.ts';
@@ -155,8 +156,8 @@ export class PromptQueue {
     const now = this.#deps.clock.now();
     const kept = this.#items.filter(({ status, at }) => status !== 'delivered' || now - at < DELIVERED_SHOWN_MS);
     if (kept.length < this.#items.length) await this.#publish(kept);
-    // A reload ends the session for a moment.
-    if (this.#courier.isBusy()) return;
+    // A reload ends the session for a moment, and a resume's prompt waits for it to come back.
+    if (this.#courier.isBusy() || (isStarting(this.#session) && !isLive(this.#session))) return;
     const queued = this.#items.filter(({ status }) => status === 'queued');
     if (!isLive(this.#session)) return queued.forEach((item) => void this.#fail(item, 'The session ended first.'));
     const isInFlight = this.#items.some(({ status }) => status === 'sent');
