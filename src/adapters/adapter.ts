@@ -197,6 +197,8 @@ export interface SteerTarget {
 export interface Steer {
   /** It types into the session's tmux pane, and so cannot work without one, or a mod. */
   byPane: boolean;
+  /** An interrupt discards what was sent into the turn and has not been read yet. */
+  dropsAtInterrupt?: boolean;
   /** For a CLI that can load a mod which takes orders from Headspace. Where one is connected, it is tried first. */
   mod?: {
     /** How a session that has none can get one. */

@@ -20,6 +20,9 @@ export function lastIdleAt({ idleAt, end, stopBlockedAt, firstStopAt }: SessionS
 
 export const inTurn = (session: SessionState): boolean => latest(session.busyAt) > lastIdleAt(session);
 
+/** As its card shows it: the registry can overrule a turn that only seemed to begin. */
+export const isAtWork = (session: SessionState): boolean => inTurn(session) && session.status.state !== 'idle';
+
 export function isRunning(session: SessionState, subagent: Subagent): boolean {
   if (hasEnded(session) || (subagent.endedAt !== null && subagent.endedAt >= subagent.startedAt)) return false;
   if (subagent.startedAt > lastIdleAt(session)) return true;
@@ -71,7 +74,9 @@ export function lastOutcome(session: SessionState): TurnOutcome | null {
   const { state } = session.status;
   if (state === 'processing' || state === 'waiting') return null;
   const { error, interrupted, done } = session.outcomes;
-  return [error, interrupted, done].find((outcome) => outcome && outcome.at >= latest(session.busyAt)) ?? null;
+  // A prompt that the CLI had queued runs after an interrupt, and was reported before it.
+  const cutShort = done && interrupted && done.at > interrupted.at ? undefined : interrupted;
+  return [error, cutShort, done].find((outcome) => outcome && outcome.at >= latest(session.busyAt)) ?? null;
 }
 
 export const taskList = (session: SessionState): AgentTask[] =>

@@ -1,7 +1,8 @@
 // The real Codex, through its daemon and without it.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { Daemon } from '../../src/adapters/codex/daemon/daemon.ts';
 import { testApp } from '../support/app.ts';
 import { codex } from '../support/other-clis.ts';
 import { codexModel } from '../support/other-models.ts';
@@ -48,7 +49,7 @@ async function codexDesk(scripts) {
 test('a session in the daemon is right through approvals, Esc, an error, a subagent, a compaction, a question and a plan', async () => {
   const patch = '*** Begin Patch\n*** Update File: a.txt\n@@\n one\n-two\n+2\n*** End Patch';
   const options = ['Red', 'Blue'].map((label) => ({ label, description: label }));
-  const child = later();
+  const [child, said] = [later(), vi.spyOn(Daemon.prototype, 'say')];
   const { cli, app, model, newcomer, reaches, act, answer, tokensAgree, save } = await codexDesk({
     'Run long': [asking('while [ ! -e go ]; do sleep 0.1; done'), { text: 'It ran.' }],
     'Be denied': [asking('touch denied')],
@@ -95,8 +96,18 @@ test('a session in the daemon is right through approvals, Esc, an error, a subag
 
   await act(id, 'prompt', { text: 'Think on' });
   await reaches(id, { state: 'processing', prompt: 'Think on' }, 'thinking');
+  await until(() => model.requestWith('Think on'), 'the request');
+  await act(id, 'prompt', { text: 'Too late', when: 'now' });
+  const lastPrompt = async () => (await app.session(id)).queued_prompts.at(-1);
+  await until(
+    () => said.mock.settledResults.at(-1).type === 'fulfilled' && said.mock.lastCall[1] === 'Too late',
+    'Codex to take it',
+  );
   await act(id, 'interrupt');
   await reaches(id, ended('interrupted'), 'interrupted');
+  await expect
+    .poll(lastPrompt)
+    .toMatchObject({ status: 'failed', detail: expect.stringMatching(/interrupted before/) });
 
   await act(id, 'prompt', { text: 'Fail now' });
   await reaches(id, { ...ended('error', 'Scripted failure'), needs_you: 'error' }, 'an API error');

@@ -71,3 +71,27 @@ test('a session that is killed while no server runs has lasted as long as it was
   expect(await app.session('s')).toMatchObject({ state: 'ended', duration_ms: 240_000 });
   expect(await app.page('/')).toContain('up 4m');
 });
+
+test("a resume's note of a background task that was cut off is no turn", async () => {
+  const app = await transcriptApp();
+  const { prompt, reply } = transcriptLines();
+  const note = { ...prompt('<task-notification>killed</task-notification>'), queueTranscriptOnly: true };
+  await app.write('s', [prompt('Serve it'), reply('It runs.'), note]);
+  expect(await app.session('s')).toMatchObject({ state: 'idle', last_turn: { message: 'It runs.' } });
+  expect(await app.turns('s')).toHaveLength(1);
+});
+
+test('a prompt that was queued before an interrupt, and then runs to its end, is done', async () => {
+  const clock = new FakeClock();
+  const app = await transcriptApp({ clock });
+  for (const [name, fields] of [
+    ['UserPromptSubmit', { prompt: 'Think' }],
+    ['UserPromptSubmit', { prompt: 'Then this' }],
+    ['Interrupt', {}],
+    ['Stop', { last_assistant_message: 'Did this.', prompt_id: 'queued' }],
+  ]) {
+    await report(app, name, fields);
+    await clock.advance(1000);
+  }
+  expect((await app.session('s')).last_turn).toMatchObject({ outcome: 'done', message: 'Did this.' });
+});

@@ -1,6 +1,6 @@
 import { HttpError } from '../../lib/errors.ts';
 import { waitUntil } from '../../lib/wait.ts';
-import { inTurn } from '../../state/activity.ts';
+import { isAtWork } from '../../state/activity.ts';
 import { openProposal } from '../../state/status.ts';
 import type { Steer } from '../adapter.ts';
 import { isReportOf, sendable } from '../prompt-text.ts';
@@ -19,6 +19,7 @@ export function steerThrough(current: () => Daemon | undefined): Steer {
 
   return {
     byPane: false,
+    dropsAtInterrupt: true,
     whyNot: ({ registry }) => (registry ? undefined : NO_DAEMON),
     isReportOf,
 
@@ -33,14 +34,14 @@ export function steerThrough(current: () => Daemon | undefined): Steer {
       if (!registry) throw new HttpError(409, NO_DAEMON);
       if (when === 'next' && status.state === 'waiting' && !openProposal(session()))
         throw new HttpError(409, 'The session is waiting for an answer.');
-      if (when === 'next' && (inTurn(session()) || daemon().isActive(id)))
+      if (when === 'next' && (isAtWork(session()) || daemon().isActive(id)))
         throw new HttpError(409, 'The session is working.');
       return () => (isCommand ? daemon().compact(id) : daemon().say(id, text));
     },
 
     async interrupt({ session, clock }) {
       await daemon().interrupt(session().id);
-      return waitUntil(clock, STOP_MS, () => !inTurn(session()));
+      return waitUntil(clock, STOP_MS, () => !isAtWork(session()));
     },
 
     answer: (_, request, answer) => daemon().answer(request, answer),

@@ -6,7 +6,7 @@ import { maskCredentials } from '../../lib/sanitize.ts';
 import { oneLine } from '../../lib/text.ts';
 import { waitUntil } from '../../lib/wait.ts';
 import { hasNoTerminal, type Message } from '../../state/action.ts';
-import { inTurn } from '../../state/activity.ts';
+import { isAtWork, lastOutcome } from '../../state/activity.ts';
 import type { QueuedPrompt } from '../../state/notes.ts';
 import { isLive } from '../../state/session.ts';
 import type { SessionState } from '../../state/working-state.ts';
@@ -77,7 +77,7 @@ export class Courier {
     // The CLI would queue it too, but there it could not be withdrawn, and Esc would drop it.
     if (message.when === 'next') {
       if (session.status.state === 'waiting') throw new HttpError(409, 'The session is waiting for an answer.');
-      if (inTurn(session)) throw new HttpError(409, 'The session is working.');
+      if (isAtWork(session)) throw new HttpError(409, 'The session is working.');
       if (hasMenuOpen(session)) throw new HttpError(409, MENU_IS_OPEN);
     }
     const { text, when, isCommand } = message;
@@ -98,7 +98,7 @@ export class Courier {
     return this.#locks.exclusively(session(), 'interrupting', async () => {
       if (!session().notes.hasMod) return this.#steer.interrupt(this.#target);
       const { status, detail } = await this.#mods.give(session(), { id: randomUUID(), kind: 'interrupt' });
-      if (status === 'done' || status === 'lost') return waitUntil(clock, STOP_MS, () => !inTurn(session()));
+      if (status === 'done' || status === 'lost') return waitUntil(clock, STOP_MS, () => !isAtWork(session()));
       if (status === 'refused' && (await this.#hasKeyboard())) return this.#steer.interrupt(this.#target);
       throw new HttpError(409, shown(detail));
     });
@@ -122,8 +122,11 @@ export class Courier {
       // No hook reports a command. A prompt's report settles it in its queue.
       if (isCommand) return { status: 'delivered' };
       // In a turn, the CLI holds it until the running tool has ended.
-      await waitUntil(clock, LONGEST_STEP_MS, () => item.status !== 'sent' || !inTurn(session()), LOOK_EVERY_MS);
-      await waitUntil(clock, REPORT_MS, () => item.status !== 'sent', LOOK_EVERY_MS);
+      await waitUntil(clock, LONGEST_STEP_MS, () => item.status !== 'sent' || !isAtWork(session()), LOOK_EVERY_MS);
+      const outcome = lastOutcome(session());
+      const isDropped = this.#steer.dropsAtInterrupt && outcome?.kind === 'interrupted' && outcome.at >= item.at;
+      await waitUntil(clock, isDropped ? STOP_MS : REPORT_MS, () => item.status !== 'sent', LOOK_EVERY_MS);
+      if (isDropped) return { status: 'unknown', detail: 'The turn was interrupted before this was read.' };
       return {
         status: 'unknown',
         detail: `It was ${this.#steer.byPane ? 'typed' : 'sent'}, but ${this.#deps.adapters.of(session()).label} did not report it.`,

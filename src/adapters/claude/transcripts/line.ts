@@ -97,6 +97,8 @@ function userLine(line: JsonObject, inSubagent: boolean): Meaning {
   const text = textIn(content);
   if (text.startsWith('Stop hook feedback:') && !inSubagent) return { facts: [{ kind: 'stop-blocked' }] };
   if ((line.isMeta && line.promptSource !== 'system') || line.isCompactSummary || content === undefined) return {};
+  // A resume notes the background tasks that were cut off, and starts no turn for them.
+  if (line.queueTranscriptOnly) return {};
   const typed = typedAs(text);
   if (!typed) return EXIT_COMMAND.test(text) ? { facts: [SEEMS_OVER] } : {};
   if (inSubagent) return event('SubagentStart', {});
