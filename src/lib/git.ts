@@ -121,12 +121,13 @@ export class Git {
     const { exitCode: code = -1, isMaxBuffer: isCut } = result;
     if (!result.failed || isCut || allows.includes(code))
       return { text: Buffer.from(result.stdout).toString(encoding), code, isCut };
-    const said = Buffer.from(result.stderr ?? [])
+    const lines = Buffer.from(result.stderr ?? [])
       .toString()
       .trim()
-      .split('\n')
-      .findLast((line) => /^(fatal|error):/.test(line));
-    const cause = result.timedOut ? 'it did not answer' : (said?.replace(/^\w+: /, '') ?? `exit code ${code}`);
+      .split('\n');
+    // A hook that fails speaks last, and with no prefix.
+    const said = lines.findLast((line) => /^(fatal|error):/.test(line))?.replace(/^\w+: /, '') ?? lines.at(-1);
+    const cause = result.timedOut ? 'it did not answer' : said || `exit code ${code}`;
     throw new HttpError(409, `git ${args[0]} failed: ${oneLine(cause, 400).replace(/\.$/, '')}.`);
   }
 

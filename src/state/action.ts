@@ -74,12 +74,16 @@ export const refusing = (why: string): Record<SteeringAction, string> => ({
 export const hasNoTerminal = ({ attributes }: SessionState): boolean =>
   !attributes.detached && (attributes.headless === true || attributes.embedded === true);
 
+export const hasLostFolder = ({ notes, status }: SessionState): boolean =>
+  notes.folderRemovedAt !== undefined && notes.folderRemovedAt >= status.since;
+
 /** What the session's own state rules out, wherever it runs. */
 export function ruledOut(session: SessionState): Unavailable {
   const { status, attributes, notes } = session;
   if (status.state === 'ended')
     return {
       ...refusing(HAS_ENDED),
+      ...(hasLostFolder(session) && { resume: 'The worktree that it ran in has been removed.' }),
       ...(attributes.contained && { resume: 'This session ran in a sandbox, which a resume would leave.' }),
     };
   const noKeys = 'This session runs under -p or the SDK, and takes no keys.';

@@ -1,6 +1,7 @@
 // What the features note on a session. The reducer only keeps it.
 
 import type { ProcessId } from '../lib/processes.ts';
+import type { Repository } from '../lib/repository.ts';
 import type { Message, Unavailable } from './action.ts';
 import type { ChangeSummary, Conflict } from './changes.ts';
 import type { Task } from './task.ts';
@@ -49,6 +50,8 @@ export interface Start {
   prompt?: string;
   /** Absent for a resume. */
   task?: Omit<Task, 'prompt'>;
+  /** Where its new worktree is to be, which tells its project before that exists. */
+  repository?: Repository;
   /** A new tmux server gives out the same ids again, so the pid is part of its name. */
   pane?: { socket: string; id: string; pid: number };
   /** The command as it was given, which a running process may not show. */
@@ -104,6 +107,8 @@ export interface Notes {
   launch?: LaunchRecord;
   start?: Start;
   worktree?: Worktree;
+  /** When Headspace removed the worktree that it ran in. */
+  folderRemovedAt?: number;
   review?: Review;
   /** The process that the user has had ended, so that its end cuts nothing off. */
   askedToEnd?: ProcessId;

@@ -1,7 +1,7 @@
 // From the reducer's working state to the session that everyone else sees.
 
 import { isoTime } from '../lib/text.ts';
-import { hasNoTerminal, type Unavailable, unavailableActions } from './action.ts';
+import { hasLostFolder, hasNoTerminal, type Unavailable, unavailableActions } from './action.ts';
 import { isRunning, lastIdleAt, lastOutcome, openCalls, retries, sendsNoHooks, taskList } from './activity.ts';
 import { isCutOff, isStarting, isUnfinished, marksOf, needOf, pendingPrompt, titleOf } from './board.ts';
 import { outcomeOf } from './outcome.ts';
@@ -193,7 +193,7 @@ function displayOf(session: SessionState, traits: CliTraits): SessionView['displ
     steering_advice: (isLive(session) && !notes.hasMod && !isStarting(session) && traits.steeringAdvice) || null,
     failed_task: (notes.start?.status === 'failed' && notes.start.task) || null,
     removable_worktree: notes.worktree?.isRemovable && !isLive(session) ? notes.worktree.path : null,
-    resume: traits.resume,
+    resume: hasLostFolder(session) ? null : traits.resume,
   };
 }
 

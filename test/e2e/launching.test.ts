@@ -108,6 +108,8 @@ test('tasks from the page and a terminal are cut off by a crash, and one click b
   await expect.poll(() => repo.git('branch', '--format=%(refname:short)')).toBe('main');
   expect(existsSync(`${repo.path}-tax`)).toBe(false);
 
+  await expect.poll(async () => (await agent(1)).unavailable.resume).toMatch(/has been removed/);
+
   // A resume's prompt reaches the model with the conversation.
   const { session_id: plum } = await agent(2);
   expect(await (await headspace.act(`/api/sessions/${plum}/end`)).json()).toMatchObject({ confirmed: true });

@@ -32,6 +32,9 @@ const isOnlyRead = ({ attributes, status, lastHookAt }: SessionState): boolean =
   status.source === 'transcript' &&
   status.state === 'idle';
 
+const isIn = ({ root, attributes }: SessionState, path: string): boolean =>
+  [root, attributes.cwd].some((folder) => `${folder}/`.startsWith(`${path}/`));
+
 export class Ending {
   readonly #deps: Deps;
   readonly #starter: Starter;
@@ -110,13 +113,12 @@ export class Ending {
     if (this.#isInUse(worktree.path))
       throw new HttpError(409, 'The worktree stays. A session that runs or was cut off is in it.');
     await removeWorktree(worktree, this.#deps.env);
-    await this.#deps.tracker.applyFacts(session, { kind: 'noted', notes: { worktree: undefined } });
+    const folderRemovedAt = isIn(session, worktree.path) ? this.#deps.clock.now() : undefined;
+    await this.#deps.tracker.applyFacts(session, { kind: 'noted', notes: { worktree: undefined, folderRemovedAt } });
   }
 
   #isInUse(path: string): boolean {
-    const isIn = ({ root, attributes }: SessionState): boolean =>
-      [root, attributes.cwd].some((folder) => `${folder}/`.startsWith(`${path}/`));
-    return this.#deps.tracker.states().some((it) => (isLive(it) || isCutOff(it) || isStarting(it)) && isIn(it));
+    return this.#deps.tracker.states().some((it) => (isLive(it) || isCutOff(it) || isStarting(it)) && isIn(it, path));
   }
 }
 

@@ -89,7 +89,15 @@ export class NewTasks {
     return {
       task: { ...asked, cwd, prompt, cli, permission_mode: mode.name, sessionId: randomUUID() },
       launch,
-      start: { status: 'starting', detail: null, at: clock.now(), attach: null, prompt, task: asked },
+      start: {
+        status: 'starting',
+        detail: null,
+        at: clock.now(),
+        attach: null,
+        prompt,
+        task: asked,
+        repository: planned?.repository,
+      },
       worktree: planned?.worktree,
       directory: planned ? join(planned.worktree.path, planned.within) : cwd,
     };

@@ -5,15 +5,23 @@ import { relative } from 'node:path';
 import type { Environment } from '../../config/paths.ts';
 import { HttpError } from '../../lib/errors.ts';
 import { Git } from '../../lib/git.ts';
-import { repositoryOf } from '../../lib/repository.ts';
+import { type Repository, repositoryOf } from '../../lib/repository.ts';
 import type { Worktree } from '../../state/notes.ts';
 
 /** Where a worktree for a folder would be, and the same folder within it. Undefined outside git. */
-export function planWorktree(folder: string, name: string): { worktree: Worktree; within: string } | undefined {
+export function planWorktree(
+  folder: string,
+  name: string,
+): { worktree: Worktree; repository: Repository; within: string } | undefined {
   const repository = repositoryOf(folder);
   if (!repository) return undefined;
   const from = repository.worktree ?? repository.root;
-  return { worktree: { path: `${repository.root}-${name}`, branch: name, from }, within: relative(from, folder) };
+  const path = `${repository.root}-${name}`;
+  return {
+    worktree: { path, branch: name, from },
+    repository: { ...repository, worktree: path },
+    within: relative(from, folder),
+  };
 }
 
 export async function addWorktree({ path, branch, from }: Worktree, env: Environment): Promise<void> {
@@ -24,7 +32,11 @@ export async function addWorktree({ path, branch, from }: Worktree, env: Environ
     throw new HttpError(409, `${taken}: there is a branch of that name.`);
   if (!(await git.ask('rev-parse', '--verify', '--quiet', 'HEAD')))
     throw new HttpError(409, 'A worktree needs a commit to start from, and this repository has none.');
-  await git.run(['worktree', 'add', '--no-track', '-b', branch, '--', path, 'HEAD']);
+  await git.run(['worktree', 'add', '--no-track', '-b', branch, '--', path, 'HEAD']).catch(async (error) => {
+    // git leaves the worktree when its post-checkout hook fails, and the name would be taken at the next try.
+    await removeWorktree({ path, branch, from }, env).catch(() => undefined);
+    throw error;
+  });
 }
 
 /** What would be lost with a worktree, if anything. */

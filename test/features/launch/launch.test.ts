@@ -170,10 +170,13 @@ test.each([
   [{ cwd: '~/shop', worktree: 'main' }, /^The worktree name "main" is taken: there is a branch/],
   [{ cwd: '~/shop', worktree: 'there' }, /^The worktree name "there" is taken: .* exists/],
   [{ cwd: '~/shop', worktree: 'tax' }, /^Claude Code exited at once: Bad flag$/],
+  [{ cwd: '~/shop', worktree: 'hooked' }, /^git worktree failed: git-lfs was not found\.$/],
 ])('%j fails on its card, which keeps the prompt', async (task, reason) => {
   const { user } = userWith('echo Bad flag >&2; sleep 0.1; exit 1');
   const repo = repository(user, {});
   mkdirSync(`${repo.path}-there`);
+  const hook = '#!/bin/sh\necho git-lfs was not found >&2; exit 2';
+  if (task.worktree === 'hooked') writeFileSync(join(repo.path, '.git/hooks/post-checkout'), hook, { mode: 0o755 });
   const app = await transcriptApp({ user });
   const { session_id } = await start(app, { ...task, prompt: 'Add the tax' });
   await expect.poll(app.agents).toMatchObject([
@@ -181,6 +184,7 @@ test.each([
       state: 'ended',
       needs_you: 'error',
       cut_off: false,
+      ...(task.cwd === '~/shop' && { project: 'shop' }),
       prompt: 'Add the tax',
       launch: { status: 'failed', detail: expect.stringMatching(reason) },
     },
