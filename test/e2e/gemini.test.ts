@@ -138,7 +138,7 @@ test('a session is right through approvals, Esc, errors, a question, a subagent,
     { ...ended('done', 'Gone on.'), prompt: 'Go on', tmux_pane: expect.stringMatching(/^[^0]/) },
     'resumed',
   );
-  expect(model.requestWith('Go on')).toContain('/etc/hosts is wrong');
+  expect(model.requestWith('Go on')).toContain('"text":"Done."');
   await cli.inPane(tmux_pane).type('/quit');
   await reaches(next, { state: 'ended', cut_off: false }, 'exited');
   expect((await app.get(`/api/sessions/${next}/turns`)).turns).toHaveLength(2);

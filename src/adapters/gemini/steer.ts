@@ -7,6 +7,7 @@ import type { Steer, SteerTarget } from '../adapter.ts';
 import { isReportOf, lettersOf, sendable, typeable } from '../prompt-text.ts';
 
 const EMPTY_BOX = /^[\s│]*[>*] +Type your message/m;
+const LONG_PASTE = '[Pasted Text:';
 const ECHO_MS = 10_000;
 // An Enter that comes sooner is taken for a part of the paste.
 const BEFORE_ENTER_MS = 400;
@@ -57,11 +58,23 @@ function checkAtRest({ session }: SteerTarget): void {
   if (state !== 'idle') throw new HttpError(409, 'The session is working, and Gemini CLI is typed into only at rest.');
 }
 
-/** Whether the input box ends in this text, or in the mark that stands for a long paste. */
-async function shows({ tmux, pane }: Place, text: string): Promise<boolean> {
+async function boxIn({ tmux, pane }: Place): Promise<string> {
   const screen = await tmux.text(pane);
-  const box = screen.slice(screen.lastIndexOf('\n─'));
-  return !EMPTY_BOX.test(box) && (box.includes('[Pasted Text:') || lettersOf(box).includes(lettersOf(text).slice(-20)));
+  return screen.slice(screen.lastIndexOf('\n─'));
+}
+
+const endOf = (text: string): string => lettersOf(text).slice(-20);
+
+/** Whether the input box ends in this text, or in the mark that stands for a long paste. */
+async function shows(place: Place, text: string): Promise<boolean> {
+  const box = await boxIn(place);
+  return !EMPTY_BOX.test(box) && (box.includes(LONG_PASTE) || lettersOf(box).includes(endOf(text)));
+}
+
+async function showsTwice(place: Place, text: string): Promise<boolean> {
+  const box = await boxIn(place);
+  const count = (words: string): number => lettersOf(words).split(endOf(text)).length;
+  return box.split(LONG_PASTE).length > 2 || count(box) > count(text);
 }
 
 async function submit(target: SteerTarget, place: Place, text: string): Promise<void> {
@@ -71,11 +84,14 @@ async function submit(target: SteerTarget, place: Place, text: string): Promise<
     await place.tmux.paste((await target.pane()).pane, text);
     return waitUntil(target.clock, ECHO_MS, () => shows(place, text));
   }
-  // A box that is still empty has dropped the paste, as when a busy machine loads a conversation late.
-  if (!(await paste()) && !((await hasEmptyBox(place)) && (await paste()))) throw mismatch;
+  // On a busy machine a resumed conversation loads late, and drops the paste. But the paste may also be just unread.
+  const { promptedAt, revivedAt } = target.session();
+  const isEchoed = await paste();
+  const pastesAgain = !isEchoed && promptedAt.user < revivedAt && (await hasEmptyBox(place));
+  if (!(pastesAgain ? await paste() : isEchoed)) throw mismatch;
   await pause(target.clock, BEFORE_ENTER_MS);
   const now = await target.pane();
   checkAtRest(target);
-  if (!(await shows(now, text))) throw mismatch;
+  if (!(await shows(now, text)) || (pastesAgain && (await showsTwice(now, text)))) throw mismatch;
   await now.tmux.press(now.pane, 'Enter');
 }

@@ -1,24 +1,38 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { steer } from '../../../src/adapters/gemini/steer.ts';
 import { FakeClock } from '../../support/clock.ts';
 
-test('a prompt waits for a resume to load, and is pasted again if the box has dropped it', async () => {
+/** Sends a prompt just after a resume, to a box that shows nothing until a second paste, and then `shown`. */
+async function sendToSlowBox(shown: string) {
   const clock = new FakeClock();
-  const session = { status: { state: 'idle' }, revivedAt: clock.now() };
-  const [drops, submitted] = [[true], []];
-  let box = '';
+  const session = { status: { state: 'idle' }, promptedAt: { user: 0 }, revivedAt: clock.now() };
+  const submitted = [];
+  let pastes = 0;
   const tmux = {
-    text: async () => `\n─\n > ${box || ' Type your message'}`,
-    async paste(_pane, text) {
-      if (!drops.pop()) box += text;
-    },
-    press: async () => submitted.push(box),
+    text: async () => `\n─\n > ${pastes > 1 ? shown : ' Type your message'}`,
+    paste: async () => pastes++,
+    press: async () => submitted.push(shown),
   };
-  const ready = () =>
-    steer.ready({ clock, session: () => session, pane: async () => ({ tmux, pane: {} }) }, { text: 'Go on' });
-  await expect(ready()).rejects.toThrow(/still loading/);
+  const target = { clock, session: () => session, pane: async () => ({ tmux, pane: {} }) };
+  await expect(steer.ready(target, { text: 'Go on' })).rejects.toThrow(/still loading/);
   await clock.advance(1000);
-  const sent = (await ready())();
-  await expect.poll(() => clock.advance(1000).then(() => submitted), { interval: 1 }).toEqual(['Go on ']);
-  await sent;
+  let outcome;
+  const send = await steer.ready(target, { text: 'Go on' });
+  Promise.allSettled([send()]).then(([{ status }]) => {
+    outcome = { status, submitted };
+  });
+  while (!outcome) await clock.advance(1000).then(() => nextTurn());
+  return outcome;
+}
+
+test('a prompt waits for a resume to load, and is pasted again if the box has dropped it', async () => {
+  expect(await sendToSlowBox('Go on')).toEqual({ status: 'fulfilled', submitted: ['Go on'] });
 });
+
+test.each(['Go on Go on', '[Pasted Text: 9 lines][Pasted Text: 9 lines #2]'])(
+  'a first paste that was only late is not sent along with the second: %s',
+  async (shown) => {
+    expect(await sendToSlowBox(shown)).toEqual({ status: 'rejected', submitted: [] });
+  },
+);
