@@ -36,7 +36,11 @@ export function requestLinkedTo(
   if (named || !isPresumed(id)) return named;
   const callOrTime = id.slice(PRESUMED.length);
   const call = running_tools.find((tool) => tool.id === callOrTime);
-  if (call) return requests.find(({ tool_name, summary }) => tool_name === call.name && summary === call.summary);
+  // An elicitation names no tool, and a request can have a summary where its call has none.
+  if (call)
+    return requests.find(
+      ({ tool_name, summary }) => !tool_name || (tool_name === call.name && [summary, ''].includes(call.summary)),
+    );
   const seenAt = Number(callOrTime);
   return display.answered_at < seenAt
     ? requests.find(({ since }) => Math.abs(Date.parse(since) - seenAt) < REPORT_LAG_MS)
