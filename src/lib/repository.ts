@@ -15,7 +15,9 @@ const LONGEST_POINTER = 4096;
 export function repositoryOf(directory: string): Repository | null {
   if (!isAbsolute(directory)) return null;
   for (let top = resolve(directory); top !== dirname(top); top = dirname(top)) {
-    if (!statOf(join(top, '.git'))) continue;
+    const marker = statOf(join(top, '.git'));
+    // A sandbox can leave an empty folder of that name, even in /tmp, and git passes over it.
+    if (!marker || (marker.isDirectory() && !statOf(join(top, '.git/HEAD')))) continue;
     const own = pointerIn(join(top, '.git'), 'gitdir: ');
     // A submodule's folder points elsewhere too, but shares no history.
     const common = own && pointerIn(join(own, 'commondir'), '');

@@ -71,3 +71,10 @@ test('pages tell two projects of one name apart', async () => {
   ]);
   expect(await app.events({ project: 'api', type: 'Stop' })).toHaveLength(2);
 });
+
+test('an empty .git folder makes no repository', async () => {
+  const app = await transcriptApp();
+  mkdirSync(join(app.user.home, '.git'));
+  await app.trustedHook('Stop', { session_id: 's', cwd: app.user.home });
+  expect(await app.session('s')).toMatchObject({ repository: null });
+});
