@@ -57,7 +57,7 @@ export type RepositoryFinder = (
 export function inRepository(session: SessionState, find: (directory: string) => Repository | null): SessionState {
   const { root, attributes } = session;
   if (root === null) return session;
-  const home = find(root) ?? session.repository ?? session.notes.start?.repository ?? null;
+  const home = session.notes.start?.repository ?? find(root) ?? session.repository;
   const here = attributes.cwd && attributes.cwd !== root ? find(attributes.cwd) : home;
   const repository = here?.root === home?.root ? here : home;
   const projectPath = inMainCheckout(root, home);

@@ -43,6 +43,7 @@ export async function untilBegun({ clock, env, adapters }: Deps, starts: Starts,
         detail: start.caveat ?? null,
         prompt: undefined,
         task: undefined,
+        repository: undefined,
         pane: undefined,
       });
     }

@@ -32,9 +32,12 @@ export async function addWorktree({ path, branch, from }: Worktree, env: Environ
     throw new HttpError(409, `${taken}: there is a branch of that name.`);
   if (!(await git.ask('rev-parse', '--verify', '--quiet', 'HEAD')))
     throw new HttpError(409, 'A worktree needs a commit to start from, and this repository has none.');
-  await git.run(['worktree', 'add', '--no-track', '-b', branch, '--', path, 'HEAD']).catch(async (error) => {
+  // Of two tasks with one name only the first gets the branch, and so what is undone below is this one's own.
+  await git.run(['branch', '--no-track', '--', branch, 'HEAD']);
+  await git.run(['worktree', 'add', '--quiet', '--', path, branch]).catch(async (error) => {
     // git leaves the worktree when its post-checkout hook fails, and the name would be taken at the next try.
-    await removeWorktree({ path, branch, from }, env).catch(() => undefined);
+    await git.run(['worktree', 'remove', '--force', '--', path], { allows: [128] });
+    await git.run(['branch', '--delete', '--force', '--', branch], { allows: [1] });
     throw error;
   });
 }

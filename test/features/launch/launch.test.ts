@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { removeWorktree } from '../../../src/features/launch/worktrees.ts';
+import { addWorktree, removeWorktree } from '../../../src/features/launch/worktrees.ts';
 import { processes } from '../../../src/lib/processes.ts';
 import { FakeClock } from '../../support/clock.ts';
 import { repository } from '../../support/git.ts';
@@ -104,7 +104,7 @@ test.each([
   await ranOnce(app, 'cart', GONE, { notes: { launch: recordOf(process) }, last });
   await app.act('/api/sessions/cart/resume');
   expect((await ran()).slice(4)).toEqual(flags);
-  await report(app, 'SessionStart', { source: 'resume' });
+  await report(app, 'SessionStart', { source: 'resume' }, { process: (await standIn(user)).process });
   await expect
     .poll(async () => (await app.session('cart')).launch)
     .toMatchObject({ status: 'started', detail: expect.stringMatching(caveat) });
@@ -175,7 +175,7 @@ test.each([
   const { user } = userWith('echo Bad flag >&2; sleep 0.1; exit 1');
   const repo = repository(user, {});
   mkdirSync(`${repo.path}-there`);
-  const hook = '#!/bin/sh\necho git-lfs was not found >&2; exit 2';
+  const hook = '#!/bin/sh\ntouch made; echo git-lfs was not found >&2; exit 2';
   if (task.worktree === 'hooked') writeFileSync(join(repo.path, '.git/hooks/post-checkout'), hook, { mode: 0o755 });
   const app = await transcriptApp({ user });
   const { session_id } = await start(app, { ...task, prompt: 'Add the tax' });
@@ -194,6 +194,15 @@ test.each([
     new RegExp(`Add the tax</textarea>.*value="${task.cwd}"`, 's'),
   );
   expect((await app.get('/api/sessions')).sessions).toEqual([]);
+});
+
+test('of two worktrees with one name at once, the one that fails leaves the other alone', async () => {
+  const user = newUser();
+  const repo = repository(user, {});
+  const worktree = { path: `${repo.path}-tax`, branch: 'tax', from: repo.path };
+  const results = await Promise.allSettled([addWorktree(worktree, user.env), addWorktree(worktree, user.env)]);
+  expect(results.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
+  expect(repo.git('-C', worktree.path, 'branch', '--show-current')).toBe('tax');
 });
 
 test('what cannot be a task is refused by name, and nothing starts without the token', async () => {
