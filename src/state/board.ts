@@ -5,6 +5,7 @@ import { oneLine } from '../lib/text.ts';
 import { hasNoTerminal } from './action.ts';
 import { lastOutcome, latest, worksOnlyInBackground } from './activity.ts';
 import { isSameProcess } from './lifecycle.ts';
+import type { QueuedPrompt } from './notes.ts';
 import { isLive, type RelayedSession, type Session } from './session.ts';
 import type { SessionView } from './view-schema.ts';
 import { isOwn, type SessionState } from './working-state.ts';
@@ -39,7 +40,14 @@ export function isStarting(session: Session): boolean {
 
 /** The prompt of a start that has not come about, unmasked if it is kept here. Only the token's holder may have it. */
 export const keptPrompt = (session: Session): string =>
-  (isOwn(session) ? session.notes.start : (session as RelayedSession).view.launch)?.prompt ?? '';
+  (isOwn(session) ? startPrompt(session) : (session as RelayedSession).view.launch?.prompt) ?? '';
+
+const startPrompt = (session: SessionState): string | undefined =>
+  session.notes.start?.prompt ?? failedWithStart(session)?.message?.text;
+
+/** A resume's prompt that waited in the queue, if the resume has failed. */
+export const failedWithStart = ({ notes: { start, prompts } }: SessionState): QueuedPrompt | undefined =>
+  start?.status === 'failed' ? prompts?.findLast(({ status, at }) => status === 'failed' && at >= start.at) : undefined;
 
 /** Whether a conversation in a terminal ended without the user ending it, and has been neither resumed nor dismissed. */
 export function isCutOff(session: Session): boolean {
@@ -53,9 +61,17 @@ export function isCutOff(session: Session): boolean {
 /** Its last prompt has come to no end, as when it is restored after a crash in mid-turn. A shell command has none. */
 export function isUnfinished(session: SessionState): boolean {
   const { status, prompt, outcomes } = session;
-  if (status.state !== 'idle' || !prompt || prompt.isLocal || lastOutcome(session)) return false;
+  if (status.state !== 'idle' || !prompt || prompt.isLocal) return false;
+  if (lostSubagents(session, prompt.at)) return true;
+  if (lastOutcome(session)) return false;
   return !Object.values(outcomes).some((outcome) => outcome && outcome.at >= prompt.at);
 }
+
+/** Whether subagents that were started since a time still worked when the session ended, with no turn after that. */
+const lostSubagents = ({ end, busyAt, subagents }: SessionState, since: number): boolean =>
+  end !== null &&
+  end.at >= latest(busyAt) &&
+  subagents.some(({ background, startedAt, endedAt }) => background && startedAt >= since && endedAt === null);
 
 /** Why a start has failed, or what it waits for. One that has come about has at most a caveat. */
 export const startProblem = ({ launch }: Pick<SessionView, 'launch'>): string | null =>
@@ -78,8 +94,9 @@ export function isUnread(session: Session): boolean {
 }
 
 /** The prompt that a session is being started with, or could not be. */
-export function pendingPrompt({ notes: { start } }: SessionState): string | undefined {
-  return start?.prompt === undefined ? undefined : maskCredentials(start.prompt);
+export function pendingPrompt(session: SessionState): string | undefined {
+  const prompt = startPrompt(session);
+  return prompt === undefined ? undefined : maskCredentials(prompt);
 }
 
 export function titleOf(session: Session): string | null {

@@ -18,6 +18,8 @@ export interface QueuedPrompt {
   sentAt?: number;
   /** The mod has turned it down, so only the keyboard is left. */
   refusedByMod?: boolean;
+  /** It was typed into a turn, which has yet to take its next step. */
+  isUnread?: boolean;
   status: 'queued' | 'sent' | 'delivered' | 'failed';
   /** What it is waiting for, or why it failed. */
   detail: string | null;

@@ -84,7 +84,7 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
       const { id, type, task, background } = subagent;
       return { id, type, task, background, running: isRunning(session, subagent) };
     }),
-    background_tasks: end ? [] : session.background.tasks,
+    background_tasks: end || session.background.at <= (session.end?.at ?? 0) ? [] : session.background.tasks,
     tasks: taskList(session).map(({ id, subject, status }) => ({ id, subject, status })),
     files_written: session.files.map(({ path }) => path),
     changes: summary

@@ -1,5 +1,5 @@
 // The real Gemini CLI, by its hooks, its transcript and its pane's title.
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { geminiPaths } from '../../src/adapters/gemini/paths.ts';
@@ -132,12 +132,21 @@ test('a session is right through approvals, Esc, errors, a question, a subagent,
   await tokensAgree();
   save('gemini-0.72.0', 'a-long-session');
 
+  // A resume that fails keeps its prompt, until the next try takes its place.
+  const program = join(app.user.root, 'bin/gemini');
+  renameSync(program, `${program}.real`);
+  writeFileSync(program, '#!/bin/sh\nsleep 0.1; exit 1', { mode: 0o755 });
+  await act(next, 'resume', { prompt: 'Never sent' });
+  await expect.poll(() => app.session(next)).toMatchObject({ launch: { status: 'failed', prompt: 'Never sent' } });
+  renameSync(`${program}.real`, program);
+
   await act(next, 'resume', { prompt: 'Go on' });
-  const { tmux_pane } = await reaches(
+  const { tmux_pane, queued_prompts } = await reaches(
     next,
     { ...ended('done', 'Gone on.'), prompt: 'Go on', tmux_pane: expect.stringMatching(/^[^0]/) },
     'resumed',
   );
+  expect(queued_prompts.map(({ text }) => text)).not.toContain('Never sent');
   expect(model.requestWith('Go on')).toContain('"text":"Done."');
   await cli.inPane(tmux_pane).type('/quit');
   await reaches(next, { state: 'ended', cut_off: false }, 'exited');

@@ -116,10 +116,13 @@ test('a prompt that is taller than the pane arrives whole in the classic layout,
   await expect.poll(prompts).toContain(text);
 });
 
-test('with no mod, a correction is typed into a running turn and reaches its next step', async () => {
+test('with no mod, a correction is typed into a running turn and reaches its next step, or fails if none comes', async () => {
   const wait = { tools: [['Bash', { command: 'sh wait.sh' }]] };
   const args = ['--permission-mode', 'default', '--allowedTools', 'Bash(sh wait.sh)'];
-  const { claude, act, session, model, enqueued } = await desk({ Build: [wait] }, { args, mod: false });
+  const { claude, terminal, act, session, model, prompts, enqueued } = await desk(
+    { Build: [wait], Think: [NEVER] },
+    { args, mod: false },
+  );
   writeFileSync(join(claude.project, 'wait.sh'), 'while [ ! -e go ]; do sleep 0.1; done');
   await act('prompt', { text: 'Build' });
   await expect.poll(session).toMatchObject({ running_tools: [{ name: 'Bash' }] });
@@ -132,6 +135,15 @@ test('with no mod, a correction is typed into a running turn and reaches its nex
     'the next step',
   );
   expect(next).toContain('Use the cache');
+
+  await act('prompt', { text: 'Think' });
+  await expect.poll(prompts).toContain('Think');
+  await expect.poll(session).toMatchObject({ state: 'processing', prompt: 'Think' });
+  await act('prompt', { text: 'Too late', when: 'now' });
+  await expect.poll(async () => (await session()).queued_prompts.at(-1).status).toBe('delivered');
+  process.kill(terminal.pid, 'SIGKILL');
+  const failed = async () => (await session()).queued_prompts.filter(({ status }) => status === 'failed');
+  await expect.poll(failed).toMatchObject([{ text: 'Too late', detail: 'The session ended before this was read.' }]);
 });
 
 test('a session that has had no prompt is reloaded under its own id', async () => {

@@ -95,3 +95,23 @@ test('a prompt that was queued before an interrupt, and then runs to its end, is
   }
   expect((await app.session('s')).last_turn).toMatchObject({ outcome: 'done', message: 'Did this.' });
 });
+
+test('background work that a crash cut off is not there after a resume, and leaves the session unfinished', async () => {
+  const clock = new FakeClock();
+  const app = await transcriptApp({ clock });
+  const tasks = [{ id: 'helper', type: 'subagent', status: 'running', description: 'Read it' }];
+  const [before, after] = [await standIn(app.user), await standIn(app.user)];
+  const fires = (name, fields, { process } = before) =>
+    clock.advance(3000).then(() => report(app, name, fields, { process }));
+  await fires('UserPromptSubmit', { prompt: 'Hand over' });
+  await fires('SubagentStart', { agent_id: 'helper', agent_type: 'Explore' });
+  await fires('Stop', { background_tasks: tasks });
+  expect(await app.session('s')).toMatchObject({ state: 'processing', background_tasks: [{ id: 'helper' }] });
+  await before.kill();
+  await expect.poll(() => clock.advance(1000).then(() => app.session('s'))).toMatchObject({ state: 'ended' });
+  await fires('SessionStart', { source: 'resume' }, after);
+  expect(await app.session('s')).toMatchObject({ state: 'idle', background_tasks: [], unfinished: true });
+  await fires('UserPromptSubmit', { prompt: 'Go on', prompt_id: 'next' }, after);
+  await fires('Stop', { prompt_id: 'next' }, after);
+  expect(await app.session('s')).toMatchObject({ state: 'idle', unfinished: false });
+});

@@ -13,6 +13,7 @@ import {
   type SpokenAction,
   type SteeringAction,
 } from '../../state/action.ts';
+import { failedWithStart } from '../../state/board.ts';
 import { isLive, type SessionName } from '../../state/session.ts';
 import { openRequests } from '../../state/status.ts';
 import type { Request, SessionState } from '../../state/working-state.ts';
@@ -106,7 +107,7 @@ export function createControl(deps: Deps, findTranscript: FindTranscript, actOnL
     // Text that cannot be sent is refused before anything starts.
     const text = steer.prepare(action.prompt, false);
     const result = await actOnLifecycle(session, { kind: 'resume' });
-    await prompts.add(session, { kind: 'prompt', text });
+    await prompts.add(session, { kind: 'prompt', text }, failedWithStart(session)?.id);
     return result;
   }
 

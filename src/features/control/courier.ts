@@ -87,6 +87,12 @@ export class Courier {
     };
   }
 
+  /** Whether a prompt that is sent now would go by the keyboard, into a turn that is running. */
+  typesIntoTurn({ refusedByMod }: QueuedPrompt, { isCommand }: Message): boolean {
+    const session = this.#target.session();
+    return this.#steer.byPane && (refusedByMod || !session.notes.hasMod) && !isCommand && isAtWork(session);
+  }
+
   /** What became of a message that an earlier server sent. */
   async askAbout({ id }: QueuedPrompt): Promise<Delivery> {
     return this.#deliveryOf(await this.#mods.resultOf(id));

@@ -6,6 +6,7 @@ import { maskCredentials } from '../../lib/sanitize.ts';
 import { clip } from '../../lib/text.ts';
 import { waitUntil } from '../../lib/wait.ts';
 import type { Message } from '../../state/action.ts';
+import { hasSteppedSince } from '../../state/activity.ts';
 import { isStarting } from '../../state/board.ts';
 import type { SessionEvent } from '../../state/event.ts';
 import { factIn } from '../../state/facts.ts';
@@ -53,8 +54,9 @@ export class PromptQueue {
     return !isLive(this.#session) && this.#isSettled;
   }
 
-  /** With `replaced`, it takes the place of a prompt that failed. */
-  async add(message: Message, replaced?: QueuedPrompt): Promise<string> {
+  /** With `replacedId`, it takes the place of a prompt that failed. */
+  async add(message: Message, replacedId?: string): Promise<string> {
+    const replaced = this.#items.find(({ id }) => id === replacedId);
     const others = this.#items.filter((other) => other !== replaced);
     const spare = others.length >= MOST_PROMPTS && others.find(({ status }) => status === 'delivered');
     if (spare === undefined)
@@ -83,7 +85,7 @@ export class PromptQueue {
     const item = this.#items.find((other) => other.id === id && other.status === 'failed');
     if (!item) throw new HttpError(409, 'This prompt has not failed, or has been sent again already.');
     if (!item.message) throw new HttpError(409, "This prompt's whole text was not kept. Write it again.");
-    return this.add(item.message, item);
+    return this.add(item.message, id);
   }
 
   async cancel(id: string): Promise<void> {
@@ -101,6 +103,8 @@ export class PromptQueue {
     const reported = event.trusted && factIn(event, 'turn-started')?.text;
     const matches = reported ? this.#items.filter((other) => this.#isReportOf(other, reported, event.at)) : [];
     const item = matches.find((other) => other.status === 'sent' && !this.#withMod.get(other)) ?? matches[0];
+    // Its line in the transcript is written only when it is read.
+    if (item && event.source !== 'hook') item.isUnread = undefined;
     // A hook may yet block a prompt that has been reported, and the mod will tell.
     if (item && this.#withMod.has(item)) this.#withMod.set(item, true);
     else if (item) this.#mark(item, 'delivered');
@@ -154,7 +158,10 @@ export class PromptQueue {
 
   async #step(): Promise<void> {
     const now = this.#deps.clock.now();
-    const kept = this.#items.filter(({ status, at }) => status !== 'delivered' || now - at < DELIVERED_SHOWN_MS);
+    for (const item of this.#items) if (item.status === 'delivered' && item.isUnread) this.#checkRead(item);
+    const kept = this.#items.filter(
+      ({ status, at, isUnread }) => status !== 'delivered' || isUnread || now - at < DELIVERED_SHOWN_MS,
+    );
     if (kept.length < this.#items.length) await this.#publish(kept);
     // A reload ends the session for a moment, and a resume's prompt waits for it to come back.
     if (this.#courier.isBusy() || (isStarting(this.#session) && !isLive(this.#session))) return;
@@ -167,6 +174,18 @@ export class PromptQueue {
     else if (queued[0]) this.#mark(queued[0], 'queued', hasMenuOpen(this.#session) ? MENU_IS_OPEN : null);
   }
 
+  /** The CLI reports what is typed into a turn at once, but holds it for the next step, and loses it if it ends first. */
+  #checkRead(item: QueuedPrompt): void {
+    const { revivedAt } = this.#session;
+    if (hasSteppedSince(this.#session, item.at)) {
+      Object.assign(item, { isUnread: undefined, message: undefined });
+      this.#deps.runInBackground(this.#publish(this.#items));
+    } else if (!isLive(this.#session) || revivedAt > item.at) {
+      Object.assign(item, { isUnread: undefined, sentAt: undefined });
+      this.#fail(item, 'The session ended before this was read.');
+    }
+  }
+
   async #send(item: QueuedPrompt, message: Message): Promise<void> {
     let send: Awaited<ReturnType<Courier['ready']>>;
     try {
@@ -176,7 +195,8 @@ export class PromptQueue {
     }
     if (this.#stopped || !this.#items.includes(item) || this.#courier.isBusy()) return;
     const at = this.#deps.clock.now();
-    Object.assign(item, { status: 'sent', detail: null, at, sentAt: at });
+    const isUnread = this.#courier.typesIntoTurn(item, message) || undefined;
+    Object.assign(item, { status: 'sent', detail: null, at, sentAt: at, isUnread });
     await this.#publish(this.#items).catch((error) => {
       Object.assign(item, { status: 'queued', sentAt: undefined });
       throw error;
@@ -219,7 +239,7 @@ export class PromptQueue {
   #mark(item: QueuedPrompt, status: QueuedPrompt['status'], detail: string | null = null): void {
     if (item.status === status && item.detail === detail) return;
     Object.assign(item, { status, detail, at: this.#deps.clock.now() });
-    if (status === 'delivered') item.message = undefined;
+    if (status === 'delivered' && !item.isUnread) item.message = undefined;
     this.#deps.runInBackground(this.#publish(this.#items));
   }
 

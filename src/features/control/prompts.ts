@@ -29,13 +29,13 @@ export class Prompts {
   }
 
   /** Resolves to the id that it has in the queue. */
-  add(session: SessionState, action: ActionOf<'prompt' | 'command'>): Promise<string> {
+  add(session: SessionState, action: ActionOf<'prompt' | 'command'>, replacedId?: string): Promise<string> {
     const { prepare } = this.#deps.adapters.need(session, 'steer');
     const message: Message =
       action.kind === 'prompt'
         ? { text: prepare(action.text, false), when: action.when ?? 'next', isCommand: false }
         : { text: prepare(commandLineOf(action.command), true), when: 'next', isCommand: true };
-    return this.of(session).add(message);
+    return this.of(session).add(message, replacedId);
   }
 
   follow({ session, event, correlation }: OwnChange & { session: SessionState }): void {
