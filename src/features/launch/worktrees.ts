@@ -5,7 +5,7 @@ import { relative } from 'node:path';
 import type { Environment } from '../../config/paths.ts';
 import { HttpError } from '../../lib/errors.ts';
 import { Git } from '../../lib/git.ts';
-import { type Repository, repositoryOf } from '../../lib/repository.ts';
+import { branchOf, type Repository, repositoryOf } from '../../lib/repository.ts';
 import type { Worktree } from '../../state/notes.ts';
 
 /** Where a worktree for a folder would be, and the same folder within it. Undefined outside git. */
@@ -36,7 +36,9 @@ export async function addWorktree({ path, branch, from }: Worktree, env: Environ
   await git.run(['branch', '--no-track', '--', branch, 'HEAD']);
   await git.run(['worktree', 'add', '--quiet', '--', path, branch]).catch(async (error) => {
     // git leaves the worktree when its post-checkout hook fails, and the name would be taken at the next try.
-    await git.run(['worktree', 'remove', '--force', '--', path], { allows: [128] });
+    // One of the user's that was moved away can be registered at the same path.
+    if (repositoryOf(path)?.worktree === path && branchOf(path) === branch)
+      await git.run(['worktree', 'remove', '--force', '--', path]);
     await git.run(['branch', '--delete', '--force', '--', branch], { allows: [1] });
     throw error;
   });

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { addWorktree, removeWorktree } from '../../../src/features/launch/worktrees.ts';
@@ -203,6 +203,16 @@ test('of two worktrees with one name at once, the one that fails leaves the othe
   const results = await Promise.allSettled([addWorktree(worktree, user.env), addWorktree(worktree, user.env)]);
   expect(results.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
   expect(repo.git('-C', worktree.path, 'branch', '--show-current')).toBe('tax');
+});
+
+test("a worktree that fails leaves alone one of the user's that was moved from its place", async () => {
+  const user = newUser();
+  const repo = repository(user, {});
+  const path = `${repo.path}-tax`;
+  repo.git('worktree', 'add', '-q', '-b', 'mine', path);
+  renameSync(path, `${path}-moved`);
+  await expect(addWorktree({ path, branch: 'tax', from: repo.path }, user.env)).rejects.toThrow(/registered/);
+  expect(repo.git('-C', `${path}-moved`, 'branch', '--format=%(refname:short)')).toBe('main\nmine');
 });
 
 test('what cannot be a task is refused by name, and nothing starts without the token', async () => {
