@@ -79,14 +79,9 @@ export function lastOutcome(session: SessionState): TurnOutcome | null {
   return [error, cutShort, done].find((outcome) => outcome && outcome.at >= latest(session.busyAt)) ?? null;
 }
 
-/** Whether the main agent has finished a call or a turn after a time, other than by the session's end. */
-export function hasSteppedSince({ calls, outcomes }: SessionState, since: number): boolean {
-  const hasRun = ({ subagentId, endedAt, ends }: ToolCall): boolean =>
-    subagentId === null &&
-    (endedAt ?? 0) > since &&
-    ends.some(({ basis, outcome }) => basis === 'report' && outcome !== 'interrupted');
-  return calls.some(hasRun) || Object.values(outcomes).some((outcome) => outcome && outcome.at > since);
-}
+/** Whether a prompt that was typed into a turn at a time has been taken up, as its transcript or the turn's end shows. */
+export const hasReadSince = ({ promptWrittenAt = 0, outcomes }: SessionState, since: number): boolean =>
+  promptWrittenAt >= since || Object.values(outcomes).some((outcome) => outcome && outcome.at > since);
 
 export const taskList = (session: SessionState): AgentTask[] =>
   session.tasks.filter(({ status }) => status !== 'deleted');

@@ -33,6 +33,7 @@ export function setBack(session: SessionState, ms: number): SessionState {
       'stopBlockedAt',
       'firstStopAt',
       'answeredAt',
+      'promptWrittenAt',
     ),
     status: move(session.status, 'since'),
     busyAt: move(session.busyAt, 'hook', 'transcript'),

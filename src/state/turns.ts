@@ -89,6 +89,7 @@ export function startTurn(session: SessionState, fact: FactOf<'turn-started'>, m
   const isLatest = text !== '' && !repeated && !(prompt && prompt.at > at);
   return {
     ...started,
+    ...(moment.source === 'transcript' && { promptWrittenAt: Math.max(session.promptWrittenAt ?? 0, at) }),
     firstPrompt: !text || (firstPrompt && firstPrompt.at <= at) ? firstPrompt : { text, at },
     prompt: isLatest ? { text, at, turnId, isLocal: fact.isLocal } : prompt,
     formerPrompt: isLatest ? prompt : session.formerPrompt,

@@ -84,7 +84,7 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
       const { id, type, task, background } = subagent;
       return { id, type, task, background, running: isRunning(session, subagent) };
     }),
-    background_tasks: end || session.background.at <= (session.end?.at ?? 0) ? [] : session.background.tasks,
+    background_tasks: end || hasLostTasks(session) ? [] : session.background.tasks,
     tasks: taskList(session).map(({ id, subject, status }) => ({ id, subject, status })),
     files_written: session.files.map(({ path }) => path),
     changes: summary
@@ -114,6 +114,10 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
     display: displayOf(session, traits),
   };
 }
+
+/** They ended with the run that listed them. A silence says nothing of that. */
+const hasLostTasks = ({ end, background }: SessionState): boolean =>
+  end !== null && end.source !== 'timeout' && background.at <= end.at;
 
 export const usageJson = ({ input, output, cacheRead, cacheWrite, cost, knownCost, incomplete }: Usage): UsageJson => ({
   input_tokens: input,

@@ -185,6 +185,8 @@ export interface SessionState extends Session {
   /** The plan that its last turn ended in, which the CLI then asks whether to carry out. */
   proposal: { text: string; at: number } | null;
   promptedAt: Record<'user' | 'system', number>;
+  /** The time of the user's latest prompt in the transcript, which gets one only when the model does. */
+  promptWrittenAt?: number;
   /** What the main agent, and each of the latest subagents, wrote last between calls. */
   said: { text: string; at: number; subagentId: string | null }[];
   compaction: { at: number; manual: boolean } | null;

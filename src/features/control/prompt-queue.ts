@@ -6,7 +6,7 @@ import { maskCredentials } from '../../lib/sanitize.ts';
 import { clip } from '../../lib/text.ts';
 import { waitUntil } from '../../lib/wait.ts';
 import type { Message } from '../../state/action.ts';
-import { hasSteppedSince } from '../../state/activity.ts';
+import { hasReadSince } from '../../state/activity.ts';
 import { isStarting } from '../../state/board.ts';
 import type { SessionEvent } from '../../state/event.ts';
 import { factIn } from '../../state/facts.ts';
@@ -103,8 +103,6 @@ export class PromptQueue {
     const reported = event.trusted && factIn(event, 'turn-started')?.text;
     const matches = reported ? this.#items.filter((other) => this.#isReportOf(other, reported, event.at)) : [];
     const item = matches.find((other) => other.status === 'sent' && !this.#withMod.get(other)) ?? matches[0];
-    // Its line in the transcript is written only when it is read.
-    if (item && event.source !== 'hook') item.isUnread = undefined;
     // A hook may yet block a prompt that has been reported, and the mod will tell.
     if (item && this.#withMod.has(item)) this.#withMod.set(item, true);
     else if (item) this.#mark(item, 'delivered');
@@ -176,12 +174,13 @@ export class PromptQueue {
 
   /** The CLI reports what is typed into a turn at once, but holds it for the next step, and loses it if it ends first. */
   #checkRead(item: QueuedPrompt): void {
-    const { revivedAt } = this.#session;
-    if (hasSteppedSince(this.#session, item.at)) {
+    const { sentAt = item.at } = item;
+    if (hasReadSince(this.#session, sentAt)) {
       Object.assign(item, { isUnread: undefined, message: undefined });
       this.#deps.runInBackground(this.#publish(this.#items));
-    } else if (!isLive(this.#session) || revivedAt > item.at) {
-      Object.assign(item, { isUnread: undefined, sentAt: undefined });
+    } else if (!isLive(this.#session) || this.#session.revivedAt > sentAt) {
+      // It keeps `sentAt`, so that a line of the transcript that comes late still settles it.
+      item.isUnread = undefined;
       this.#fail(item, 'The session ended before this was read.');
     }
   }
