@@ -19,6 +19,8 @@ interface Progress extends Pick<Parcel, 'origin' | 'start' | 'number'> {
   offset: number;
   /** When its first batch was sent, on its own clock. */
   since: number;
+  /** The starts whose unacknowledged events it has sent again. */
+  follows?: string[];
   /** The broker's time for its last batch, less its own. */
   lag: number;
 }
@@ -100,14 +102,16 @@ export class Member {
   }
 
   /** Undefined for a batch that has been taken, or whose events a later start has sent again. */
-  #progressBefore({ origin, start, number, starts, now }: Parcel): Progress | undefined {
+  #progressBefore({ origin, start, number, starts, resumes, now }: Parcel): Progress | undefined {
     const recent = this.#read('progress');
     const all = recent.some((it) => it.start === start) ? recent : [...this.#read('starts'), ...recent];
     const [own, latest] = [all.findLast((it) => it.start === start), all.findLast((it) => it.origin === origin)];
     // Two machines with copies of one home have one origin, and both go on.
-    if (own) return number > own.number && (own === latest || now >= (latest?.since ?? 0)) ? own : undefined;
+    const isResent = all.some(({ follows, since }) => follows?.includes(start) && now < since);
+    if (own) return number > own.number && !isResent ? own : undefined;
+    const follows = [...(resumes ? [resumes] : []), ...starts.slice(-RECENT_STARTS - 1, -1).map((it) => it.start)];
     const seq = latest ? resumeFrom({ ...latest, revision: 0 }, starts).seq : 0;
-    return { origin, start, number: Number.NaN, seq, offset: latest?.offset ?? 0, since: now, lag: 0 };
+    return { origin, start, number: Number.NaN, seq, offset: latest?.offset ?? 0, since: now, follows, lag: 0 };
   }
 
   /** One that cannot be read must not hold up the stream. */

@@ -33,6 +33,7 @@ export class Publisher implements Service {
   readonly #starts: Starts;
   readonly #outgoing: Outgoing;
   readonly #cursorKey: string;
+  readonly #resumes: string | undefined;
   /** By hub, when it last said that its user is away. */
   readonly #awayAt = new Map<string, number>();
   #unsubscribe: Cancel | undefined;
@@ -63,7 +64,9 @@ export class Publisher implements Service {
     this.#starts = starts;
     this.#outgoing = new Outgoing(deps);
     this.#cursorKey = `broker_cursor:${this.#connection.broker}/${this.#name}`;
-    this.#cursor = starts.resume(deps.store.meta.get<Cursor>(this.#cursorKey) ?? null);
+    const stored = deps.store.meta.get<Cursor>(this.#cursorKey);
+    this.#resumes = stored?.start;
+    this.#cursor = starts.resume(stored ?? null);
   }
 
   start(): void {
@@ -131,7 +134,14 @@ export class Publisher implements Service {
   /** Resolves to the batch's number once the broker has it. */
   async #store(nats: NatsConnection, batch: Batch): Promise<number> {
     const [number, lastTripMs, began] = [++this.#lastNumber, this.#lastTripMs, performance.now()];
-    const parcel = { ...this.#sender(number), after: this.#cursor.seq, starts: this.#starts.recent, lastTripMs, batch };
+    const parcel = {
+      ...this.#sender(number),
+      after: this.#cursor.seq,
+      starts: this.#starts.recent,
+      resumes: this.#resumes,
+      lastTripMs,
+      batch,
+    };
     this.#lastTripMs = undefined;
     for (const { data, headers } of split(parcel, nats)) {
       const publish = (): Promise<unknown> =>

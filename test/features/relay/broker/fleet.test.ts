@@ -182,12 +182,39 @@ test('two machines with copies of one home lose nothing, and are told of', async
   const original = await testApp({ env });
   await original.stop();
   cpSync(original.user.paths.home, copy.paths.home, { recursive: true });
-  const twins = [await testApp({ user: original.user, env }), await testApp({ user: copy, env })];
+  // So its batches seem to have been sent before the other began.
+  const clock = { ...systemClock, now: () => Date.now() - 60_000 };
+  const twins = [await testApp({ user: original.user, env, clock }), await testApp({ user: copy, env })];
   for (const prompt of ['A1', 'B1', 'A2', 'B2']) {
     await agent(twins[Number(prompt[0] === 'B')], prompt[0]).prompt(prompt);
     await expect.poll(() => promptsOn(hub)).toContain(prompt);
   }
   await expect.poll(() => problemsOf(hub).join()).toContain('Two machines report as box');
+});
+
+test('a batch that reaches the broker after its machine has started again is not taken twice', async () => {
+  const server = await broker();
+  const [hub, env, client] = [
+    await testApp({ env: readingFrom(server.url) }),
+    publishingTo(server.url),
+    await clientOf(server),
+  ];
+  const first = await testApp({ env });
+  await agent(first, 'shop').prompt('0');
+  await expect.poll(() => promptsOn(hub)).toEqual(['0']);
+  await first.stop();
+  const last = await client.streams.getMessage('HEADSPACE', { last_by_subj: 'headspace.events.box' });
+  const second = await testApp({ user: first.user, env });
+  await agent(second, 'shop').prompt('1');
+  await expect.poll(() => promptsOn(hub)).toEqual(['0', '1']);
+  const parcelAt = async (seq) => (await client.streams.getMessage('HEADSPACE', { seq })).json();
+  let resent;
+  for (let seq = last.seq + 1; !resent?.batch.events.some(({ summary }) => summary === '1'); seq++)
+    resent = await parcelAt(seq);
+  const late = { ...last.json(), number: last.json().number + 1, batch: resent.batch };
+  await client.nats.request('headspace.events.box', JSON.stringify(late));
+  await agent(second, 'shop').prompt('2');
+  await expect.poll(() => promptsOn(hub)).toEqual(['0', '1', '2']);
 });
 
 test("a machine's clock is corrected, and a batch that was held up is not taken for a wrong clock", async () => {
