@@ -91,6 +91,8 @@ test('of two processes that run one session, the card follows the one that needs
   await first.says({ status: 'idle' });
   await shows({ state: 'processing', pid: second.process.pid });
 
+  // A process that exits takes its file with it. Otherwise a watcher that speaks late would find it still busy.
+  second.unregister();
   await second.fires('SessionEnd');
   await shows({ state: 'idle', pid: first.process.pid, agent_id: 1 });
 });
