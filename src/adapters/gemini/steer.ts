@@ -1,5 +1,6 @@
 // Gemini CLI listens on no socket, so it is typed into.
 
+import type { Clock } from '../../lib/clock.ts';
 import { HttpError } from '../../lib/errors.ts';
 import type { Place } from '../../lib/tmux.ts';
 import { pause, waitUntil } from '../../lib/wait.ts';
@@ -13,11 +14,15 @@ const ECHO_MS = 10_000;
 const BEFORE_ENTER_MS = 400;
 // Just after a resume is reported, the box goes while the conversation loads, and a paste is dropped.
 const LOADING_MS = 1000;
+// A look can fall in the middle of a redraw, so one that misses the box proves nothing.
+const REDRAW_MS = 500;
 const STOP_MS = 3000;
 const RESTORE_MS = 800;
 const BETWEEN_ESCAPES_MS = 150;
 
 const hasEmptyBox = async ({ tmux, pane }: Place): Promise<boolean> => EMPTY_BOX.test(await tmux.text(pane));
+const drawsEmptyBox = (clock: Clock, place: Place): Promise<boolean> =>
+  waitUntil(clock, REDRAW_MS, () => hasEmptyBox(place));
 
 export const steer: Steer = {
   byPane: true,
@@ -38,11 +43,11 @@ export const steer: Steer = {
 
   async interrupt({ session, pane, clock }) {
     const place = await pane();
-    const hadDraft = session().status.state === 'processing' && !(await hasEmptyBox(place));
+    const hadDraft = session().status.state === 'processing' && !(await drawsEmptyBox(clock, place));
     await place.tmux.press(place.pane, 'Escape');
     const stopped = await waitUntil(clock, STOP_MS, () => session().status.state === 'idle');
     // The prompt comes back into the box, where it would hold up every queued one. Two Escapes clear that.
-    const isRestored = async (): Promise<boolean> => shows(place, session().prompt?.text ?? '');
+    const isRestored = async (): Promise<boolean> => shows(await boxIn(place), session().prompt?.text ?? '');
     if (stopped && !hadDraft && (await waitUntil(clock, RESTORE_MS, isRestored))) {
       await place.tmux.press(place.pane, 'Escape');
       await pause(clock, BETWEEN_ESCAPES_MS);
@@ -66,13 +71,11 @@ async function boxIn({ tmux, pane }: Place): Promise<string> {
 const endOf = (text: string): string => lettersOf(text).slice(-20);
 
 /** Whether the input box ends in this text, or in the mark that stands for a long paste. */
-async function shows(place: Place, text: string): Promise<boolean> {
-  const box = await boxIn(place);
+function shows(box: string, text: string): boolean {
   return !EMPTY_BOX.test(box) && (box.includes(LONG_PASTE) || lettersOf(box).includes(endOf(text)));
 }
 
-async function showsTwice(place: Place, text: string): Promise<boolean> {
-  const box = await boxIn(place);
+function showsTwice(box: string, text: string): boolean {
   const count = (words: string): number => lettersOf(words).split(endOf(text)).length;
   return box.split(LONG_PASTE).length > 2 || count(box) > count(text);
 }
@@ -82,16 +85,21 @@ async function submit(target: SteerTarget, place: Place, text: string): Promise<
   async function paste(): Promise<boolean> {
     checkAtRest(target);
     await place.tmux.paste((await target.pane()).pane, text);
-    return waitUntil(target.clock, ECHO_MS, () => shows(place, text));
+    return waitUntil(target.clock, ECHO_MS, async () => shows(await boxIn(place), text));
   }
   // On a busy machine a resumed conversation loads late, and drops the paste. But the paste may also be just unread.
   const { promptedAt, revivedAt } = target.session();
   const isEchoed = await paste();
-  const pastesAgain = !isEchoed && promptedAt.user < revivedAt && (await hasEmptyBox(place));
+  const pastesAgain = !isEchoed && promptedAt.user < revivedAt && (await drawsEmptyBox(target.clock, place));
   if (!(pastesAgain ? await paste() : isEchoed)) throw mismatch;
   await pause(target.clock, BEFORE_ENTER_MS);
   const now = await target.pane();
-  checkAtRest(target);
-  if (!(await shows(now, text)) || (pastesAgain && (await showsTwice(now, text)))) throw mismatch;
+  let box = '';
+  const isShown = await waitUntil(target.clock, REDRAW_MS, async () => {
+    box = await boxIn(now);
+    checkAtRest(target);
+    return shows(box, text);
+  });
+  if (!isShown || (pastesAgain && showsTwice(box, text))) throw mismatch;
   await now.tmux.press(now.pane, 'Enter');
 }

@@ -4,13 +4,17 @@ import { steer } from '../../../src/adapters/gemini/steer.ts';
 import { FakeClock } from '../../support/clock.ts';
 
 /** Sends a prompt just after a resume, to a box that shows nothing until a second paste, and then `shown`. */
-async function sendToSlowBox(shown: string) {
+async function sendToSlowBox(shown: string, erasedLook?: number) {
   const clock = new FakeClock();
   const session = { status: { state: 'idle' }, promptedAt: { user: 0 }, revivedAt: clock.now() };
   const submitted = [];
   let pastes = 0;
+  let looks = 0;
   const tmux = {
-    text: async () => `\n─\n > ${pastes > 1 ? shown : ' Type your message'}`,
+    async text() {
+      if (pastes < 2) return '\n─\n >  Type your message';
+      return ++looks === erasedLook ? '' : `\n─\n > ${shown}`;
+    },
     paste: async () => pastes++,
     press: async () => submitted.push(shown),
   };
@@ -34,5 +38,13 @@ test.each(['Go on Go on', '[Pasted Text: 9 lines][Pasted Text: 9 lines #2]'])(
   'a first paste that was only late is not sent along with the second: %s',
   async (shown) => {
     expect(await sendToSlowBox(shown)).toEqual({ status: 'rejected', submitted: [] });
+  },
+);
+
+test.each([1, 2, 3])(
+  'it changes nothing if look %i falls between the erasing and the drawing of the box',
+  async (look) => {
+    expect(await sendToSlowBox('Go on', look)).toEqual({ status: 'fulfilled', submitted: ['Go on'] });
+    expect(await sendToSlowBox('Go on Go on', look)).toEqual({ status: 'rejected', submitted: [] });
   },
 );

@@ -10,7 +10,7 @@ import type { Steer, SteerTarget } from '../../adapter.ts';
 import { isReportOf, sendable } from '../../prompt-text.ts';
 import { FIRST_WITH_MODS } from '../attributes.ts';
 import { isInInsertMode, readInputBox } from './input-box.ts';
-import { clearBox, submit } from './typing.ts';
+import { clearBox, screenWithBox, submit } from './typing.ts';
 
 // Also keeps two Escapes apart, which together would open the rewind menu.
 const STOP_MS = 2000;
@@ -40,7 +40,9 @@ async function ready(target: SteerTarget, message: Message): ReturnType<Steer['r
 async function interrupt({ session, pane, clock }: SteerTarget): Promise<boolean> {
   const [{ prompt }, place] = [session(), await pane()];
   const hasStopped = (): boolean => session().status.state === 'idle';
-  const screen = await place.tmux.styledText(place.pane);
+  const screen = await (session().status.state === 'processing'
+    ? screenWithBox(clock, place)
+    : place.tmux.styledText(place.pane));
   // With vim keys, the first Escape only leaves insert mode, and A returns to it.
   const wasInserting = isInInsertMode(screen);
   if (wasInserting) await pressAndSee(clock, place, 'Escape', (now) => !isInInsertMode(now));

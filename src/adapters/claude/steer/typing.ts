@@ -16,6 +16,17 @@ const BEFORE_ENTER_MS = 400;
 const GAPS_MS = [0, 500, 2000];
 const KEY_MS = 500;
 const MOST_MISSES = 10;
+const REDRAW_MS = 2000;
+
+/** Old versions erase the box each time that they draw it, so a screen without one is captured again for a while. */
+export async function screenWithBox(clock: Clock, { tmux, pane }: Place, rows = 0): Promise<string> {
+  let screen = '';
+  await waitUntil(clock, REDRAW_MS, async () => {
+    screen = await tmux.styledText(pane, rows);
+    return rowsInBox(screen) !== undefined;
+  });
+  return screen;
+}
 
 /** Types into an empty box, and submits the text only if the box then holds it alone. `checkOpen` throws to stop it. */
 export async function submit(
@@ -30,7 +41,7 @@ export async function submit(
   const mismatch = new HttpError(409, "The terminal's input box showed something else, so Enter was not pressed.");
 
   async function boxNow(): Promise<(typed: string[]) => boolean> {
-    const screen = await place.tmux.styledText(place.pane, rows);
+    const screen = await screenWithBox(clock, place, rows);
     checkOpen();
     // A command's name is followed by a hint at its arguments.
     const box = readInputBox(screen, { withoutHint: message.isCommand });
@@ -73,15 +84,15 @@ export async function submit(
 }
 
 /** Ctrl+U takes one row or one line break; old versions need Backspace for the break. It stops if the user types. Resolves to whether the box is empty. */
-export async function clearBox(clock: Clock, { tmux, pane }: Place, rows: number): Promise<boolean> {
+export async function clearBox(clock: Clock, place: Place, rows: number): Promise<boolean> {
   const look = async (): Promise<{ text: string | undefined; isWhole: boolean }> => {
-    const screen = await tmux.styledText(pane, rows);
+    const screen = await screenWithBox(clock, place, rows);
     return { text: rowsInBox(screen)?.join('\n'), isWhole: !isScrolled(screen) };
   };
   let was = await look();
   for (let changes = 0, misses = 0; changes <= 2 * rows && misses < MOST_MISSES; ) {
     if (!was.text?.trim()) return was.text !== undefined;
-    await tmux.press(pane, misses === 0 ? 'C-u' : 'BSpace');
+    await place.tmux.press(place.pane, misses === 0 ? 'C-u' : 'BSpace');
     const hasChanged = await waitUntil(clock, KEY_MS, async () => (await look()).text !== was.text);
     const now = await look();
     if (was.isWhole && !lettersOf(was.text).includes(lettersOf(now.text ?? ''))) return false;

@@ -5,12 +5,13 @@ const RULE = '─'.repeat(40);
 const TEXT = 'one\ntwo\nthree\nfour\nfive';
 
 /** Types into a box whose `onPaste` gives its new text, and where Ctrl+U leaves a line break, as in 2.1.50. */
-async function typeInto(onPaste, typedWhileClearing = []) {
-  let spinner = 0;
+async function typeInto(onPaste, { typedWhileClearing = [], isErased = () => false } = {}) {
+  let looks = 0;
   const box = { text: '', former: '', pastes: 0 };
   const submitted = [];
   const tmux = {
-    styledText: async () => `${spinner++}\n${RULE}\n❯ ${box.text.replaceAll('\n', '\n  ')}\n${RULE}`,
+    styledText: async () =>
+      isErased(++looks) ? '' : `${looks}\n${RULE}\n❯ ${box.text.replaceAll('\n', '\n  ')}\n${RULE}`,
     async paste(_pane, piece) {
       box.pastes++;
       [box.former, box.text] = [box.text, onPaste(box, piece)];
@@ -30,7 +31,7 @@ async function typeInto(onPaste, typedWhileClearing = []) {
   };
   const target = { clock, pane: async () => ({ tmux }) };
   const error = await submit(target, { tmux }, { text: TEXT }, () => {}).catch(({ message }) => message);
-  return { submitted, error, left: box.text };
+  return { submitted, error, left: box.text, looks };
 }
 
 // Claude Code 2.1.50 does so when it is short of processor time.
@@ -39,8 +40,25 @@ test.each([2, 3])('when paste %i replaces the one before it, the whole text is t
   expect(outcome).toMatchObject({ submitted: [TEXT], error: undefined });
 });
 
+// Claude Code 2.1.50 erases the box each time that it draws it.
+test('the text is sent whichever look falls between the erasing and the drawing of the box', async () => {
+  const replacesOnce = ({ text, former, pastes }, piece) => (pastes === 2 ? former : text) + piece;
+  const { looks } = await typeInto(replacesOnce);
+  for (let erased = 1; erased <= looks; erased++) {
+    const outcome = await typeInto(replacesOnce, { isErased: (look) => look === erased });
+    expect(outcome, `look ${erased}`).toMatchObject({ submitted: [TEXT], error: undefined });
+  }
+});
+
+test('Enter is not pressed once the box has gone for good', async () => {
+  const appends = ({ text }, piece) => text + piece;
+  const { looks } = await typeInto(appends);
+  const outcome = await typeInto(appends, { isErased: (look) => look >= looks });
+  expect(outcome).toMatchObject({ submitted: [], error: expect.stringMatching(/something else/) });
+});
+
 test('a box that never keeps two pastes is left empty, and nothing is sent', async () => {
-  expect(await typeInto((_, piece) => piece)).toEqual({
+  expect(await typeInto((_, piece) => piece)).toMatchObject({
     submitted: [],
     error: expect.stringMatching(/too busy/),
     left: '',
@@ -48,8 +66,12 @@ test('a box that never keeps two pastes is left empty, and nothing is sent', asy
 });
 
 test('the clearing stops when the user types', async () => {
-  const outcome = await typeInto((_, piece) => piece, ['mine']);
-  expect(outcome).toEqual({ submitted: [], error: expect.stringMatching(/something else/), left: 'three\nfour\nmine' });
+  const outcome = await typeInto((_, piece) => piece, { typedWhileClearing: ['mine'] });
+  expect(outcome).toMatchObject({
+    submitted: [],
+    error: expect.stringMatching(/something else/),
+    left: 'three\nfour\nmine',
+  });
 });
 
 test('what the user types meanwhile is neither sent nor cleared', async () => {
