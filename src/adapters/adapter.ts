@@ -273,7 +273,9 @@ export interface Launch {
   };
   /** How a running session was started. */
   record(origin: Origin): Omit<LaunchRecord, 'process'>;
-  /** How to start it again in the same way. `screen` is what its terminal shows. Throws a 409 if that cannot be done. */
+  /** What its terminal shows, for `restart`. */
+  capture?(clock: Clock, place: Place): Promise<string>;
+  /** How to start it again in the same way. Throws a 409 if that cannot be done. */
   restart?(
     session: SessionState,
     record: LaunchRecord,

@@ -161,7 +161,7 @@ test('with two terminals, an answer and a prompt reach the right one, and kills 
   await Promise.all([first.see(/\$ touch one/), second.see(/\$ touch two/)]);
   await answer(two, { decision: 'allow_always' });
   await second.see(/Two is there/);
-  expect(first.screen()).toMatch(DIALOG);
+  await first.see(DIALOG);
   await answer(one, { decision: 'deny', message: 'Leave it be' });
   await first.see(/Leave it be/);
   expect(['one', 'two'].map((name) => existsSync(join(cli.project, name)))).toEqual([false, true]);

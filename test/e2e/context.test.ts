@@ -112,7 +112,7 @@ test('the orange warning shows once and never reaches the model, and with the se
     await expect.poll(async () => (await app.agents())[0].state).toBe('idle');
   }
   await session.see(/Reply three/);
-  expect(session.screen().match(/Headspace: the context window is 72% full/g)).toHaveLength(1);
+  await expect.poll(() => session.screen().match(/Headspace: the context window is 72% full/g)).toHaveLength(1);
 
   await app.stop();
   await session.type('/compact');

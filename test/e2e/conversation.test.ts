@@ -131,7 +131,7 @@ test.each([
   expect(
     model.heard().match(/.{0,80}(half a thought|(?<!notify-)headspace(?!'s record)).{0,80}/i)?.[0],
   ).toBeUndefined();
-  if (terminal.screen) expect(terminal.screen()).toMatch(/❯\shalf a thought/);
+  if (terminal.screen) await terminal.see(/❯\shalf a thought/);
 });
 
 test('after Esc the mod is refused: tmux takes over, and with no tmux the card says what to do', async () => {

@@ -81,7 +81,7 @@ test.each(['2.1.358', '2.1.50'])(
     await terminal.see(DIALOG);
     await act('prompt', { text: '1\nyes\nand a third\nand a fourth line' });
     await waitsFor(/waiting for an answer/);
-    expect(terminal.screen()).toMatch(DIALOG);
+    await terminal.see(DIALOG);
     await terminal.answer(DIALOG, 'Escape');
     await expect.poll(prompts).toContain('1\nyes\nand a third\nand a fourth line');
     await expect.poll(session).toMatchObject({ state: 'idle' });

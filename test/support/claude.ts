@@ -135,7 +135,8 @@ export function terminalOf(tmux, pane: string) {
   async function answer(dialog: RegExp, key: string, effect?: RegExp) {
     await see(dialog);
     await sleep(DEAF_MS);
-    const isTaken = () => (effect ? effect.test(screen()) : !dialog.test(screen()));
+    // One capture can fall in the middle of a redraw.
+    const isTaken = () => (effect ? effect.test(screen()) : !dialog.test(screen()) && !dialog.test(screen()));
     await until(() => {
       keys(key);
       return until(isTaken, '', REPEAT_MS).catch(() => false);

@@ -12,6 +12,7 @@ import { jobOf, startedJob } from './jobs.ts';
 import { ERASED, inMode, keptFlags } from './kept-flags.ts';
 import { cliFolderOf, filedDirectory, resumeDirectory } from './resume-folders.ts';
 import { shownMode } from './steer/input-box.ts';
+import { screenWithBox } from './steer/typing.ts';
 import { modeAtExit } from './transcripts/exit-mode.ts';
 
 const INTERPRETER = /^(node|nodejs|bun|sh|bash|dash)$/;
@@ -116,6 +117,8 @@ export const launch: Launch = {
       env: Object.fromEntries(Object.entries(env).filter(([name]) => name === 'CLAUDE_CONFIG_DIR')),
     };
   },
+
+  capture: screenWithBox,
 
   restart(session, record, { transcript, env, screen }) {
     const { transcriptPath, version } = session.attributes;

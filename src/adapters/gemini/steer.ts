@@ -44,7 +44,7 @@ export const steer: Steer = {
   async interrupt({ session, pane, clock }) {
     const place = await pane();
     const hadDraft = session().status.state === 'processing' && !(await drawsEmptyBox(clock, place));
-    await place.tmux.press(place.pane, 'Escape');
+    if (session().status.state !== 'idle') await place.tmux.press(place.pane, 'Escape');
     const stopped = await waitUntil(clock, STOP_MS, () => session().status.state === 'idle');
     // The prompt comes back into the box, where it would hold up every queued one. Two Escapes clear that.
     const isRestored = async (): Promise<boolean> => shows(await boxIn(place), session().prompt?.text ?? '');
@@ -70,7 +70,7 @@ async function boxIn({ tmux, pane }: Place): Promise<string> {
 
 const endOf = (text: string): string => lettersOf(text).slice(-20);
 
-/** Whether the input box ends in this text, or in the mark that stands for a long paste. */
+/** Whether the input box holds the end of this text, or the mark that stands for a long paste. */
 function shows(box: string, text: string): boolean {
   return !EMPTY_BOX.test(box) && (box.includes(LONG_PASTE) || lettersOf(box).includes(endOf(text)));
 }

@@ -57,7 +57,7 @@ export class Reloader {
     const [record, { env }, screen] = await Promise.all([
       launchRecordOf(session, launch),
       processes.originOf(pid),
-      place.tmux.styledText(place.pane),
+      launch.capture?.(clock, place) ?? '',
     ]);
     if (!record || !launch.restart) throw new HttpError(409, HAS_ENDED);
     const { command, directory } = launch.restart(session, record, {

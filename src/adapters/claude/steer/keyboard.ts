@@ -45,10 +45,11 @@ async function interrupt({ session, pane, clock }: SteerTarget): Promise<boolean
     : place.tmux.styledText(place.pane));
   // With vim keys, the first Escape only leaves insert mode, and A returns to it.
   const wasInserting = isInInsertMode(screen);
-  if (wasInserting) await pressAndSee(clock, place, 'Escape', (now) => !isInInsertMode(now));
+  if (wasInserting) await pressAndSee(clock, place, 'Escape', isInNormalMode);
   if (!hasStopped()) await place.tmux.press(place.pane, 'Escape');
   const stopped = await waitUntil(clock, STOP_MS, hasStopped);
-  if (wasInserting && (await boxIn(place)) !== undefined) await pressAndSee(clock, place, 'A', isInInsertMode);
+  if (wasInserting && isInNormalMode(await screenWithBox(clock, place)))
+    await pressAndSee(clock, place, 'A', isInInsertMode);
   if (readInputBox(screen) === '' && prompt) await clearRestored(clock, place, prompt.text);
   return stopped;
 }
@@ -82,5 +83,7 @@ function checkOpenTo({ session }: SteerTarget, { when }: Message): void {
   if (registry && registry.status !== 'idle' && registry.status !== 'busy')
     throw new HttpError(409, 'A dialog is open in the terminal.');
 }
+
+const isInNormalMode = (screen: string): boolean => readInputBox(screen) !== undefined && !isInInsertMode(screen);
 
 const boxIn = async ({ tmux, pane }: Place): Promise<string | undefined> => readInputBox(await tmux.styledText(pane));

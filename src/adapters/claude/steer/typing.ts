@@ -16,7 +16,7 @@ const BEFORE_ENTER_MS = 400;
 const GAPS_MS = [0, 500, 2000];
 const KEY_MS = 500;
 const MOST_MISSES = 10;
-const REDRAW_MS = 2000;
+const REDRAW_MS = 1000;
 
 /** Old versions erase the box each time that they draw it, so a screen without one is captured again for a while. */
 export async function screenWithBox(clock: Clock, { tmux, pane }: Place, rows = 0): Promise<string> {
