@@ -273,7 +273,7 @@ export interface Launch {
   };
   /** How a running session was started. */
   record(origin: Origin): Omit<LaunchRecord, 'process'>;
-  /** What its terminal shows, for `restart`. */
+  /** Reads its terminal. `restart` gets the result as `screen`. */
   capture?(clock: Clock, place: Place): Promise<string>;
   /** How to start it again in the same way. Throws a 409 if that cannot be done. */
   restart?(

@@ -115,7 +115,7 @@ export function viewOf(session: SessionState, traits: CliTraits): SessionView {
   };
 }
 
-/** They ended with the run that listed them. A silence says nothing of that. */
+/** Background tasks end with the process that ran them. A session that only timed out may still have its process. */
 const hasLostTasks = ({ end, background }: SessionState): boolean =>
   end !== null && end.source !== 'timeout' && background.at <= end.at;
 

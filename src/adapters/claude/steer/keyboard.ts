@@ -84,6 +84,7 @@ function checkOpenTo({ session }: SteerTarget, { when }: Message): void {
     throw new HttpError(409, 'A dialog is open in the terminal.');
 }
 
+/** With vim keys. A screen without the box shows no mode at all. */
 const isInNormalMode = (screen: string): boolean => readInputBox(screen) !== undefined && !isInInsertMode(screen);
 
 const boxIn = async ({ tmux, pane }: Place): Promise<string | undefined> => readInputBox(await tmux.styledText(pane));

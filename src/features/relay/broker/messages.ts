@@ -38,7 +38,7 @@ const Parcel = Type.Object({
   /** How long the broker took to acknowledge the batch before. That bounds the difference between their clocks. */
   lastTripMs: Type.Optional(Type.Number({ minimum: 0 })),
   starts: Type.Array(Type.Object({ start: StartId, seq: Count, revision: Count }), { maxItems: 100 }),
-  /** The start from whose cursor this one goes on. */
+  /** The machine's earlier start that saved the cursor from which this start sends. */
   resumes: Type.Optional(StartId),
   batch: Type.Unknown(),
 });
