@@ -13,7 +13,8 @@ import { type Home, installHooks, newHome, startHeadspace } from './support/serv
 
 const CLAUDE = shippedFile('test/clis/node_modules/@anthropic-ai/claude-code/bin/claude.exe');
 const KEY = 'sk-ant-not-a-key-only-this-benchmark-sees-it';
-const ROUNDS = 15;
+// Single runs vary by more than the 5% that is being measured.
+const ROUNDS = 50;
 const MODS = 30;
 
 export async function* mod(scope: Scope): AsyncGenerator<Figure> {
