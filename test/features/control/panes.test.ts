@@ -283,13 +283,14 @@ test('a jump selects the pane, and brings over a client that shows another sessi
 test("a jump to iTerm2 hands osascript the tab's id as an argument, and passes its error on", async () => {
   const { app, user, install, newPane, start, act } = await setUp();
   const seen = join(user.root, 'seen');
-  install('osascript', `echo "$@" > ${seen}`);
+  install('osascript', `echo "$@" > ${seen}; /bin/cat > ${seen}.script`);
   await start({ pid: newPane('exec cat').pid, terminalId: `w0t1p0:${ITERM_ID}` });
   await start({ pid: newPane('exec cat').pid, terminalId: '" & quit & "' }, { session_id: 'odd' });
 
   await expect.poll(async () => (await app.session('s')).unavailable).not.toHaveProperty('focus');
   expect(await act('focus')).toMatchObject({ code: 200 });
   expect(readFileSync(seen, 'utf8')).toBe(`- ${ITERM_ID}\n`);
+  expect(readFileSync(`${seen}.script`, 'utf8')).toContain('tell application id "com.googlecode.iterm2"');
   expect(await act('focus', {}, 'odd')).toEqual(refusal(/neither tmux nor iTerm2/));
   install('osascript', 'echo Not authorized >&2; exit 1');
   expect(await act('focus')).toEqual(refusal(/Not authorized/));
