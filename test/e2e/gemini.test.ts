@@ -173,3 +173,30 @@ test('a run with -p is followed, and hooks whose script has gone neither block n
   expect((await run(['doctor'])).stdout).toContain('install-hooks --cli gemini');
   expect(readFileSync(paths.settingsFile, 'utf8')).toContain(GEMINI_COMMENT);
 });
+
+test('with vim keys a prompt arrives, and one interrupt stops its turn and leaves insert mode on', async () => {
+  const { cli, act, liveId, reaches, model } = await geminiDesk({
+    'Think on': [NEVER],
+    'Think again': [NEVER],
+    'Go on': [{ text: 'Gone on.' }],
+  });
+  const terminal = await cli.open();
+  const id = await liveId();
+  await terminal.type('/vim');
+  await terminal.see(/\[INSERT]/);
+  await act(id, 'prompt', { text: 'Think on' });
+  await until(() => model.requestWith('Think on'), 'the prompt');
+  await act(id, 'interrupt');
+  await reaches(id, ended('interrupted'), 'the interrupt');
+  await act(id, 'prompt', { text: 'Go on' });
+  await reaches(id, ended('done', 'Gone on.'), 'the next prompt');
+  await terminal.see(/\[INSERT]/);
+
+  await act(id, 'prompt', { text: 'Think again' });
+  await until(() => model.requestWith('Think again'), 'the prompt');
+  terminal.keys('-l', 'half a thought');
+  await terminal.see(/half a thought/);
+  await act(id, 'interrupt');
+  await reaches(id, ended('interrupted'), 'the second interrupt');
+  await terminal.see(/half a thought.*\[INSERT]/s);
+});

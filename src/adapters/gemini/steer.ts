@@ -7,7 +7,9 @@ import { pause, waitUntil } from '../../lib/wait.ts';
 import type { Steer, SteerTarget } from '../adapter.ts';
 import { isReportOf, lettersOf, sendable, typeable } from '../prompt-text.ts';
 
-const EMPTY_BOX = /^[\s│]*[>*] +Type your message/m;
+const EMPTY_BOX = /^[\s│]*[>*] +(Type your message|Press '\w+' for (NORMAL|INSERT) mode)/m;
+const INSERT_MODE = /\[INSERT]|Press 'Esc' for NORMAL mode/;
+const NORMAL_MODE = /\[NORMAL]|Press 'i' for INSERT mode/;
 const LONG_PASTE = '[Pasted Text:';
 const ECHO_MS = 10_000;
 // An Enter that comes sooner is taken for a part of the paste.
@@ -19,6 +21,8 @@ const REDRAW_MS = 500;
 const STOP_MS = 3000;
 const RESTORE_MS = 800;
 const BETWEEN_ESCAPES_MS = 150;
+// With vim keys, a second Escape within 500 ms clears the box and stops nothing.
+const DOUBLE_ESCAPE_MS = 700;
 
 const hasEmptyBox = async ({ tmux, pane }: Place): Promise<boolean> => EMPTY_BOX.test(await tmux.text(pane));
 const drawsEmptyBox = (clock: Clock, place: Place): Promise<boolean> =>
@@ -44,6 +48,13 @@ export const steer: Steer = {
   async interrupt({ session, pane, clock }) {
     const place = await pane();
     const hadDraft = session().status.state === 'processing' && !(await drawsEmptyBox(clock, place));
+    // With vim keys, the first Escape only leaves insert mode, and A returns to it.
+    const wasInserting = session().status.state === 'processing' && INSERT_MODE.test(await boxIn(place));
+    if (wasInserting) {
+      await place.tmux.press(place.pane, 'Escape');
+      await waitUntil(clock, STOP_MS, async () => NORMAL_MODE.test(await boxIn(place)));
+      await pause(clock, DOUBLE_ESCAPE_MS);
+    }
     if (session().status.state !== 'idle') await place.tmux.press(place.pane, 'Escape');
     const stopped = await waitUntil(clock, STOP_MS, () => session().status.state === 'idle');
     // The prompt comes back into the box, where it would hold up every queued one. Two Escapes clear that.
@@ -53,6 +64,8 @@ export const steer: Steer = {
       await pause(clock, BETWEEN_ESCAPES_MS);
       await place.tmux.press(place.pane, 'Escape');
     }
+    if (wasInserting && (await waitUntil(clock, REDRAW_MS, async () => NORMAL_MODE.test(await boxIn(place)))))
+      await place.tmux.press(place.pane, 'A');
     return stopped;
   },
 };
