@@ -28,8 +28,14 @@ const OPERATIONS = {
   REVERT_HEAD: 'revert',
 };
 
+/** The folder of a task that failed to start may be another session's worktree. */
+export const neverStarted = ({ notes: { start }, firstPrompt }: SessionState): boolean =>
+  start?.status === 'failed' && start.task !== undefined && firstPrompt === null;
+
 /** The top folder of the checkout that a session works in. Throws a 409 that says why git may not be run for it. */
-export function checkoutOf({ attributes, notes, repository: own }: SessionState): string {
+export function checkoutOf(session: SessionState): string {
+  if (neverStarted(session)) throw new HttpError(409, 'This task never started, so it has changed nothing.');
+  const { attributes, notes, repository: own } = session;
   // The first release kept no trusted folder, but took none from others once it knew the process.
   const folder = attributes.trustedCwd ?? (attributes.process && attributes.cwd);
   if (!folder) throw new HttpError(409, "This session's folder was reported without a token, so git is not run there.");

@@ -18,7 +18,7 @@ import type { OwnChange } from '../../tracker/change.ts';
 import type { Service } from '../../tracker/core.ts';
 import type { MainBranch } from './base.ts';
 import { Beginnings } from './beginnings.ts';
-import { checkoutOf, type Look, lookAt, totalsOf } from './checkout.ts';
+import { checkoutOf, type Look, lookAt, neverStarted, totalsOf } from './checkout.ts';
 import { ConflictFinder, type Work } from './conflicts.ts';
 import { patchOf } from './diff.ts';
 import { listingOf } from './listing.ts';
@@ -216,7 +216,8 @@ export class Reviewer implements Service, ChangeReader {
 
   /** The cards of the other sessions that have run in a checkout since this one began. */
   #sharersOf(session: SessionState, checkout: string): number[] {
-    const overlaps = (other: SessionState): boolean => isLive(other) || other.lastActiveAt > session.startedAt;
+    const overlaps = (other: SessionState): boolean =>
+      isLive(other) || (!neverStarted(other) && other.lastActiveAt > session.startedAt);
     const others = this.#deps.tracker
       .states()
       .filter((other) => other.cardId !== session.cardId && other.notes.review?.checkout === checkout);

@@ -426,6 +426,23 @@ test("an ended task's card keeps its worktree on offer, and its figures follow",
   await expect.poll(() => app.session('cart')).toMatchObject({ changes: null });
 });
 
+test("a task whose worktree name is taken has no part in the other session's changes", async () => {
+  const { user } = userWith();
+  const app = await transcriptApp({ user });
+  const repo = repository(user, {});
+  const tree = repo.worktree('tax');
+  tree.write({ 'new.txt': 'new\n' });
+  await report(app, 'UserPromptSubmit', { cwd: tree.path, prompt: 'Work' });
+  const { session_id } = await start(app, { cwd: repo.path, worktree: 'tax', prompt: 'Again' });
+  await expect.poll(() => app.session(session_id)).toMatchObject({ launch: { status: 'failed' } });
+
+  const { reviewer, tracker } = app.parts;
+  await expect(reviewer.changes(tracker.card(2), false)).rejects.toThrow(/never started/);
+  expect(await reviewer.changes(tracker.card(1), false)).toMatchObject({ shared_with: [] });
+  await expect.poll(() => app.session(session_id)).toMatchObject({ changes: null });
+  expect(await app.session('cart')).toMatchObject({ changes: { uncommitted: true } });
+});
+
 test('a copy that the CLI starts in place of a resumed job is stopped', async () => {
   const note =
     'note: session 6c24673c is already running, so this started a copy. `claude attach 6c24673c` opens the original.';
