@@ -58,12 +58,15 @@ test.each([
     'Fix <b>it</b>',
     'user',
   ],
+  ['\n\n<pasted_content id="ed97">\nFix\n  it\n</pasted_content id="ed97">\n', 'Fix\n  it', 'user'],
+  ['See\n\n<pasted_content id="a1">\nthis\n</pasted_content id="a1">\n\nnow', 'See\nthis\nnow', 'user'],
+  ['<pasted_content id="a1">\n<channel> is down\n</pasted_content id="a1">', '<channel> is down', 'user'],
   ['<system-reminder>Wake up</system-reminder>', '<system-reminder>Wake up</system-reminder>', 'system'],
 ])('the line %j is the prompt %j', async (written, words, author) => {
   const app = await transcriptApp();
   const session = await app.write('s', [prompt('<command-name>/model</command-name>'), prompt(written), reply('Done')]);
   expect(await app.turns('s')).toMatchObject([{ prompt: words, author }]);
-  expect(session.title).toBe(author === 'user' ? words : null);
+  expect(session.title).toBe(author === 'user' ? words.replace(/\s+/g, ' ') : null);
 });
 
 test.each(['hook', 'transcript'])(

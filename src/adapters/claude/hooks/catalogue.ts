@@ -3,7 +3,7 @@ import type { EventKind } from '../../../state/event.ts';
 import { callLabel, UNNAMED_TOOL } from '../../../state/facts.ts';
 import type { HookSpec } from '../../adapter.ts';
 import { subjectOf } from '../tools.ts';
-import { ownWords, parseTaskNotification } from './prompt-facts.ts';
+import { ownWords, parseTaskNotification, withoutContext } from './prompt-facts.ts';
 
 /**
  * How the hook script hands an event over: `outbox` only writes a file, `post` also waits for the server's reply,
@@ -71,6 +71,6 @@ export const eventNamed = (name: string): HookEvent | undefined => byName.get(na
 function promptLine(payload: JsonObject): string {
   const whole = textOf(payload.prompt) ?? '';
   const prompt = ownWords(whole) || whole;
-  const notice = parseTaskNotification(prompt);
+  const notice = parseTaskNotification(withoutContext(whole));
   return notice ? `Background work reported back: ${notice.result ?? notice.status ?? ''}` : prompt;
 }

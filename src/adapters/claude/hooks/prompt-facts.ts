@@ -17,8 +17,14 @@ const TYPED_COMMAND = /^\/[\w:-]{1,100}(?=\s|$)/;
 // The mod puts this before words that begin with a slash.
 const MOD_MARK = '\u200b';
 
-/** A prompt without the context that was put around it. */
-export function ownWords(prompt: string): string {
+// Claude Code wraps a long paste in these, each on a line of its own.
+const PASTE_TAG = /\n{0,2}<\/?pasted_content id="[^">]{0,100}">\n{0,2}/g;
+
+/** A prompt as the user wrote or pasted it. */
+export const ownWords = (prompt: string): string => withoutContext(prompt).split(PASTE_TAG).filter(Boolean).join('\n');
+
+/** A prompt without the context that was put around it. A paste keeps its tags, so it is never taken for a command or a notice. */
+export function withoutContext(prompt: string): string {
   let words = prompt.replace(LEADING_CONTEXT, '');
   if (words.startsWith(`${MOD_MARK}/`)) words = words.slice(1);
   for (;;) {
@@ -31,14 +37,14 @@ export function ownWords(prompt: string): string {
 
 export function prompted(payload: JsonObject): Fact[] {
   const whole = textOf(payload.prompt) ?? '';
-  const text = ownWords(whole);
+  const text = withoutContext(whole);
   const isWrapped = SYSTEM_WRAPPER.test(text) || (text === '' && whole !== '');
   const notice = parseTaskNotification(text);
   const joinsTurn = payload.joins_turn === true || undefined;
   if (!isWrapped && !payload.agent_id && !SYSTEM_SOURCES.includes(payload.source)) {
     const isLocal = payload.source === 'shell_mode' || undefined;
     const command = whole.includes(`${MOD_MARK}/`) ? undefined : TYPED_COMMAND.exec(text)?.[0];
-    return [{ kind: 'turn-started', author: 'user', text, command, isLocal, joinsTurn }];
+    return [{ kind: 'turn-started', author: 'user', text: ownWords(whole), command, isLocal, joinsTurn }];
   }
   if (!notice) return [{ kind: 'turn-started', author: 'system', text: text || whole, joinsTurn }];
   const started: Fact = {
