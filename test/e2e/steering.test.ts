@@ -146,6 +146,22 @@ test('with no mod, a correction is typed into a running turn and reaches its nex
   await expect.poll(failed).toMatchObject([{ text: 'Too late', detail: 'The session ended before this was read.' }]);
 });
 
+test('an interrupt clears the prompt that comes back, though a correction was sent since and taken back', async () => {
+  const { terminal, act, prompts, enqueued, finished } = await desk({ Think: [NEVER] }, { mod: false });
+  await act('prompt', { text: 'Think' });
+  await expect.poll(prompts).toContain('Think');
+  await act('prompt', { text: 'Never mind', when: 'now' });
+  await enqueued('Never mind');
+  await terminal.see(/edit queued/);
+  terminal.keys('Up');
+  await terminal.see(/─\n❯\sNever mind/);
+  terminal.keys('C-u');
+  await terminal.see(/─\n❯\s*\n─/);
+  await act('interrupt');
+  await act('prompt', { text: 'Say more' });
+  await finished('Say more');
+});
+
 test('a session that has had no prompt is reloaded under its own id', async () => {
   const { headspace, terminal, id, session, act, finished } = await desk({});
 

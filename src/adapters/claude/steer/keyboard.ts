@@ -38,7 +38,7 @@ async function ready(target: SteerTarget, message: Message): ReturnType<Steer['r
 }
 
 async function interrupt({ session, pane, clock }: SteerTarget): Promise<boolean> {
-  const [{ prompt }, place] = [session(), await pane()];
+  const [{ prompt, formerPrompt }, place] = [session(), await pane()];
   const hasStopped = (): boolean => session().status.state === 'idle';
   const screen = await (session().status.state === 'processing'
     ? screenWithBox(clock, place)
@@ -50,13 +50,18 @@ async function interrupt({ session, pane, clock }: SteerTarget): Promise<boolean
   const stopped = await waitUntil(clock, STOP_MS, hasStopped);
   if (wasInserting && isInNormalMode(await screenWithBox(clock, place)))
     await pressAndSee(clock, place, 'A', isInInsertMode);
-  if (readInputBox(screen) === '' && prompt) await clearRestored(clock, place, prompt.text);
+  // After a correction, the prompt that began the turn is the one before the latest.
+  const prompts = [prompt, formerPrompt].flatMap((it) => it?.text ?? []);
+  if (readInputBox(screen) === '' && prompt) await clearRestored(clock, place, prompts);
   return stopped;
 }
 
 /** An early Escape puts the prompt back in the box, where it would hold up every queued one. Ctrl+Y brings it back. */
-async function clearRestored(clock: Clock, place: Place, prompt: string): Promise<void> {
-  const isRestored = async (): Promise<boolean> => isReportOf(prompt, (await boxIn(place)) ?? '');
+async function clearRestored(clock: Clock, place: Place, prompts: string[]): Promise<void> {
+  async function isRestored(): Promise<boolean> {
+    const box = (await boxIn(place)) ?? '';
+    return prompts.some((prompt) => isReportOf(prompt, box));
+  }
   if (await waitUntil(clock, RESTORE_MS, isRestored)) await clearBox(clock, place, MOST_RESTORED_ROWS);
 }
 
