@@ -60,7 +60,7 @@ async function interrupt({ session, pane, clock }: SteerTarget): Promise<boolean
 async function clearRestored(clock: Clock, place: Place, prompts: string[]): Promise<void> {
   async function isRestored(): Promise<boolean> {
     const box = (await boxIn(place)) ?? '';
-    return prompts.some((prompt) => isReportOf(prompt, box));
+    return box !== '' && prompts.some((prompt) => isReportOf(prompt, box));
   }
   if (await waitUntil(clock, RESTORE_MS, isRestored)) await clearBox(clock, place, MOST_RESTORED_ROWS);
 }
