@@ -20,8 +20,11 @@ const MOD_MARK = '\u200b';
 // Claude Code wraps a long paste in these, each on a line of its own.
 const PASTE_TAG = /\n{0,2}<\/?pasted_content id="[^">]{0,100}">\n{0,2}/g;
 
-/** A prompt as the user wrote or pasted it. */
-export const ownWords = (prompt: string): string => withoutContext(prompt).split(PASTE_TAG).filter(Boolean).join('\n');
+/** A prompt as the user wrote or pasted it. A notice of the CLI's own can only quote a paste, and keeps its tags. */
+export function ownWords(prompt: string): string {
+  const words = withoutContext(prompt);
+  return SYSTEM_WRAPPER.test(words) ? words : words.split(PASTE_TAG).filter(Boolean).join('\n');
+}
 
 /** A prompt without the context that was put around it. A paste keeps its tags, so it is never taken for a command or a notice. */
 export function withoutContext(prompt: string): string {
@@ -46,7 +49,7 @@ export function prompted(payload: JsonObject): Fact[] {
     const command = whole.includes(`${MOD_MARK}/`) ? undefined : TYPED_COMMAND.exec(text)?.[0];
     return [{ kind: 'turn-started', author: 'user', text: ownWords(whole), command, isLocal, joinsTurn }];
   }
-  if (!notice) return [{ kind: 'turn-started', author: 'system', text: text || whole, joinsTurn }];
+  if (!notice) return [{ kind: 'turn-started', author: 'system', text: ownWords(whole) || whole, joinsTurn }];
   const started: Fact = {
     kind: 'turn-started',
     author: 'system',

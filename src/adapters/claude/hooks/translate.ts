@@ -11,7 +11,7 @@ import { callOf } from '../tools.ts';
 import { batchEnded, callDenied, callFailed, callSucceeded, taskChanged } from './call-facts.ts';
 import { eventNamed } from './catalogue.ts';
 import { ASSISTANT_TEXT, lineOf, PERMISSION_ANSWERED } from './log-line.ts';
-import { prompted } from './prompt-facts.ts';
+import { ownWords, prompted } from './prompt-facts.ts';
 import { elicitationRequested, elicitingServer, notified, permissionRequested } from './request-facts.ts';
 
 const BACKGROUND_TASKS_KEPT = 100;
@@ -137,7 +137,7 @@ function turnEnded(outcome: TurnOutcome['kind'], payload: JsonObject, id: string
 
 function wakeUpIn(cron: unknown): { key: string; at: number }[] {
   const [prompt, at] = [textOf(objectOf(cron).prompt), amountOf(objectOf(cron).next_fire_at)];
-  return prompt && at ? [{ key: promptKey(prompt), at }] : [];
+  return prompt && at ? [{ key: promptKey(ownWords(prompt)), at }] : [];
 }
 
 const runningTasks = (tasks: unknown[]): BackgroundTask[] =>
