@@ -61,6 +61,7 @@ const subscribeAt = (page, { subscription }) =>
     };
   }, subscription);
 
+/** Only for when none is being shown, since Chromium would forget that one. */
 const notificationsOf = (worker) =>
   worker.evaluate(async () =>
     (await registration.getNotifications()).map(({ title, body, actions }) => ({ title, body, actions })),
@@ -102,7 +103,7 @@ test('a phone pairs by the QR code, gets a push, answers the real CLI, and is cu
   const { text } = await until(() => service.pushes[0], 'the push');
   const [worker] = phone.context().serviceWorkers();
   await worker.evaluate(
-    (data) => dispatchEvent(Object.assign(new PushEvent('push', { data }), { waitUntil() {} })),
+    (data) => new Promise((waitUntil) => dispatchEvent(Object.assign(new PushEvent('push', { data }), { waitUntil }))),
     text,
   );
   await expect
@@ -177,6 +178,18 @@ test("where only a service worker may notify, it does; the count is the app's ba
     page.addInitScript(() => {
       localStorage['headspace.notify'] = 'on';
       navigator.setAppBadge = async (badge) => Object.assign(window, { badge });
+      const { showNotification, getNotifications } = ServiceWorkerRegistration.prototype;
+      Object.assign(ServiceWorkerRegistration.prototype, {
+        async showNotification(...args) {
+          window.showing = 'begun';
+          await showNotification.apply(this, args);
+          window.showing = 'done';
+        },
+        getNotifications() {
+          window.listedMeanwhile ||= window.showing === 'begun';
+          return getNotifications.call(this);
+        },
+      });
       window.Notification = new Proxy(Notification, {
         construct() {
           throw new TypeError('Illegal constructor');
@@ -189,9 +202,11 @@ test("where only a service worker may notify, it does; the count is the app's ba
     expect.poll(async () => [await phone.evaluate(() => window.badge), await notificationsOf(worker)]);
   await setHidden(phone, true);
   await agent(app, 'shop').fire('PermissionRequest', bash('make'));
+  await expect.poll(() => phone.evaluate(() => window.showing)).toBe('done');
   await shown().toMatchObject([1, [{ title: '01 shop needs you' }]]);
   await agent(app, 'shop').stop();
   await shown().toEqual([0, []]);
+  expect(await phone.evaluate(() => window.listedMeanwhile)).toBe(false);
 });
 
 test('the first screen has the oldest request with its buttons, and the whole header', async () => {

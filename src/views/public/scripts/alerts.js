@@ -18,10 +18,17 @@ const title = document.title.replace(/^\(\d+\) /, '');
 const switches = /** @type {HTMLInputElement[]} */ (all('#alerts input[name]'));
 /** @type {AudioContext | undefined} */
 let audio;
+/** @type {Promise<unknown>} */
+let lastCall = Promise.resolve();
 let count = Number(one('#needs-you span')?.textContent ?? 0);
 
 /** @param {string} name */
 const isOn = (name) => localStorage.getItem(`headspace.${name}`) === 'on';
+
+/** @param {() => Promise<unknown>} call Chromium forgets a notification if they are listed while it is being shown. */
+function afterLastCall(call) {
+  lastCall = lastCall.then(call, call);
+}
 
 function showCount() {
   // A tab in the background must not go on claiming that nobody waits.
@@ -57,7 +64,7 @@ function announce(alerts) {
  * @param {Alert} alert
  * @param {boolean} isRepeat
  */
-async function notify({ cardId, title, body }, isRepeat) {
+function notify({ cardId, title, body }, isRepeat) {
   const [tag, url] = [`card-${cardId}`, `/agents/${cardId}`];
   const options = { body, tag, renotify: !isRepeat, silent: isRepeat || null, data: { url }, icon: '/icon-192.png' };
   try {
@@ -71,7 +78,7 @@ async function notify({ cardId, title, body }, isRepeat) {
     };
   } catch {
     // On Android only a service worker may show one.
-    await (await worker)?.showNotification(title, options);
+    afterLastCall(async () => (await worker)?.showNotification(title, options));
   }
 }
 
@@ -120,5 +127,5 @@ onUpdate(({ alerts }) => {
   showCount();
   if (!isLeading()) return;
   announce(alerts);
-  closeAnswered(alerts);
+  afterLastCall(() => closeAnswered(alerts));
 });
